@@ -1,0 +1,3 @@
+//! The kernel IR.
+
+#![forbid(unsafe_code)]
