@@ -1,0 +1,92 @@
+"""Runs one suite on every device.
+
+A test that takes the `device` fixture runs on each device present and on the reference
+interpreter. `--devices cpu,interpreter`, or ANYMETAL_TEST_DEVICES, narrows the choice.
+"""
+
+import functools
+import os
+import shutil
+import tempfile
+
+import pytest
+
+import anymetal as am
+from anymetal import _native
+
+INTERPRETER = "interpreter"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--devices",
+        default=os.environ.get("ANYMETAL_TEST_DEVICES"),
+        help="comma-separated ids of the devices to test (default: all, and 'interpreter')",
+    )
+
+
+def pytest_configure(config):
+    for marker in (
+        "heavy: too much work for the interpreter; runs on real devices only",
+        "only_on(*back_ends): about these back ends alone (cpu, cuda, metal, interpreter)",
+        "not_on(*back_ends): about behaviour that these back ends do not promise",
+    ):
+        config.addinivalue_line("markers", marker)
+
+    # Workers of pytest-xdist inherit the folder from the process that starts them.
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.mkdtemp(prefix="anymetal-test-cache-")
+        os.environ["ANYMETAL_CACHE_DIR"] = cache
+        config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+
+
+def pytest_report_header(config):
+    return f"anymetal: {am.__file__} on {', '.join(_selected_ids(config))}"
+
+
+def pytest_generate_tests(metafunc):
+    if "device" not in metafunc.fixturenames:
+        return
+    selected = _selected_ids(metafunc.config)
+    ids = [id for id in selected if _applies(metafunc.definition, id.partition(":")[0])]
+    skip = pytest.mark.skip(reason=f"does not apply to {', '.join(selected)}")
+    metafunc.parametrize(
+        "device", ids or [pytest.param(None, marks=skip, id="none")], indirect=True, scope="session"
+    )
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    """Each selected device in turn."""
+    return _open(request.param)
+
+
+@pytest.fixture(scope="session")
+def interpreter():
+    """The reference interpreter, for tests that compare a device with it."""
+    if not _has_compiler():
+        pytest.skip("the interpreter needs clang, which is not installed")
+    return _open(INTERPRETER)
+
+
+@functools.cache
+def _open(id):
+    return _native._open_interpreter() if id == INTERPRETER else am.device(id)
+
+
+def _has_compiler():
+    return any(device.id == "cpu" for device in am.devices())
+
+
+def _selected_ids(config):
+    if chosen := config.getoption("devices"):
+        return [id.strip() for id in chosen.split(",")]
+    return [device.id for device in am.devices()] + [INTERPRETER] * _has_compiler()
+
+
+def _applies(test, back_end):
+    if back_end == INTERPRETER and test.get_closest_marker("heavy"):
+        return False
+    if any(back_end in marker.args for marker in test.iter_markers("not_on")):
+        return False
+    return all(back_end in marker.args for marker in test.iter_markers("only_on"))
