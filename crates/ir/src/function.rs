@@ -1,0 +1,388 @@
+//! Functions, their blocks and their instructions.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{FastMath, File, Global, Op, Type};
+
+/// An instruction, and the value that it gives.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+/// A basic block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "b");
+
+/// A variable in a thread's own memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Local(u32);
+entity_impl!(Local, "l");
+
+/// A place in one of the module's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The file.
+    pub file: File,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1, or 0 where it is unknown.
+    pub column: u32,
+}
+
+/// What defines a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inst {
+    /// The operation.
+    pub op: Op,
+    /// The type of its value.
+    pub ty: Type,
+    /// The arguments, in the order that [`Op`] lists.
+    pub args: SmallVec<[Value; 3]>,
+    /// Where this is false, the instruction does nothing and gives zero. Only passes set it, and
+    /// only on accesses and faults.
+    pub guard: Option<Value>,
+    /// The liberties of a floating-point operation.
+    pub math: FastMath,
+    /// Where it comes from.
+    pub location: Option<Location>,
+}
+
+impl Inst {
+    /// An unguarded instruction with no liberties and no location.
+    pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
+        Self {
+            op,
+            ty,
+            args: args.into(),
+            guard: None,
+            math: FastMath::default(),
+            location: None,
+        }
+    }
+
+    /// The arguments and the guard.
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.args.iter().copied().chain(self.guard)
+    }
+
+    /// The arguments and the guard, to be changed.
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.args.iter_mut().chain(&mut self.guard)
+    }
+}
+
+/// A way from one block to another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    /// Where it leads.
+    pub target: Block,
+    /// The values of the target's parameters.
+    pub args: Vec<Value>,
+}
+
+impl From<Block> for Edge {
+    fn from(target: Block) -> Self {
+        Self {
+            target,
+            args: Vec::new(),
+        }
+    }
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Terminator {
+    /// Goes on.
+    Jump(Edge),
+    /// Takes the first edge where the condition holds, else the second.
+    Branch(Value, [Edge; 2]),
+    /// Leaves the function.
+    Return(Option<Value>),
+}
+
+impl Default for Terminator {
+    fn default() -> Self {
+        Self::Return(None)
+    }
+}
+
+impl Terminator {
+    /// The ways out.
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Self::Jump(edge) => std::slice::from_ref(edge),
+            Self::Branch(_, edges) => edges,
+            Self::Return(_) => &[],
+        }
+    }
+
+    /// The ways out, to be changed.
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Self::Jump(edge) => std::slice::from_mut(edge),
+            Self::Branch(_, edges) => edges,
+            Self::Return(_) => &mut [],
+        }
+    }
+
+    /// The blocks that may come next.
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> {
+        self.edges().iter().map(|edge| edge.target)
+    }
+
+    /// Every value that it uses.
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        let own = match *self {
+            Self::Jump(_) => None,
+            Self::Branch(condition, _) => Some(condition),
+            Self::Return(value) => value,
+        };
+        let passed = self.edges().iter().flat_map(|edge| &edge.args);
+        own.into_iter().chain(passed.copied())
+    }
+
+    /// Every value that it uses, to be changed.
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let (own, edges): (_, &mut [Edge]) = match self {
+            Self::Jump(edge) => (None, std::slice::from_mut(edge)),
+            Self::Branch(condition, edges) => (Some(condition), edges),
+            Self::Return(value) => (value.as_mut(), &mut []),
+        };
+        let passed = edges.iter_mut().flat_map(|edge| &mut edge.args);
+        own.into_iter().chain(passed)
+    }
+}
+
+/// What a `#pragma unroll` asks of a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unroll {
+    /// Leave it rolled.
+    Never,
+    /// Unroll it as far as is reasonable.
+    Enable,
+    /// Unroll it completely if its trip count is known.
+    Full,
+    /// Unroll it by this factor.
+    By(u32),
+}
+
+/// The contents of a block.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// Values that each edge into the block supplies.
+    pub params: Vec<Value>,
+    /// The instructions, in order.
+    pub insts: Vec<Value>,
+    /// How it ends.
+    pub terminator: Terminator,
+    /// The request for the loop that this block heads.
+    pub unroll: Option<Unroll>,
+}
+
+/// A scalar within a local.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// Its offset in bytes.
+    pub offset: u64,
+    /// Its type.
+    pub ty: Type,
+}
+
+/// A variable in a thread's own memory. Its first contents are unspecified.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LocalData {
+    /// The name in the source, or empty.
+    pub name: Arc<str>,
+    /// The size in bytes.
+    pub size: u64,
+    /// The alignment in bytes.
+    pub align: u32,
+    /// Scalars that cover it exactly, in order, as its declared type suggests; accesses need not
+    /// respect them. Empty if it is too large to be kept in registers.
+    pub fields: Arc<[Field]>,
+}
+
+impl LocalData {
+    /// An unnamed local that holds `count` scalars of one type.
+    pub fn array(ty: Type, count: u64) -> Self {
+        let size = ty.bytes();
+        let field = |index| Field {
+            offset: index * size,
+            ty,
+        };
+        Self {
+            name: "".into(),
+            size: size * count,
+            align: size.next_power_of_two() as u32,
+            fields: (0..count).map(field).collect(),
+        }
+    }
+}
+
+/// A function in SSA form. Index it by [`Value`], [`Block`] or [`Local`].
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// The symbol, for messages.
+    pub name: String,
+    /// The type that it returns.
+    pub result: Type,
+    /// Every value ever made; only those that the layout reaches count.
+    pub values: PrimaryMap<Value, Inst>,
+    /// Every block ever made; only those in the layout count.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// Every local ever made.
+    pub locals: PrimaryMap<Local, LocalData>,
+    /// The blocks in source order, starting with the entry, to which no edge leads.
+    pub layout: Vec<Block>,
+    constants: FxHashMap<(Op, Type), Value>,
+}
+
+impl Function {
+    /// A function with one empty block.
+    pub fn new(name: impl Into<String>, result: Type) -> Self {
+        let mut blocks = PrimaryMap::new();
+        let entry = blocks.push(BlockData::default());
+        Self {
+            name: name.into(),
+            result,
+            values: PrimaryMap::new(),
+            blocks,
+            locals: PrimaryMap::new(),
+            layout: vec![entry],
+            constants: FxHashMap::default(),
+        }
+    }
+
+    /// The block where it starts.
+    pub fn entry(&self) -> Block {
+        self.layout[0]
+    }
+
+    /// Its parameters.
+    pub fn params(&self) -> &[Value] {
+        &self[self.entry()].params
+    }
+
+    /// Makes an empty block, which the caller must put in the layout.
+    pub fn new_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    /// Gives a block one more parameter.
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.values.push(Inst::new(Op::Param, ty, &[]));
+        self[block].params.push(param);
+        param
+    }
+
+    /// The one value for an operation that stands in no block.
+    pub fn intern(&mut self, op: Op, ty: Type) -> Value {
+        debug_assert!(op.is_constant());
+        let make = || self.values.push(Inst::new(op, ty, &[]));
+        *self.constants.entry((op, ty)).or_insert_with(make)
+    }
+
+    /// The constant with these bits, cut to the type's width.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.intern(Op::Const((bits & ty.mask()).into()), ty)
+    }
+
+    /// The address of a global.
+    pub fn global_address(&mut self, global: Global) -> Value {
+        self.intern(Op::Global(global), Type::Ptr)
+    }
+
+    /// Adds a local and gives its address.
+    pub fn add_local(&mut self, data: LocalData) -> Value {
+        let local = self.locals.push(data);
+        self.intern(Op::Local(local), Type::Ptr)
+    }
+
+    /// The bits of a constant of at most 64 bits.
+    pub fn bits_of(&self, value: Value) -> Option<u64> {
+        match self[value] {
+            Inst {
+                op: Op::Const(bits),
+                ty,
+                ..
+            } if ty.bits() <= 64 => Some(bits as u64),
+            _ => None,
+        }
+    }
+
+    /// The value of an integer constant of at most 64 bits, read as signed.
+    pub fn signed_of(&self, value: Value) -> Option<i64> {
+        Some(self[value].ty.signed(self.bits_of(value)?))
+    }
+
+    /// The type of the scalar that an access reads or writes.
+    pub fn accessed_type(&self, access: Value) -> Type {
+        match self[access].op {
+            Op::Store(_) => self[self[access].args[1]].ty,
+            _ => self[access].ty,
+        }
+    }
+
+    /// Every instruction, in layout order.
+    pub fn insts(&self) -> impl Iterator<Item = Value> {
+        let blocks = self.layout.iter();
+        blocks.flat_map(|&block| self[block].insts.iter().copied())
+    }
+
+    /// Every use of a value by the instructions and terminator of one block.
+    pub fn uses_in(&self, block: Block) -> impl Iterator<Item = Value> {
+        let data = &self[block];
+        let by_insts = data.insts.iter().flat_map(|&inst| self[inst].operands());
+        by_insts.chain(data.terminator.operands())
+    }
+
+    /// Replaces each value that a block uses by what `replace` gives for it.
+    pub fn map_uses_in(&mut self, block: Block, mut replace: impl FnMut(Value) -> Value) {
+        let data = &mut self.blocks[block];
+        for &inst in &data.insts {
+            for operand in self.values[inst].operands_mut() {
+                *operand = replace(*operand);
+            }
+        }
+        for operand in data.terminator.operands_mut() {
+            *operand = replace(*operand);
+        }
+    }
+
+    /// Replaces each value that the function uses by what `replace` gives for it.
+    pub fn map_uses(&mut self, mut replace: impl FnMut(Value) -> Value) {
+        for position in 0..self.layout.len() {
+            self.map_uses_in(self.layout[position], &mut replace);
+        }
+    }
+}
+
+macro_rules! index_by {
+    ($key:ty => $table:ident: $data:ty) => {
+        impl Index<$key> for Function {
+            type Output = $data;
+
+            #[inline]
+            fn index(&self, key: $key) -> &$data {
+                &self.$table[key]
+            }
+        }
+
+        impl IndexMut<$key> for Function {
+            #[inline]
+            fn index_mut(&mut self, key: $key) -> &mut $data {
+                &mut self.$table[key]
+            }
+        }
+    };
+}
+
+index_by!(Value => values: Inst);
+index_by!(Block => blocks: BlockData);
+index_by!(Local => locals: LocalData);

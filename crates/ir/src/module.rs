@@ -1,0 +1,120 @@
+//! Modules, their globals, and kernels.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Function, Location, Position};
+
+/// A function of a [`Module`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "f");
+
+/// A global of a [`Module`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Global(u32);
+entity_impl!(Global, "g");
+
+/// A source file that a [`Module`] refers to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct File(u32);
+entity_impl!(File, "file");
+
+/// The first contents of a global.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Initializer {
+    /// Every byte, little-endian.
+    pub bytes: Vec<u8>,
+    /// Offsets at which a global's address is added to the eight bytes there, in rising order.
+    pub pointers: Vec<(u64, Global)>,
+}
+
+/// Where a global lives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// Whatever the launch binds to this position of [`Kernel::bindings`].
+    Binding(u32),
+    /// One copy for each threadgroup, with unspecified first contents.
+    Threadgroup,
+    /// One read-only copy.
+    Constant(Initializer),
+    /// One copy for each thread.
+    Private(Initializer),
+}
+
+/// An object that outlives a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GlobalData {
+    /// The name in the source, for messages.
+    pub name: String,
+    /// Where it lives.
+    pub storage: Storage,
+    /// The size in bytes; 0 for a binding, whose size comes with the launch.
+    pub size: u64,
+    /// The alignment in bytes.
+    pub align: u32,
+}
+
+/// Functions and the globals that they use.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// The functions. None calls itself, even indirectly.
+    pub functions: PrimaryMap<FunctionId, Function>,
+    /// The globals.
+    pub globals: PrimaryMap<Global, GlobalData>,
+    /// The names of the source files.
+    pub files: PrimaryMap<File, String>,
+}
+
+impl Module {
+    /// A location with its file named.
+    pub fn position(&self, location: Location) -> Position {
+        Position {
+            file: self.files[location.file].clone(),
+            line: location.line,
+            column: location.column,
+        }
+    }
+
+    /// Adds the global that stands for position `index` of [`Kernel::bindings`].
+    pub fn add_binding(&mut self, name: &str, index: u32) -> Global {
+        self.globals.push(GlobalData {
+            name: name.to_owned(),
+            storage: Storage::Binding(index),
+            size: 0,
+            align: 1,
+        })
+    }
+}
+
+/// What a launch supplies for a binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BindingKind {
+    /// Memory that the whole grid shares.
+    Buffer,
+    /// A size of threadgroup memory.
+    Threadgroup,
+}
+
+/// Memory that a launch supplies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    /// The parameter's name.
+    pub name: String,
+    /// What the launch supplies.
+    pub kind: BindingKind,
+    /// Whether the parameter's type allows writes.
+    pub writable: bool,
+}
+
+/// One kernel, with its function constants fixed.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// The name that the host knows it by.
+    pub name: String,
+    /// Its call graph.
+    pub module: Module,
+    /// What each thread runs. It takes and returns nothing.
+    pub entry: FunctionId,
+    /// What a launch supplies, in order.
+    pub bindings: Vec<Binding>,
+}
