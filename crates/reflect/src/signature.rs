@@ -1,0 +1,175 @@
+//! What a kernel takes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{DataType, FunctionConstant, Scalar};
+
+/// A kernel's interface.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    /// The name by which the host asks for it.
+    pub name: String,
+    /// What the host binds, sorted by kind and then index: the order of positional arguments.
+    pub parameters: Vec<Parameter>,
+    /// What the device supplies. Apple's reflection does not list these.
+    pub built_ins: Vec<BuiltInParameter>,
+    /// The function constants that it uses, sorted by index.
+    pub constants: Vec<FunctionConstant>,
+    /// The value of `[[max_total_threads_per_threadgroup]]`.
+    pub max_threads_per_group: Option<u32>,
+    /// The value of `[[required_threads_per_threadgroup]]`.
+    pub required_group_size: Option<[u32; 3]>,
+}
+
+/// A resource that the host binds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    /// Its name in the source.
+    pub name: String,
+    /// Which table it is bound in.
+    pub kind: ParameterKind,
+    /// Its slot in that table.
+    pub index: u32,
+    /// Its whole type as Metal spells it, such as `const device float*`.
+    pub type_name: String,
+    /// The type that it points or refers to.
+    pub element: DataType,
+    /// Whether its type lets the kernel write through it.
+    pub writable: bool,
+    /// Whether a function constant can switch it off.
+    pub optional: bool,
+}
+
+/// The tables in which resources are bound, in the order of positional arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ParameterKind {
+    /// `device` or `constant` memory.
+    Buffer,
+    /// A texture.
+    Texture,
+    /// A sampler.
+    Sampler,
+    /// `threadgroup` memory whose size the host chooses.
+    Threadgroup,
+}
+
+impl ParameterKind {
+    /// The name of the attribute that gives an index in this table.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Buffer => "buffer",
+            Self::Texture => "texture",
+            Self::Sampler => "sampler",
+            Self::Threadgroup => "threadgroup",
+        }
+    }
+}
+
+/// A parameter whose value the device supplies.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BuiltInParameter {
+    /// Its name in the source.
+    pub name: String,
+    /// Its attribute.
+    pub built_in: BuiltIn,
+    /// The type of each component, which limits the grids that it can count.
+    pub scalar: Scalar,
+    /// The number of components, from one to three.
+    pub components: u32,
+}
+
+/// The attributes of kernel parameters that the device supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(
+    missing_docs,
+    reason = "each variant is the Metal attribute of that name"
+)]
+pub enum BuiltIn {
+    ThreadPositionInGrid,
+    ThreadsPerGrid,
+    ThreadPositionInThreadgroup,
+    ThreadsPerThreadgroup,
+    DispatchThreadsPerThreadgroup,
+    ThreadgroupPositionInGrid,
+    ThreadgroupsPerGrid,
+    ThreadIndexInThreadgroup,
+    ThreadIndexInSimdgroup,
+    ThreadsPerSimdgroup,
+    SimdgroupIndexInThreadgroup,
+    SimdgroupsPerThreadgroup,
+    DispatchSimdgroupsPerThreadgroup,
+    ThreadIndexInQuadgroup,
+    QuadgroupIndexInThreadgroup,
+    QuadgroupsPerThreadgroup,
+    DispatchQuadgroupsPerThreadgroup,
+}
+
+impl BuiltIn {
+    /// Every built-in.
+    pub const ALL: [Self; 17] = [
+        Self::ThreadPositionInGrid,
+        Self::ThreadsPerGrid,
+        Self::ThreadPositionInThreadgroup,
+        Self::ThreadsPerThreadgroup,
+        Self::DispatchThreadsPerThreadgroup,
+        Self::ThreadgroupPositionInGrid,
+        Self::ThreadgroupsPerGrid,
+        Self::ThreadIndexInThreadgroup,
+        Self::ThreadIndexInSimdgroup,
+        Self::ThreadsPerSimdgroup,
+        Self::SimdgroupIndexInThreadgroup,
+        Self::SimdgroupsPerThreadgroup,
+        Self::DispatchSimdgroupsPerThreadgroup,
+        Self::ThreadIndexInQuadgroup,
+        Self::QuadgroupIndexInThreadgroup,
+        Self::QuadgroupsPerThreadgroup,
+        Self::DispatchQuadgroupsPerThreadgroup,
+    ];
+
+    /// The attribute's spelling.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ThreadPositionInGrid => "thread_position_in_grid",
+            Self::ThreadsPerGrid => "threads_per_grid",
+            Self::ThreadPositionInThreadgroup => "thread_position_in_threadgroup",
+            Self::ThreadsPerThreadgroup => "threads_per_threadgroup",
+            Self::DispatchThreadsPerThreadgroup => "dispatch_threads_per_threadgroup",
+            Self::ThreadgroupPositionInGrid => "threadgroup_position_in_grid",
+            Self::ThreadgroupsPerGrid => "threadgroups_per_grid",
+            Self::ThreadIndexInThreadgroup => "thread_index_in_threadgroup",
+            Self::ThreadIndexInSimdgroup => "thread_index_in_simdgroup",
+            Self::ThreadsPerSimdgroup => "threads_per_simdgroup",
+            Self::SimdgroupIndexInThreadgroup => "simdgroup_index_in_threadgroup",
+            Self::SimdgroupsPerThreadgroup => "simdgroups_per_threadgroup",
+            Self::DispatchSimdgroupsPerThreadgroup => "dispatch_simdgroups_per_threadgroup",
+            Self::ThreadIndexInQuadgroup => "thread_index_in_quadgroup",
+            Self::QuadgroupIndexInThreadgroup => "quadgroup_index_in_threadgroup",
+            Self::QuadgroupsPerThreadgroup => "quadgroups_per_threadgroup",
+            Self::DispatchQuadgroupsPerThreadgroup => "dispatch_quadgroups_per_threadgroup",
+        }
+    }
+
+    /// The built-in that an attribute names.
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name {
+            "thread_execution_width" => Some(Self::ThreadsPerSimdgroup),
+            _ => Self::ALL
+                .into_iter()
+                .find(|built_in| built_in.name() == name),
+        }
+    }
+
+    /// Whether it has a component for each axis of the grid.
+    pub fn has_axes(self) -> bool {
+        matches!(
+            self,
+            Self::ThreadPositionInGrid
+                | Self::ThreadsPerGrid
+                | Self::ThreadPositionInThreadgroup
+                | Self::ThreadsPerThreadgroup
+                | Self::DispatchThreadsPerThreadgroup
+                | Self::ThreadgroupPositionInGrid
+                | Self::ThreadgroupsPerGrid
+        )
+    }
+}
