@@ -1,0 +1,55 @@
+//! The list of back ends, and the way to their devices.
+
+use std::sync::Arc;
+
+use crate::{Device, Error, Result};
+
+/// A kind of device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    /// Apple's Metal.
+    Metal,
+    /// NVIDIA GPUs.
+    Cuda,
+    /// The host's processor.
+    Cpu,
+    /// The reference interpreter, which only tests ask for.
+    Interpreter,
+}
+
+impl Backend {
+    /// The back ends that users can choose, best first.
+    pub const PUBLIC: [Self; 3] = [Self::Metal, Self::Cuda, Self::Cpu];
+
+    /// The id of its first device.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Metal => "metal",
+            Self::Cuda => "cuda",
+            Self::Cpu => "cpu",
+            Self::Interpreter => "interpreter",
+        }
+    }
+
+    /// How many devices it has, or why it has none.
+    pub fn count(self) -> Result<usize> {
+        match self {
+            Self::Metal => Err(not_built()),
+            Self::Cuda => Err(not_built()),
+            Self::Cpu | Self::Interpreter => Err(not_built()),
+        }
+    }
+
+    /// Opens a device; `index` is below [`Self::count`].
+    pub fn open(self, _index: usize) -> Result<Arc<dyn Device>> {
+        match self {
+            Self::Metal => Err(not_built()),
+            Self::Cuda => Err(not_built()),
+            Self::Cpu | Self::Interpreter => Err(not_built()),
+        }
+    }
+}
+
+fn not_built() -> Error {
+    Error::Device("this back end is not built".to_owned())
+}

@@ -1,0 +1,44 @@
+//! The four ways in which anything can fail.
+
+use std::sync::Arc;
+
+use anymetal_reflect::CompileError;
+
+/// The result of a back end's operation.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure, with the text that the user will read.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The source was refused.
+    #[error("{0}")]
+    Compile(Arc<CompileError>),
+    /// The caller asked for something that cannot be done.
+    #[error("{0}")]
+    Argument(String),
+    /// A kernel went wrong while running.
+    #[error("{0}")]
+    Kernel(String),
+    /// The device, its driver or its compiler is absent or failed.
+    #[error("{0}")]
+    Device(String),
+}
+
+impl Error {
+    /// An allocation of `length` bytes failed.
+    pub fn out_of_memory(length: usize) -> Self {
+        Self::Device(format!("out of memory: cannot allocate {length} bytes"))
+    }
+}
+
+impl From<CompileError> for Error {
+    fn from(error: CompileError) -> Self {
+        Self::Compile(Arc::new(error))
+    }
+}
+
+impl From<anymetal_toolchain::Error> for Error {
+    fn from(error: anymetal_toolchain::Error) -> Self {
+        Self::Device(error.to_string())
+    }
+}

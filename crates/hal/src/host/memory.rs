@@ -1,0 +1,131 @@
+//! Zero-filled host memory, and buffers that live in it.
+
+use std::alloc::{self, Layout};
+use std::ptr::{self, NonNull};
+
+use memmap2::MmapMut;
+
+use crate::{Access, Buffer, Error, Result};
+
+/// A cache line pair, and more than any MSL type or vector register asks for.
+const ALIGNMENT: usize = 128;
+/// From this size on, memory comes from the kernel, which zero-fills it lazily.
+const MAPPING_THRESHOLD: usize = 256 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A block of host memory at a fixed address.
+pub struct Memory {
+    start: NonNull<u8>,
+    owner: Owner,
+}
+
+enum Owner {
+    Heap(Layout),
+    Mapping { _mapping: MmapMut },
+    Caller,
+}
+
+// SAFETY: the block is plain bytes, reached only through raw pointers whose users synchronise.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// Allocates `length` zero bytes.
+    pub fn zeroed(length: usize) -> Result<Self> {
+        let memory = if length < MAPPING_THRESHOLD {
+            Self::from_heap(length)
+        } else {
+            Self::from_mapping(length)
+        };
+        memory.ok_or_else(|| Error::out_of_memory(length))
+    }
+
+    /// Stands for memory that someone else owns.
+    pub fn borrowed(start: NonNull<u8>) -> Self {
+        Self {
+            start,
+            owner: Owner::Caller,
+        }
+    }
+
+    /// The first byte.
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    fn from_heap(length: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(length.max(1), ALIGNMENT).ok()?;
+        // SAFETY: the layout is not empty.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        Some(Self {
+            start,
+            owner: Owner::Heap(layout),
+        })
+    }
+
+    fn from_mapping(length: usize) -> Option<Self> {
+        // Only whole, aligned huge pages are backed as such.
+        let alignment = if length < HUGE_PAGE { 1 } else { HUGE_PAGE };
+        let padded = length
+            .checked_next_multiple_of(alignment)?
+            .checked_add(alignment - 1)?;
+        let mut mapping = MmapMut::map_anon(padded).ok()?;
+        #[cfg(target_os = "linux")]
+        if alignment == HUGE_PAGE {
+            // Advice only: without huge pages the memory is merely slower.
+            let _ = mapping.advise(memmap2::Advice::HugePage);
+        }
+        let skipped = mapping.as_ptr().align_offset(alignment);
+        let start = NonNull::new(mapping.as_mut_ptr().wrapping_add(skipped))?;
+        Some(Self {
+            start,
+            owner: Owner::Mapping { _mapping: mapping },
+        })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Owner::Heap(layout) = self.owner {
+            // SAFETY: `from_heap` allocated this block with this layout.
+            unsafe { alloc::dealloc(self.start.as_ptr(), layout) }
+        }
+    }
+}
+
+impl Buffer for Memory {
+    fn address(&self) -> u64 {
+        self.start.as_ptr().expose_provenance() as u64
+    }
+
+    unsafe fn open_view(&self, _: Access) -> Result<NonNull<u8>> {
+        Ok(self.start)
+    }
+
+    fn close_view(&self, _: Access) {}
+
+    unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller keeps the range in bounds and free of writers.
+        unsafe {
+            ptr::copy(
+                self.start.as_ptr().add(offset),
+                destination.as_mut_ptr(),
+                destination.len(),
+            )
+        };
+        Ok(())
+    }
+
+    unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()> {
+        // SAFETY: the caller keeps the range in bounds and free of other users.
+        unsafe {
+            ptr::copy(
+                source.as_ptr(),
+                self.start.as_ptr().add(offset),
+                source.len(),
+            )
+        };
+        Ok(())
+    }
+}

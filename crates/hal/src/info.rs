@@ -1,0 +1,129 @@
+//! Plain facts and choices that cross the back-end interface.
+
+use anymetal_reflect::Parameter;
+
+/// Facts about a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceInfo {
+    /// The hardware's name.
+    pub name: String,
+    /// Whether it is the frugal one of a machine's GPUs.
+    pub low_power: bool,
+    /// Whether it drives no display.
+    pub headless: bool,
+    /// Whether it can be unplugged.
+    pub removable: bool,
+    /// Whether it shares the host's memory.
+    pub unified_memory: bool,
+    /// A number that tells it from the machine's other devices, the same in every process.
+    pub registry_id: u64,
+    /// What it can take.
+    pub limits: Limits,
+    /// About how many threadgroups it takes to keep it busy.
+    pub parallel_groups: u32,
+    /// Whether the child of a `fork` can go on using it.
+    pub survives_fork: bool,
+}
+
+/// What a device can take. Sizes of memory are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most threads in one threadgroup.
+    pub max_threads_per_group: u32,
+    /// The most threads along each axis of a threadgroup.
+    pub max_group_size: [u32; 3],
+    /// The most threadgroup memory for one threadgroup, static and host-sized together.
+    pub max_threadgroup_memory: usize,
+    /// The largest buffer.
+    pub max_buffer_length: usize,
+    /// The most bytes that can be bound without a buffer.
+    pub max_inline_bytes: usize,
+    /// The number of buffer slots, which is also the number of threadgroup memory slots.
+    pub max_buffers: u32,
+    /// What the offset of a `constant` buffer must be a multiple of.
+    pub constant_offset_alignment: usize,
+    /// The number of threads in a SIMD-group.
+    pub execution_width: u32,
+}
+
+impl Limits {
+    /// The limits of Apple silicon, which the portable back ends adopt.
+    pub fn apple(max_buffer_length: usize) -> Self {
+        Self {
+            max_threads_per_group: 1024,
+            max_group_size: [1024; 3],
+            max_threadgroup_memory: 32 << 10,
+            max_buffer_length,
+            max_inline_bytes: 4 << 10,
+            max_buffers: 31,
+            constant_offset_alignment: 4,
+            execution_width: 32,
+        }
+    }
+}
+
+/// Facts about a kernel whose function constants are fixed.
+#[derive(Clone, Debug)]
+pub struct KernelInfo {
+    /// Its name.
+    pub name: String,
+    /// What must be bound, in the order of positional arguments. Parameters that are switched off
+    /// are left out.
+    pub parameters: Vec<Parameter>,
+    /// For each parameter, whether the code may really write through it.
+    pub writes: Vec<bool>,
+    /// Whether its results depend on the size of its threadgroups.
+    pub needs_group_size: bool,
+    /// The bytes of threadgroup memory that it declares itself.
+    pub static_threadgroup_memory: usize,
+    /// Its largest threadgroup.
+    pub max_threads_per_group: u32,
+    /// The number of threads in its SIMD-groups.
+    pub execution_width: u32,
+}
+
+/// Where a buffer's memory lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// The host and the device both reach it.
+    #[default]
+    Shared,
+    /// As `Shared`, but a Mac's discrete GPU keeps a copy of its own, which is kept up to date for you.
+    Managed,
+    /// Only the device reaches it.
+    Private,
+}
+
+/// What the host may do through a view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Only read.
+    Read,
+    /// Read and write.
+    ReadWrite,
+}
+
+/// What becomes of an access out of bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bounds {
+    /// A read gives zero; a write is dropped and reported.
+    Raise,
+    /// A read gives zero; a write is dropped.
+    Ignore,
+    /// It happens.
+    Unchecked,
+}
+
+/// Counts of the copies between the host and a device's own memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Transfers {
+    /// Copies to the device.
+    pub uploads: u64,
+    /// Their total size.
+    pub uploaded_bytes: u64,
+    /// Copies to the host.
+    pub downloads: u64,
+    /// Their total size.
+    pub downloaded_bytes: u64,
+}

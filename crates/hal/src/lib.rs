@@ -1,0 +1,180 @@
+//! The back ends of anymetal, behind one small interface.
+//!
+//! This crate is internal and unsafe. The `anymetal` crate above it checks every argument and
+//! limit, keeps resources alive, orders work, and implements events and callbacks, so a back end
+//! has no threads of its own and returns only failures that nobody could predict.
+//!
+//! The back ends that compile Metal source themselves share [`portable`]; those that run on the
+//! host share [`host`]. File names repeat between back ends.
+
+mod backend;
+mod command;
+mod error;
+pub mod fork;
+pub mod host;
+mod info;
+pub mod portable;
+pub mod spin;
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anymetal_reflect::{CompileOptions, ConstantValues, FunctionConstant, Signature, Source};
+
+pub use backend::Backend;
+pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
+pub use error::{Error, Result};
+pub use info::{Access, Bounds, DeviceInfo, KernelInfo, Limits, Storage, Transfers};
+
+/// A processor that runs kernels. What it creates may outlive it.
+pub trait Device: Send + Sync {
+    /// Facts about the hardware.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Compiles source code.
+    fn compile(
+        &self,
+        source: &Source,
+        options: &CompileOptions,
+        bounds: Bounds,
+    ) -> Result<Box<dyn Library>>;
+
+    /// Opens the contents of a `.metallib` file.
+    fn load_metallib(&self, _contents: &[u8], _bounds: Bounds) -> Result<Box<dyn Library>> {
+        Err(Error::Device(
+            "only the metal device loads .metallib files; load the .metal source instead"
+                .to_owned(),
+        ))
+    }
+
+    /// Allocates `length` zero bytes, aligned for any type. The length is a positive multiple of
+    /// four, within the limit.
+    fn allocate(&self, length: usize, storage: Storage) -> Result<Arc<dyn Buffer>>;
+
+    /// Makes a buffer of the caller's memory, as if it were the host side of a shared buffer with a
+    /// [`Access::ReadWrite`] view open for ever.
+    ///
+    /// This is how every host array reaches a kernel, so it should be cheap. A back end that needs
+    /// a copy gives it the same address modulo 256, and writes back only the ranges that commands
+    /// write: the rest may be read-only memory. A batch that uses such a buffer is always its queue's
+    /// only unfinished one.
+    ///
+    /// # Safety
+    ///
+    /// The `length` bytes, at least one, stay valid for as long as commands use the buffer.
+    unsafe fn wrap(&self, start: NonNull<u8>, length: usize) -> Result<Arc<dyn Buffer>>;
+
+    /// Creates a queue.
+    fn queue(&self) -> Result<Box<dyn Queue>>;
+
+    /// The copies made so far between the host and the device's own memory.
+    fn transfers(&self) -> Transfers {
+        Transfers::default()
+    }
+}
+
+/// Compiled source code.
+pub trait Library: Send + Sync {
+    /// The names of its kernels.
+    fn names(&self) -> &[String];
+
+    /// The interface of a kernel in [`Self::names`] before constants are set, with all of its
+    /// optional parameters.
+    fn signature(&self, name: &str) -> Result<Signature>;
+
+    /// The function constants of all its kernels, maybe with repeats. This may be slow.
+    fn constants(&self) -> Result<Vec<FunctionConstant>>;
+
+    /// Builds a kernel in [`Self::names`]. Each constant is one of the kernel's and has the size of
+    /// its type, and no required one is missing.
+    fn kernel(&self, name: &str, constants: &ConstantValues) -> Result<Arc<dyn Kernel>>;
+}
+
+/// A kernel whose function constants are fixed. Back ends downcast it to their own type.
+pub trait Kernel: Any + Send + Sync {
+    /// What it takes and what it needs.
+    fn info(&self) -> &KernelInfo;
+
+    /// Generates the code that `dispatch` will need, so that running it starts at once.
+    fn prepare(&self, dispatch: &Dispatch) -> Result<()>;
+
+    /// Generates the code for the likeliest dispatch with this group size: whole groups, with each
+    /// argument in a buffer of its own.
+    fn prepare_typical(&self, group_size: [u32; 3]) -> Result<()>;
+}
+
+/// Memory that kernels can reach. Back ends downcast it to their own type.
+///
+/// Where the device has memory of its own, a shared or managed buffer gets a host mirror when a
+/// view is first opened, and these rules keep the two alike:
+///
+/// - Opening a view brings the mirror up to date.
+/// - While an [`Access::ReadWrite`] view is open, and once more after it closes, the mirror is
+///   uploaded before a batch that uses the buffer. A batch started while an earlier one that
+///   writes the buffer is unfinished must see that one's results, not the stale mirror.
+/// - While any view is open, what a batch may have written is downloaded before it finishes.
+pub trait Buffer: Any + Send + Sync {
+    /// The address at which kernels find the first byte. A back end that cannot know it returns a
+    /// number with the same alignment.
+    fn address(&self) -> u64;
+
+    /// Returns the host address of the first byte, the same every time. Views may overlap in time,
+    /// and stay open while commands run.
+    ///
+    /// # Safety
+    ///
+    /// The buffer is not private. No unfinished batch writes it or, for [`Access::ReadWrite`], uses it.
+    unsafe fn open_view(&self, access: Access) -> Result<NonNull<u8>>;
+
+    /// Ends a view that was opened with `access`. Batches may be unfinished.
+    fn close_view(&self, access: Access);
+
+    /// Copies the newest contents to the host, whatever the storage, without needing a mirror.
+    ///
+    /// # Safety
+    ///
+    /// The range is in bounds and not empty. No unfinished batch, and no host thread, writes the buffer.
+    unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()>;
+
+    /// Copies from the host, whatever the storage. Open views see the change.
+    ///
+    /// # Safety
+    ///
+    /// The range is in bounds and not empty. No unfinished batch, and no host thread, uses the buffer.
+    unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()>;
+}
+
+/// Runs batches of commands in order, each command seeing the results of those before it.
+///
+/// Several batches may be started before the first is finished, and successive calls may come from
+/// different threads. A back end may do all of the work in either method.
+pub trait Queue: Send {
+    /// Starts a batch, without waiting for it if possible. After an error the batch is over: none
+    /// of it is still running, and it is not passed to [`Self::finish`].
+    ///
+    /// # Safety
+    ///
+    /// - The commands meet the conditions on [`Command`], and all they name comes from this device.
+    /// - They stay alive and unchanged until the batch is finished.
+    /// - Until then no other queue uses their buffers, and the host touches none that they write.
+    unsafe fn start(&mut self, commands: &[Command], timing: Timing) -> Result<()>;
+
+    /// Waits for the oldest unfinished batch, and returns its time on the device, which may be zero
+    /// for an untimed one. A dropped write does not stop the batch; the first is returned at its end.
+    ///
+    /// # Safety
+    ///
+    /// `commands` and `timing` are those that the oldest unfinished batch was started with.
+    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration>;
+}
+
+/// Whether anyone can ask how long a batch took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// They can.
+    Timed,
+    /// They cannot, so the back end may skip measuring.
+    Untimed,
+}

@@ -1,0 +1,186 @@
+//! The disk cache. It holds native code, so it trusts only files that nobody else could write.
+//!
+//! An entry is a checksum followed by the payload, and appears by an atomic rename. Whatever goes
+//! wrong, the result is a miss.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::hash::{Hash, Hasher};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+const EXTENSION: &str = "entry";
+
+/// A digest of everything that decides an entry's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Key([u8; 32]);
+
+impl Key {
+    /// The key of `inputs` under this build of the compiler.
+    pub(super) fn of(inputs: impl Hash) -> Self {
+        let mut hasher = KeyHasher(blake3::Hasher::new());
+        (env!("ANYMETAL_BUILD"), inputs).hash(&mut hasher);
+        Self(hasher.0.finalize().into())
+    }
+}
+
+struct KeyHasher(blake3::Hasher);
+
+impl Hasher for KeyHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        let digest = self.0.finalize();
+        u64::from_le_bytes(std::array::from_fn(|index| digest.as_bytes()[index]))
+    }
+}
+
+/// The folder of cached compilations.
+#[derive(Clone, Debug)]
+pub struct DiskCache {
+    folder: Option<PathBuf>,
+}
+
+impl DiskCache {
+    /// The cache in `ANYMETAL_CACHE_DIR`, or else in the user's cache folder.
+    pub fn from_environment() -> Self {
+        let chosen = std::env::var_os("ANYMETAL_CACHE_DIR").filter(|folder| !folder.is_empty());
+        let standard = || {
+            Some(
+                etcetera::choose_base_strategy()
+                    .ok()?
+                    .cache_dir()
+                    .join("anymetal"),
+            )
+        };
+        Self {
+            folder: chosen.map(PathBuf::from).or_else(standard),
+        }
+    }
+
+    /// Where entries go, if the user has a home.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    pub(super) fn read(&self, key: Key) -> Option<Vec<u8>> {
+        let mut file = File::open(self.path(key)?).ok()?;
+        if !is_private(&file.metadata().ok()?) {
+            return None;
+        }
+        let mut stored = [0; 32];
+        let mut payload = Vec::new();
+        file.read_exact(&mut stored).ok()?;
+        file.read_to_end(&mut payload).ok()?;
+        (checksum(key, &payload) == stored).then_some(payload)
+    }
+
+    pub(super) fn write(&self, key: Key, payload: &[u8]) {
+        // A cache that cannot be written only costs time.
+        let _ = self.try_write(key, payload);
+    }
+
+    fn try_write(&self, key: Key, payload: &[u8]) -> io::Result<()> {
+        let (Some(folder), Some(path)) = (self.folder(), self.path(key)) else {
+            return Ok(());
+        };
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(&checksum(key, payload))?;
+        file.write_all(payload)?;
+        fs::rename(file.path(), path)?;
+        file.disable_cleanup(true);
+        Ok(())
+    }
+
+    fn path(&self, key: Key) -> Option<PathBuf> {
+        let name = blake3::Hash::from(key.0).to_hex();
+        Some(self.folder()?.join(name.as_str()).with_extension(EXTENSION))
+    }
+}
+
+/// Covers the key too, so that an entry under another's name is a miss.
+fn checksum(key: Key, payload: &[u8]) -> [u8; 32] {
+    blake3::keyed_hash(&key.0, payload).into()
+}
+
+fn is_private(metadata: &Metadata) -> bool {
+    // SAFETY: `geteuid` has no preconditions.
+    metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    fn cache_with_entry() -> (tempfile::TempDir, DiskCache, Key, PathBuf) {
+        let root = tempfile::tempdir().unwrap();
+        let cache = DiskCache {
+            folder: Some(root.path().join("my cache")),
+        };
+        let key = Key::of("inputs");
+        cache.write(key, b"payload");
+        let path = cache.path(key).unwrap();
+        (root, cache, key, path)
+    }
+
+    #[test]
+    fn an_entry_is_read_back_and_kept_from_others() {
+        let (_root, cache, key, path) = cache_with_entry();
+        assert_eq!(cache.read(key).unwrap(), b"payload");
+        assert_eq!(cache.read(Key::of("other inputs")), None);
+        for path in [&path, cache.folder().unwrap()] {
+            assert_eq!(fs::metadata(path).unwrap().mode() & 0o077, 0);
+        }
+    }
+
+    #[test]
+    fn a_damaged_entry_is_a_miss() {
+        let (_root, cache, key, path) = cache_with_entry();
+        let whole = fs::read(&path).unwrap();
+        for position in 0..whole.len() {
+            fs::write(&path, &whole[..position]).unwrap();
+            assert_eq!(cache.read(key), None);
+            let mut flipped = whole.clone();
+            flipped[position] ^= 1;
+            fs::write(&path, flipped).unwrap();
+            assert_eq!(cache.read(key), None);
+        }
+        cache.write(key, b"again");
+        assert_eq!(cache.read(key).unwrap(), b"again");
+    }
+
+    #[test]
+    fn a_renamed_entry_is_a_miss() {
+        let (_root, cache, _, path) = cache_with_entry();
+        let other = Key::of("other inputs");
+        fs::rename(path, cache.path(other).unwrap()).unwrap();
+        assert_eq!(cache.read(other), None);
+    }
+
+    #[test]
+    fn an_entry_that_others_could_write_is_a_miss() {
+        let (_root, cache, key, path) = cache_with_entry();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o666)).unwrap();
+        assert_eq!(cache.read(key), None);
+    }
+
+    #[test]
+    fn an_unusable_folder_is_harmless() {
+        let (_root, _, key, file) = cache_with_entry();
+        let cache = DiskCache {
+            folder: Some(file.join("below a file")),
+        };
+        cache.write(key, b"payload");
+        assert_eq!(cache.read(key), None);
+    }
+}
