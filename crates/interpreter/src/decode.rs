@@ -1,0 +1,261 @@
+//! Turns IR into steps.
+//!
+//! Blocks keep their order. After a loop's last back edge comes one more step, its latch, which
+//! jumps to the header. Every back edge leads there, so "the earliest step runs" is all that the
+//! scheduler needs to know about loops.
+
+use anymetal_ir::{
+    Block, Edge, EntityRef, Function, FunctionId, Kernel, Op, SecondaryMap, Terminator, Type,
+    Unsupported, Value,
+};
+use rustc_hash::FxHashMap;
+
+use crate::frames::{Frame, Frames, Place, register_count};
+use crate::memory::Origin;
+use crate::program::{Constant, Instruction, Program, Register, Step, StepIndex, Transfer};
+
+impl Program {
+    /// Decodes a kernel whose IR is valid.
+    pub fn new(kernel: &Kernel) -> Result<Self, Unsupported> {
+        let frames = Frames::new(kernel)?;
+        let mut decoder = Decoder {
+            kernel,
+            frames: &frames,
+            function: &kernel.module.functions[kernel.entry],
+            frame: &frames.of[kernel.entry],
+            steps: Vec::new(),
+            entries: SecondaryMap::new(),
+            constants: Vec::new(),
+            constant_registers: FxHashMap::default(),
+        };
+        for &id in &frames.order {
+            decoder.decode_function(id)?;
+        }
+        Ok(Self {
+            entry: decoder.entries[kernel.entry],
+            steps: decoder.steps,
+            constants: decoder.constants,
+            objects: frames.objects,
+            global_count: kernel.module.globals.len(),
+            variable_registers: frames.height.registers,
+            private_size: frames.height.bytes,
+            files: kernel.module.files.clone(),
+        })
+    }
+}
+
+struct Decoder<'a> {
+    kernel: &'a Kernel,
+    frames: &'a Frames,
+    function: &'a Function,
+    frame: &'a Frame,
+    steps: Vec<Step>,
+    entries: SecondaryMap<FunctionId, StepIndex>,
+    constants: Vec<Constant>,
+    constant_registers: FxHashMap<(Constant, Option<Origin>), Register>,
+}
+
+impl Decoder<'_> {
+    fn next_index(&self) -> StepIndex {
+        self.steps.len() as StepIndex
+    }
+
+    fn decode_function(&mut self, id: FunctionId) -> Result<(), Unsupported> {
+        let function = &self.kernel.module.functions[id];
+        (self.function, self.frame) = (function, &self.frames.of[id]);
+        self.entries[id] = self.next_index();
+
+        let mut loops_ending_at = loops_by_end(function);
+        let mut starts = SecondaryMap::<Block, StepIndex>::new();
+        let mut ends = SecondaryMap::<Block, StepIndex>::new();
+        let mut latches = SecondaryMap::<Block, StepIndex>::new();
+        for &block in &function.layout {
+            starts[block] = self.next_index();
+            for &value in &function[block].insts {
+                self.decode_instruction(value)?;
+            }
+            self.decode_terminator(&function[block].terminator);
+            ends[block] = self.next_index() - 1;
+            while let Some(header) = loops_ending_at[block].pop() {
+                latches[header] = self.next_index();
+                let (target, moves) = (starts[header], Vec::new());
+                self.steps.push(Step::Jump(Transfer { target, moves }));
+            }
+        }
+
+        for &block in &function.layout {
+            let transfers = match &mut self.steps[ends[block] as usize] {
+                Step::Jump(transfer) => std::slice::from_mut(transfer),
+                Step::Branch(_, transfers) => transfers,
+                _ => continue,
+            };
+            for (transfer, next) in transfers
+                .iter_mut()
+                .zip(function[block].terminator.successors())
+            {
+                let is_back_edge = starts[next] <= starts[block];
+                transfer.target = if is_back_edge {
+                    latches[next]
+                } else {
+                    starts[next]
+                };
+            }
+        }
+        Ok(())
+    }
+
+    fn decode_terminator(&mut self, terminator: &Terminator) {
+        let step = match terminator {
+            Terminator::Jump(edge) => Step::Jump(self.edge(edge)),
+            Terminator::Branch(condition, [then, otherwise]) => Step::Branch(
+                self.register(*condition),
+                [self.edge(then), self.edge(otherwise)],
+            ),
+            Terminator::Return(value) => {
+                if let Some(value) = *value {
+                    let from = self.register(value);
+                    self.copy(self.frame.result, from, self.function.result);
+                }
+                Step::Return
+            }
+        };
+        self.steps.push(step);
+    }
+
+    /// The transfer along an edge, still without its target.
+    fn edge(&mut self, edge: &Edge) -> Transfer {
+        let moves = self.pass(&edge.args, &self.function[edge.target].params, self.frame);
+        Transfer { target: 0, moves }
+    }
+
+    fn pass(
+        &mut self,
+        args: &[Value],
+        params: &[Value],
+        frame: &Frame,
+    ) -> Vec<(Register, Register)> {
+        let mut moves = Vec::new();
+        for (&arg, &param) in args.iter().zip(params) {
+            let (to, from) = (frame.values[param], self.register(arg));
+            let parts = 0..register_count(self.function[arg].ty);
+            moves.extend(parts.map(|part| (to + part, from + part)));
+        }
+        moves
+    }
+
+    fn decode_instruction(&mut self, value: Value) -> Result<(), Unsupported> {
+        let function = self.function;
+        let inst = &function[value];
+        let types = inst.args.iter().map(|&arg| function[arg].ty);
+        if let Some(wide) = types.chain([inst.ty]).find(|ty| ty.bits() > 64) {
+            let position = inst
+                .location
+                .map(|location| self.kernel.module.position(location));
+            return Err(Unsupported::new(format!("interpreting the type {wide}")).at(position));
+        }
+
+        let result = self.frame.values[value];
+        let first = inst.args.first().map(|&arg| &function[arg]);
+        let place = match first.map(|first| first.op) {
+            Some(Op::Local(local)) => self.frame.locals[local],
+            _ => Place::Unused,
+        };
+        match (inst.op, place) {
+            (Op::Load(_), Place::Registers(ty, local)) => self.copy(result, local, ty),
+            (Op::Store(_), Place::Registers(ty, local)) => {
+                let from = self.register(inst.args[1]);
+                self.copy(local, from, ty);
+            }
+            (Op::Opaque, _) => {
+                let from = self.register(inst.args[0]);
+                self.copy(result, from, inst.ty);
+            }
+            (Op::Call(callee), _) => {
+                let frame = &self.frames.of[callee];
+                let params = self.kernel.module.functions[callee].params();
+                let moves = self.pass(&inst.args, params, frame);
+                let target = self.entries[callee];
+                self.steps.push(Step::Call(Transfer { target, moves }));
+                self.copy(result, frame.result, inst.ty);
+            }
+            (Op::Barrier, _) => self.steps.push(Step::Barrier),
+            // Lanes run in lockstep and memory is sequentially consistent.
+            (Op::Pin | Op::Fence | Op::SimdBarrier, _) => {}
+            (op, _) => {
+                let mut args = [0; 3];
+                for (register, &arg) in args.iter_mut().zip(&inst.args) {
+                    *register = self.register(arg);
+                }
+                let guard = inst.guard.map(|guard| self.register(guard));
+                self.steps.push(Step::Run(Instruction {
+                    op,
+                    ty: function.accessed_type(value),
+                    operand: first.map_or(Type::Void, |first| first.ty),
+                    result,
+                    args,
+                    guard,
+                    location: inst.location,
+                }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts the bits to the type, since an uninitialised local holds some other value's.
+    fn copy(&mut self, to: Register, from: Register, ty: Type) {
+        self.steps
+            .extend((0..register_count(ty)).map(|part| Step::Move {
+                to: to + part,
+                from: from + part,
+                keep: ty.mask(),
+            }));
+    }
+
+    fn register(&mut self, value: Value) -> Register {
+        let address = |object| (Constant::Address(object), Some(object));
+        let (constant, object) = match self.function[value].op {
+            Op::Const(bits) => (Constant::Bits(bits as u64), None),
+            Op::Global(global) => address(global.index()),
+            Op::Local(local) => match self.frame.locals[local] {
+                Place::Memory(object) => address(object),
+                _ => unreachable!("a local whose address is used lives in memory"),
+            },
+            _ => return self.frame.values[value],
+        };
+        let is_pointer = self.function[value].ty == Type::Ptr;
+        let origin = is_pointer.then(|| object.map_or(Origin::UNKNOWN, Origin::of));
+        *self
+            .constant_registers
+            .entry((constant, origin))
+            .or_insert_with(|| {
+                let register = self.frames.height.registers + self.constants.len();
+                self.constants.push(constant);
+                self.constants
+                    .extend(origin.map(|origin| Constant::Bits(origin.0)));
+                register
+            })
+    }
+}
+
+/// For each block, the headers of the loops whose last back edge leaves it, outermost first.
+fn loops_by_end(function: &Function) -> SecondaryMap<Block, Vec<Block>> {
+    let mut seen = SecondaryMap::<Block, bool>::new();
+    let mut ends = SecondaryMap::<Block, Option<Block>>::new();
+    for &block in &function.layout {
+        seen[block] = true;
+        for header in function[block]
+            .terminator
+            .successors()
+            .filter(|&next| seen[next])
+        {
+            ends[header] = Some(block);
+        }
+    }
+    let mut loops = SecondaryMap::<Block, Vec<Block>>::new();
+    for &header in &function.layout {
+        if let Some(end) = ends[header] {
+            loops[end].push(header);
+        }
+    }
+    loops
+}

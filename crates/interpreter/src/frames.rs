@@ -1,0 +1,223 @@
+//! Gives every value its registers and every local its memory.
+//!
+//! Nothing recurses, so places are fixed: a function's lie above those of all its callers.
+
+use anymetal_ir::{
+    EntitySet, Function, FunctionId, Kernel, Local, Op, SecondaryMap, Storage, Type, Unsupported,
+    Value,
+};
+
+use crate::memory::WORD;
+use crate::program::{Home, Object, Register};
+
+/// The most memory that one thread may have, which is NVIDIA's limit too.
+const PRIVATE_LIMIT: u64 = 512 << 10;
+
+/// Where a local lives.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Place {
+    #[default]
+    Unused,
+    /// In registers, since it is only ever read and written whole, as this type.
+    Registers(Type, Register),
+    /// In the object with this index.
+    Memory(usize),
+}
+
+/// The places of one function.
+#[derive(Clone, Default)]
+pub(crate) struct Frame {
+    pub values: SecondaryMap<Value, Register>,
+    pub locals: SecondaryMap<Local, Place>,
+    pub result: Register,
+}
+
+/// How many registers and bytes of private memory are taken.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Height {
+    pub registers: usize,
+    pub bytes: u64,
+}
+
+impl Height {
+    fn max(self, other: Self) -> Self {
+        Self {
+            registers: self.registers.max(other.registers),
+            bytes: self.bytes.max(other.bytes),
+        }
+    }
+
+    fn take_registers(&mut self, ty: Type) -> Register {
+        let first = self.registers;
+        self.registers += register_count(ty);
+        first
+    }
+
+    fn take_bytes(&mut self, size: u64) -> Result<Home, Unsupported> {
+        let offset = self.bytes;
+        if size > PRIVATE_LIMIT - offset {
+            let limit = PRIVATE_LIMIT >> 10;
+            return Err(Unsupported::new(format!(
+                "more than {limit} KiB of thread memory"
+            )));
+        }
+        self.bytes += size.next_multiple_of(WORD as u64);
+        Ok(Home::Private(offset))
+    }
+}
+
+pub(crate) fn register_count(ty: Type) -> usize {
+    match ty {
+        Type::Void => 0,
+        Type::Ptr => 2,
+        _ => 1,
+    }
+}
+
+/// The places of a whole kernel.
+pub(crate) struct Frames {
+    /// The functions that the entry reaches, each after those that it calls.
+    pub order: Vec<FunctionId>,
+    pub of: SecondaryMap<FunctionId, Frame>,
+    pub objects: Vec<Object>,
+    pub height: Height,
+}
+
+impl Frames {
+    pub fn new(kernel: &Kernel) -> Result<Self, Unsupported> {
+        let mut frames = Self {
+            order: callees_first(kernel),
+            of: SecondaryMap::new(),
+            objects: Vec::new(),
+            height: Height::default(),
+        };
+        frames.place_globals(kernel)?;
+        let mut floors = SecondaryMap::with_default(frames.height);
+        for id in frames.order.clone().into_iter().rev() {
+            let function = &kernel.module.functions[id];
+            let mut height = floors[id];
+            frames.of[id] = frames.place_function(function, &mut height)?;
+            for callee in callees(function) {
+                floors[callee] = floors[callee].max(height);
+            }
+            frames.height = frames.height.max(height);
+        }
+        Ok(frames)
+    }
+
+    fn place_globals(&mut self, kernel: &Kernel) -> Result<(), Unsupported> {
+        for global in kernel.module.globals.values() {
+            let (home, initializer) = match &global.storage {
+                Storage::Binding(index) => (Home::Binding(*index as usize), None),
+                Storage::Threadgroup => (Home::Threadgroup, None),
+                Storage::Constant(first) => (Home::Constant, Some(first)),
+                Storage::Private(first) => (self.height.take_bytes(global.size)?, Some(first)),
+            };
+            self.objects.push(Object {
+                name: global.name.clone(),
+                size: global.size,
+                home,
+                initializer: initializer.cloned(),
+            });
+        }
+        Ok(())
+    }
+
+    fn place_function(
+        &mut self,
+        function: &Function,
+        height: &mut Height,
+    ) -> Result<Frame, Unsupported> {
+        let mut frame = Frame {
+            result: height.take_registers(function.result),
+            ..Frame::default()
+        };
+        let params = function
+            .layout
+            .iter()
+            .flat_map(|&block| &function[block].params);
+        for value in params.copied().chain(function.insts()) {
+            frame.values[value] = height.take_registers(function[value].ty);
+        }
+        for (local, usage) in usages(function).iter() {
+            let data = &function[local];
+            frame.locals[local] = match *usage {
+                Usage::None => Place::Unused,
+                Usage::Whole(ty) => Place::Registers(ty, height.take_registers(ty)),
+                Usage::Other => {
+                    self.objects.push(Object {
+                        name: data.name.to_string(),
+                        size: data.size,
+                        home: height.take_bytes(data.size)?,
+                        initializer: None,
+                    });
+                    Place::Memory(self.objects.len() - 1)
+                }
+            };
+        }
+        Ok(frame)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Usage {
+    #[default]
+    None,
+    Whole(Type),
+    Other,
+}
+
+fn usages(function: &Function) -> SecondaryMap<Local, Usage> {
+    let mut usages = SecondaryMap::new();
+    let mut note = |value: Value, accessed: Option<Type>| {
+        if let Op::Local(local) = function[value].op {
+            let whole = accessed.filter(|ty| ty.bytes() == function[local].size);
+            let usage = whole.map_or(Usage::Other, Usage::Whole);
+            let agrees = [Usage::None, usage].contains(&usages[local]);
+            usages[local] = if agrees { usage } else { Usage::Other };
+        }
+    };
+    for value in function.insts() {
+        let inst = &function[value];
+        let is_simple = matches!(inst.op, Op::Load(access) | Op::Store(access) if !access.atomic)
+            && inst.guard.is_none();
+        for (position, &arg) in inst.args.iter().enumerate() {
+            note(
+                arg,
+                (is_simple && position == 0).then(|| function.accessed_type(value)),
+            );
+        }
+    }
+    for &block in &function.layout {
+        function[block]
+            .terminator
+            .operands()
+            .for_each(|value| note(value, None));
+    }
+    usages
+}
+
+fn callees(function: &Function) -> impl Iterator<Item = FunctionId> {
+    function
+        .insts()
+        .filter_map(|value| match function[value].op {
+            Op::Call(callee) => Some(callee),
+            _ => None,
+        })
+}
+
+fn callees_first(kernel: &Kernel) -> Vec<FunctionId> {
+    let functions = &kernel.module.functions;
+    let mut seen = EntitySet::new();
+    let mut order = Vec::new();
+    let mut stack = vec![(kernel.entry, callees(&functions[kernel.entry]))];
+    while let Some((id, remaining)) = stack.last_mut() {
+        if let Some(callee) = remaining.find(|&callee| seen.insert(callee)) {
+            stack.push((callee, callees(&functions[callee])));
+        } else {
+            order.push(*id);
+            stack.pop();
+        }
+    }
+    order
+}

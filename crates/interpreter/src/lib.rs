@@ -1,0 +1,25 @@
+//! The reference interpreter: the meaning of a kernel, and the oracle for every pass.
+//!
+//! It steps masked SIMD-groups through IR as the front end made it, calls and locals included, and
+//! shares nothing with code generation but the IR and [`anymetal_ir::eval`].
+//!
+//! - Threadgroups run one after another, and their SIMD-groups in turn from barrier to barrier.
+//! - Within a SIMD-group, the lanes that are earliest in the source run, all together. Lanes that
+//!   go round a loop wait at its end, and lanes at a barrier hold up nobody.
+//! - A pointer carries the object that it came from, also through private and threadgroup memory.
+//!   One that comes from an integer or a buffer belongs to the object that it points into.
+//! - Outside that object a read gives zero and a write is dropped.
+
+#![forbid(unsafe_code)]
+
+mod decode;
+mod execute;
+mod frames;
+mod lanes;
+mod launch;
+mod memory;
+mod program;
+mod schedule;
+
+pub use launch::{Argument, DroppedWrite, Launch};
+pub use program::Program;

@@ -1,0 +1,88 @@
+//! A kernel decoded into one flat list of steps over numbered registers.
+
+use anymetal_ir::{File, Initializer, Location, Op, PrimaryMap, Type};
+
+/// An index into a SIMD-group's registers. A pointer takes two: its address, then its origin.
+pub(crate) type Register = usize;
+
+/// An index into [`Program::steps`]. Within a function, the order is that in which lanes run.
+pub(crate) type StepIndex = u32;
+
+/// A kernel made ready to [run](Program::run).
+#[derive(Debug)]
+pub struct Program {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) entry: StepIndex,
+    /// The globals, in their own order, and then the locals that need an address.
+    pub(crate) objects: Vec<Object>,
+    pub(crate) global_count: usize,
+    /// The number of registers that steps write. The constants follow them.
+    pub(crate) variable_registers: usize,
+    pub(crate) constants: Vec<Constant>,
+    /// The bytes of one thread's memory.
+    pub(crate) private_size: u64,
+    pub(crate) files: PrimaryMap<File, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Constant {
+    Bits(u64),
+    /// Where the object with this index starts, which depends on the launch.
+    Address(usize),
+}
+
+/// Something that a pointer can point into.
+#[derive(Debug)]
+pub(crate) struct Object {
+    pub name: String,
+    pub size: u64,
+    pub home: Home,
+    pub initializer: Option<Initializer>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Home {
+    Binding(usize),
+    Threadgroup,
+    Constant,
+    /// At this offset in each thread's memory.
+    Private(u64),
+}
+
+#[derive(Debug)]
+pub(crate) enum Step {
+    Run(Instruction),
+    /// Copies the bits of one register that `keep` selects.
+    Move {
+        to: Register,
+        from: Register,
+        keep: u64,
+    },
+    Jump(Transfer),
+    Branch(Register, [Transfer; 2]),
+    Call(Transfer),
+    Return,
+    Barrier,
+}
+
+/// An operation after which the same lanes take the next step.
+#[derive(Debug)]
+pub(crate) struct Instruction {
+    pub op: Op,
+    /// The type of the result, or of what a store writes.
+    pub ty: Type,
+    /// The type of the first argument.
+    pub operand: Type,
+    pub result: Register,
+    pub args: [Register; 3],
+    pub guard: Option<Register>,
+    pub location: Option<Location>,
+}
+
+/// A way to another step.
+#[derive(Debug)]
+pub(crate) struct Transfer {
+    pub target: StepIndex,
+    /// Pairs of destination and source, all read before any is written.
+    pub moves: Vec<(Register, Register)>,
+}
