@@ -12,14 +12,18 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+mod cfg;
 mod error;
 pub mod eval;
 mod function;
+pub mod llvm;
 mod module;
 mod op;
 mod types;
+mod verify;
 
 pub use builder::Builder;
+pub use cfg::Cfg;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use error::{Position, Unsupported};
 pub use function::{
@@ -35,6 +39,7 @@ pub use op::{
     TernaryOp, UnaryOp,
 };
 pub use types::Type;
+pub use verify::{VerifyError, verify};
 
 /// The number of lanes in a SIMD-group, on every device.
 pub const SIMD_WIDTH: u32 = 32;

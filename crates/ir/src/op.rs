@@ -314,6 +314,13 @@ impl Access {
         }
     }
 
+    /// The same kind of access, `offset` bytes further on.
+    #[must_use]
+    pub fn at(self, offset: u64) -> Self {
+        let align = 1 << (u64::from(self.align) | offset).trailing_zeros().min(31);
+        Self { align, ..self }
+    }
+
     /// Whether it may be merged, moved or repeated.
     pub fn is_plain(self) -> bool {
         !self.volatile && !self.atomic
@@ -386,7 +393,7 @@ pub enum Op {
     Fault,
     /// `[]`: does nothing, but the optimiser may neither copy nor bypass it.
     Pin,
-    /// `[pointer]`: the same pointer, with its origin hidden from the optimiser.
+    /// `[pointer, object]`: the same pointer, with its origin hidden from the optimiser.
     Opaque,
     /// `[condition]`: true only where the condition is. A back end may answer false regardless,
     /// so that all the lanes that it runs together agree.

@@ -1,0 +1,108 @@
+//! The operations that LLVM lacks, which its text spells as calls of undefined functions.
+
+use crate::{Axis, BinaryOp, Op, Query, Type};
+
+const PREFIX: &str = "__am_";
+
+const REDUCTIONS: [(BinaryOp, &str); 13] = [
+    (BinaryOp::Add, "add"),
+    (BinaryOp::Mul, "mul"),
+    (BinaryOp::SMin, "smin"),
+    (BinaryOp::SMax, "smax"),
+    (BinaryOp::UMin, "umin"),
+    (BinaryOp::UMax, "umax"),
+    (BinaryOp::And, "and"),
+    (BinaryOp::Or, "or"),
+    (BinaryOp::Xor, "xor"),
+    (BinaryOp::FAdd, "fadd"),
+    (BinaryOp::FMul, "fmul"),
+    (BinaryOp::FMin, "fmin"),
+    (BinaryOp::FMax, "fmax"),
+];
+
+type AxisQuery = fn(Axis) -> Query;
+
+const AXIS_QUERIES: [(AxisQuery, &str); 6] = [
+    (Query::LocalId, "local_id"),
+    (Query::GroupId, "group_id"),
+    (Query::GroupSize, "group_size"),
+    (Query::DispatchGroupSize, "dispatch_group_size"),
+    (Query::GroupCount, "group_count"),
+    (Query::GridSize, "grid_size"),
+];
+
+const OTHERS: [(Op, &str); 12] = [
+    (Op::Query(Query::LocalIndex), "local_index"),
+    (Op::Query(Query::SimdLane), "simd_lane"),
+    (Op::Query(Query::SimdIndex), "simd_index"),
+    (Op::HasNativeMath, "has_native_math"),
+    (Op::Shuffle, "simd_shuffle"),
+    (Op::Ballot, "simd_ballot"),
+    (Op::Barrier, "threadgroup_barrier"),
+    (Op::SimdBarrier, "simdgroup_barrier"),
+    (Op::Fault, "fault"),
+    (Op::Pin, "pin"),
+    (Op::Opaque, "opaque"),
+    (Op::Unanimous, "unanimous"),
+];
+
+fn named_ops() -> impl Iterator<Item = (Op, String)> {
+    let reductions = REDUCTIONS.map(|(op, name)| (Op::Reduce(op), format!("simd_reduce_{name}")));
+    let queries = AXIS_QUERIES.into_iter().flat_map(|(query, name)| {
+        let axes = Axis::ALL.into_iter().zip(['x', 'y', 'z']);
+        axes.map(move |(axis, letter)| (Op::Query(query(axis)), format!("{name}_{letter}")))
+    });
+    let others = OTHERS.map(|(op, name)| (op, name.to_owned()));
+    others.into_iter().chain(reductions).chain(queries)
+}
+
+/// The operation that a function of this name stands for.
+pub fn op(symbol: &str) -> Option<Op> {
+    let name = symbol.strip_prefix(PREFIX)?;
+    if let Some(position) = name.strip_prefix("binding_size_") {
+        return Some(Op::Query(Query::BindingSize(position.parse().ok()?)));
+    }
+    named_ops()
+        .find(|named| named.1 == name)
+        .map(|named| named.0)
+}
+
+/// The name of the function that stands for an operation.
+pub fn symbol(op: Op) -> Option<String> {
+    let name = match op {
+        Op::Query(Query::BindingSize(position)) => format!("binding_size_{position}"),
+        _ => named_ops().find(|named| named.0 == op)?.1,
+    };
+    Some(format!("{PREFIX}{name}"))
+}
+
+/// The types that such a function returns and takes.
+pub fn signature(op: Op) -> (Type, &'static [Type]) {
+    use BinaryOp::{FAdd, FMax, FMin, FMul};
+    match op {
+        Op::Query(Query::BindingSize(_)) => (Type::I64, &[]),
+        Op::Query(_) => (Type::I32, &[]),
+        Op::HasNativeMath => (Type::BOOL, &[]),
+        Op::Shuffle => (Type::I32, &[Type::I32, Type::I32]),
+        Op::Ballot => (Type::I32, &[Type::BOOL]),
+        Op::Reduce(FAdd | FMul | FMin | FMax) | Op::Unary(_) => (Type::Float, &[Type::Float]),
+        Op::Reduce(_) => (Type::I32, &[Type::I32]),
+        Op::Fault => (Type::Void, &[Type::I32, Type::I64, Type::I64]),
+        Op::Opaque => (Type::Ptr, &[Type::Ptr, Type::I32]),
+        Op::Unanimous => (Type::BOOL, &[Type::BOOL]),
+        _ => (Type::Void, &[]),
+    }
+}
+
+/// What the optimiser may assume about such a function.
+pub fn attributes(op: Op) -> &'static str {
+    match op {
+        Op::Barrier | Op::SimdBarrier => "nounwind convergent nomerge",
+        // Their hidden state is the set of active lanes.
+        Op::Shuffle | Op::Ballot | Op::Reduce(_) | Op::Pin => {
+            "nounwind willreturn convergent nomerge memory(inaccessiblemem: readwrite)"
+        }
+        Op::Fault => "nounwind willreturn cold memory(inaccessiblemem: readwrite)",
+        _ => "nounwind willreturn nosync speculatable memory(none)",
+    }
+}

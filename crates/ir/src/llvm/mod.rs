@@ -1,0 +1,11 @@
+//! LLVM's text form, which is also how the IR is printed and how tests spell it.
+
+pub(crate) mod externals;
+mod read;
+mod write;
+
+pub use read::{Index, Reader};
+pub use write::{
+    Dialect, Label, Operand, Operands, Portable, Writer, body, global_definition, instruction,
+    print,
+};

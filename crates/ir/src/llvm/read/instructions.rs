@@ -1,0 +1,268 @@
+//! Reads the instructions that are neither calls nor control flow.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use smallvec::smallvec;
+
+use super::Result;
+use super::body::{Body, Scalars};
+use super::cursor::Cursor;
+use super::types::{Layout, Parts, starts_type};
+use crate::{
+    Access, AtomicOp, BinaryOp, CastOp, Field, FloatPredicate, IntPredicate, Op, Type, UnaryOp,
+    Unsupported, Value,
+};
+
+impl<'t> Body<'_, '_, 't> {
+    pub fn instruction(&mut self, keyword: &str, cursor: &mut Cursor<'t>) -> Result<Scalars> {
+        let value = match keyword {
+            "call" | "tail" | "musttail" | "notail" => return self.call(cursor),
+            "freeze" => return Ok(self.typed_operand(cursor)?.1),
+            "select" => return self.select(cursor),
+            "extractvalue" => return self.extract(cursor),
+            "insertvalue" => return self.insert(cursor),
+            "load" => return self.load_instruction(cursor),
+            "store" => return self.store_instruction(cursor),
+            "cmpxchg" => return self.compare_exchange(cursor),
+            "atomicrmw" => self.atomic(cursor)?,
+            "fence" => self.build().push(Op::Fence, Type::Void, &[]),
+            "alloca" => self.alloca(cursor)?,
+            "getelementptr" => self.element_pointer(cursor)?,
+            "icmp" => self.compare(cursor, |word| {
+                IntPredicate::from_spelling(word).map(Op::IntCompare)
+            })?,
+            "fcmp" => self.compare(cursor, |word| {
+                FloatPredicate::from_spelling(word).map(Op::FloatCompare)
+            })?,
+            "fneg" => {
+                let operand = self.typed_scalar(cursor)?;
+                self.build().unary(UnaryOp::FNeg, operand)
+            }
+            "addrspacecast" | "ptrtoint" | "ptrtoaddr" | "inttoptr" => {
+                let (operand, ty) = self.conversion(cursor)?;
+                let mut builder = self.build();
+                if builder.type_of(operand) == ty {
+                    return Ok(smallvec![operand]);
+                }
+                let bits = builder.int_bits(operand);
+                let resized = builder.resize(CastOp::ZeroExtend, bits, ty.as_int());
+                builder.cast(CastOp::Bitcast, resized, ty)
+            }
+            _ => self.arithmetic(keyword, cursor)?,
+        };
+        Ok(smallvec![value])
+    }
+
+    fn arithmetic(&mut self, keyword: &str, cursor: &mut Cursor<'t>) -> Result<Value> {
+        if let Some(op) = CastOp::from_spelling(keyword) {
+            let (operand, ty) = self.conversion(cursor)?;
+            return Ok(self.build().cast(op, operand, ty));
+        }
+        let op = match BinaryOp::from_spelling(keyword) {
+            // A sum is what the source said, and what address analyses understand.
+            Some(BinaryOp::Or) if cursor.eat("disjoint") => BinaryOp::Add,
+            Some(op) => op,
+            None => {
+                return Err(Unsupported::new(format!(
+                    "the LLVM instruction `{keyword}`"
+                )));
+            }
+        };
+        let [left, right] = self.pair(cursor)?;
+        Ok(self.build().binary(op, left, right))
+    }
+
+    fn pair(&mut self, cursor: &mut Cursor<'t>) -> Result<[Value; 2]> {
+        let left = self.typed_scalar(cursor)?;
+        cursor.expect(",")?;
+        let right = match starts_type(cursor.peek()) && !cursor.peek().starts_with('%') {
+            true => self.typed_scalar(cursor)?,
+            false => self.scalar(cursor, self.function[left].ty)?,
+        };
+        Ok([left, right])
+    }
+
+    fn conversion(&mut self, cursor: &mut Cursor<'t>) -> Result<(Value, Type)> {
+        let operand = self.typed_scalar(cursor)?;
+        cursor.expect("to")?;
+        Ok((operand, self.reader.layout(cursor)?.as_scalar()?))
+    }
+
+    fn compare(&mut self, cursor: &mut Cursor<'t>, op: fn(&str) -> Option<Op>) -> Result<Value> {
+        let mut words = cursor.clone();
+        let mut flags =
+            std::iter::repeat_with(|| words.next()).take_while(|word| !starts_type(word));
+        let op = flags.find_map(op).ok_or_else(|| cursor.unexpected())?;
+        let operands = self.pair(cursor)?;
+        Ok(self.build().push(op, Type::BOOL, &operands))
+    }
+
+    fn select(&mut self, cursor: &mut Cursor<'t>) -> Result<Scalars> {
+        let condition = self.typed_scalar(cursor)?;
+        cursor.expect(",")?;
+        let (_, if_true) = self.typed_operand(cursor)?;
+        cursor.expect(",")?;
+        let (_, if_false) = self.typed_operand(cursor)?;
+        let pairs = if_true.into_iter().zip(if_false);
+        Ok(pairs
+            .map(|(a, b)| self.build().select(condition, a, b))
+            .collect())
+    }
+
+    fn extract(&mut self, cursor: &mut Cursor<'t>) -> Result<Scalars> {
+        let (layout, values) = self.typed_operand(cursor)?;
+        Ok(values[member_range(cursor, layout)?].into())
+    }
+
+    fn insert(&mut self, cursor: &mut Cursor<'t>) -> Result<Scalars> {
+        let (layout, mut values) = self.typed_operand(cursor)?;
+        cursor.expect(",")?;
+        let (_, member) = self.typed_operand(cursor)?;
+        for (slot, value) in values[member_range(cursor, layout)?].iter_mut().zip(member) {
+            *slot = value;
+        }
+        Ok(values)
+    }
+
+    fn alloca(&mut self, cursor: &mut Cursor<'t>) -> Result<Value> {
+        let mut layout = self.flagged_layout(cursor)?;
+        if cursor.eat_operand_comma() {
+            let length = self.typed_scalar(cursor)?;
+            let length = self.function.bits_of(length);
+            let length = length.ok_or_else(|| Unsupported::new("an array of variable length"))?;
+            layout = Layout::array(length, layout)?;
+        }
+        self.add_local(&layout, alignment(cursor))
+    }
+
+    fn element_pointer(&mut self, cursor: &mut Cursor<'t>) -> Result<Value> {
+        let mut layout = Layout::array(0, self.flagged_layout(cursor)?)?;
+        cursor.expect(",")?;
+        let mut pointer = self.typed_scalar(cursor)?;
+        let mut fixed = 0u64;
+        while cursor.eat_operand_comma() {
+            let index = self.typed_scalar(cursor)?;
+            let known = self.function.signed_of(index);
+            let (bytes, inner) = match (&layout.parts, known) {
+                (Parts::Array(_, element), Some(index)) => {
+                    (element.size.wrapping_mul(index as u64), element.clone())
+                }
+                (Parts::Array(_, element), None) => {
+                    let mut builder = self.build();
+                    let mut bytes = builder.resize(CastOp::SignExtend, index, Type::I64);
+                    if element.size != 1 {
+                        bytes = builder.binary_with(BinaryOp::Mul, bytes, element.size);
+                    }
+                    pointer = builder.offset(pointer, bytes);
+                    (0, element.clone())
+                }
+                (Parts::Struct(members), Some(index)) if (index as usize) < members.len() => {
+                    members[index as usize].clone()
+                }
+                _ => return Err(cursor.unexpected()),
+            };
+            fixed = fixed.wrapping_add(bytes);
+            layout = inner;
+        }
+        Ok(self.build().offset_by(pointer, fixed))
+    }
+
+    fn load_instruction(&mut self, cursor: &mut Cursor<'t>) -> Result<Scalars> {
+        let access = access(cursor);
+        let layout = self.reader.layout(cursor)?;
+        cursor.expect(",")?;
+        let pointer = self.typed_scalar(cursor)?;
+        self.load(pointer, &layout, access)
+    }
+
+    pub fn load(&mut self, pointer: Value, layout: &Layout, access: Access) -> Result<Scalars> {
+        let mut builder = self.build();
+        let load = |field: Field| {
+            let address = builder.offset_by(pointer, field.offset);
+            builder.push(Op::Load(access.at(field.offset)), field.ty, &[address])
+        };
+        Ok(layout.fields()?.into_iter().map(load).collect())
+    }
+
+    fn store_instruction(&mut self, cursor: &mut Cursor<'t>) -> Result<Scalars> {
+        let access = access(cursor);
+        let (layout, values) = self.typed_operand(cursor)?;
+        cursor.expect(",")?;
+        let pointer = self.typed_scalar(cursor)?;
+        self.store(pointer, &layout, &values, access)?;
+        Ok(Scalars::new())
+    }
+
+    pub fn store(
+        &mut self,
+        pointer: Value,
+        layout: &Layout,
+        values: &[Value],
+        access: Access,
+    ) -> Result<()> {
+        let mut builder = self.build();
+        for (field, &value) in layout.fields()?.into_iter().zip(values) {
+            let address = builder.offset_by(pointer, field.offset);
+            builder.push(
+                Op::Store(access.at(field.offset)),
+                Type::Void,
+                &[address, value],
+            );
+        }
+        Ok(())
+    }
+
+    fn atomic(&mut self, cursor: &mut Cursor<'t>) -> Result<Value> {
+        cursor.eat("volatile");
+        let name = cursor.next();
+        let op = AtomicOp::from_spelling(name);
+        let op = op.ok_or_else(|| Unsupported::new(format!("the atomic operation `{name}`")))?;
+        let operands = self.pair(cursor)?;
+        let ty = self.function[operands[1]].ty;
+        Ok(self.build().push(Op::Atomic(op), ty, &operands))
+    }
+
+    fn compare_exchange(&mut self, cursor: &mut Cursor<'t>) -> Result<Scalars> {
+        let [pointer, expected] = self.pair(cursor)?;
+        cursor.expect(",")?;
+        let new = self.typed_scalar(cursor)?;
+        let mut builder = self.build();
+        let old = builder.push(
+            Op::CompareExchange,
+            builder.type_of(new),
+            &[pointer, expected, new],
+        );
+        Ok(smallvec![
+            old,
+            builder.compare(IntPredicate::Eq, old, expected)
+        ])
+    }
+}
+
+fn alignment(cursor: &Cursor) -> u32 {
+    let after_last = cursor.rest().rsplit_once(", align ");
+    after_last
+        .and_then(|(_, rest)| Cursor::new(rest).number().ok())
+        .unwrap_or(1)
+}
+
+fn access(cursor: &mut Cursor) -> Access {
+    Access {
+        atomic: cursor.eat("atomic"),
+        volatile: cursor.eat("volatile"),
+        align: alignment(cursor),
+    }
+}
+
+/// Which of an aggregate's scalars a list of indices selects.
+fn member_range(cursor: &mut Cursor, mut layout: Rc<Layout>) -> Result<Range<usize>> {
+    let mut start = 0;
+    while cursor.eat_operand_comma() {
+        let member = layout.member(cursor.number()?);
+        let (member, earlier) = member.ok_or_else(|| cursor.unexpected())?;
+        start += earlier as usize;
+        layout = member;
+    }
+    Ok(start..start + layout.count as usize)
+}

@@ -1,0 +1,10 @@
+//! Writes LLVM text that has no undefined behaviour, given accesses that stay in bounds.
+
+mod function;
+mod module;
+mod pure;
+mod writer;
+
+pub use function::{Dialect, Operands, Portable, body, instruction};
+pub use module::{global_definition, print};
+pub use writer::{Label, Operand, Writer};

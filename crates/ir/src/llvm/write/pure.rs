@@ -1,0 +1,192 @@
+//! Writes pure operations, on scalars or vectors, so that they are defined for all inputs.
+
+use std::fmt::{self, Display};
+
+use super::writer::{Operand, Writer, full_type, list};
+use crate::llvm::externals;
+use crate::{BinaryOp, CastOp, FastMath, IntPredicate, Op, Type, UnaryOp};
+
+impl Display for FastMath {
+    /// LLVM's flags, each followed by a space.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut allowed = Self::SPELLINGS
+            .into_iter()
+            .filter(|flag| self.allows(flag.0));
+        allowed.try_for_each(|(_, spelling)| write!(f, "{spelling} "))
+    }
+}
+
+impl Writer {
+    /// Writes a pure operation. One that LLVM lacks becomes a call of an undefined function.
+    pub fn pure(&mut self, op: Op, ty: Type, math: FastMath, args: &[&Operand]) -> Operand {
+        let lanes = args.iter().map(|arg| arg.lanes).max().unwrap_or(1);
+        let math = if ty.is_float() {
+            math
+        } else {
+            FastMath::default()
+        };
+        let mut write = |text: fmt::Arguments| self.assign(ty, lanes, text);
+        match (op, args) {
+            (Op::Unary(UnaryOp::FNeg), [x]) => write(format_args!("fneg {math}{x}")),
+            (Op::Unary(op), [x]) if op.spelling().starts_with("llvm.") => {
+                let defined_at_the_extreme = Operand::constant(Type::BOOL, 1, 0u8);
+                let args: &[_] = match op {
+                    UnaryOp::Abs | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => {
+                        &[*x, &defined_at_the_extreme]
+                    }
+                    _ => args,
+                };
+                self.intrinsic(op.spelling(), math, args)
+            }
+            (Op::Binary(op), [left, right]) => self.binary_with_math(op, math, left, right),
+            (Op::Ternary(op), _) => self.intrinsic(op.spelling(), math, args),
+            (Op::Cast(op), [x]) => self.cast(op, x, ty),
+            (Op::IntCompare(predicate), [left, right]) => self.compare(predicate, left, right),
+            (Op::FloatCompare(predicate), [left, right]) => {
+                let predicate = predicate.spelling();
+                write(format_args!("fcmp {predicate} {left}, {}", right.name))
+            }
+            (Op::Select, [condition, a, b]) => write(format_args!("select {condition}, {a}, {b}")),
+            (Op::Offset, [pointer, bytes]) => self.offset(pointer, bytes),
+            _ => self.external(op, ty, args),
+        }
+    }
+
+    pub(super) fn external(&mut self, op: Op, ty: Type, args: &[&Operand]) -> Operand {
+        let symbol = match op {
+            Op::Unary(op) => op.spelling().to_owned(),
+            _ => externals::symbol(op).unwrap_or_else(|| panic!("{op:?} is not a call")),
+        };
+        let params = list(args.iter().map(|arg| arg.ty));
+        let attributes = externals::attributes(op);
+        self.declare(format_args!(
+            "declare {ty} @{symbol}({params}) {attributes}"
+        ));
+        self.call(&symbol, ty, 1, args)
+    }
+
+    fn intrinsic(&mut self, symbol: &str, math: FastMath, args: &[&Operand]) -> Operand {
+        let (result, arguments) = (args[0], list(args));
+        let ty = result.full_type();
+        let text = format_args!("call {math}{ty} @{symbol}({arguments})");
+        self.assign(result.ty, result.lanes, text)
+    }
+
+    /// Writes a binary operation that takes no liberties.
+    pub fn binary(&mut self, op: BinaryOp, left: &Operand, right: &Operand) -> Operand {
+        self.binary_with_math(op, FastMath::default(), left, right)
+    }
+
+    /// Writes a binary operation whose right operand is a constant.
+    pub fn binary_with(&mut self, op: BinaryOp, left: &Operand, right: u64) -> Operand {
+        self.binary(op, left, &left.like(right))
+    }
+
+    fn binary_with_math(
+        &mut self,
+        op: BinaryOp,
+        math: FastMath,
+        left: &Operand,
+        right: &Operand,
+    ) -> Operand {
+        let name = op.spelling();
+        if name.starts_with("llvm.") {
+            return self.intrinsic(name, math, &[left, right]);
+        }
+        let right = match op {
+            BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr => self.shift_count(right),
+            BinaryOp::UDiv | BinaryOp::URem if right.bits.is_none_or(|bits| bits == 0) => {
+                self.binary_with(BinaryOp::UMax, right, 1)
+            }
+            BinaryOp::SDiv | BinaryOp::SRem => self.signed_divisor(left, right),
+            _ => right.clone(),
+        };
+        self.assign(
+            left.ty,
+            left.lanes,
+            format_args!("{name} {math}{left}, {}", right.name),
+        )
+    }
+
+    fn shift_count(&mut self, count: &Operand) -> Operand {
+        let width = u64::from(count.ty.bits());
+        match count.bits {
+            Some(bits) => count.like(bits % u128::from(width)),
+            None if width.is_power_of_two() => self.binary_with(BinaryOp::And, count, width - 1),
+            None => self.binary_with(BinaryOp::URem, count, width),
+        }
+    }
+
+    fn signed_divisor(&mut self, dividend: &Operand, divisor: &Operand) -> Operand {
+        let (zero, minus_one) = (divisor.like(0u8), divisor.like(u128::MAX));
+        if divisor.bits.is_some() && *divisor != zero && *divisor != minus_one {
+            return divisor.clone();
+        }
+        let least = dividend.like(1u128 << (dividend.ty.bits() - 1));
+        let is_least = self.compare(IntPredicate::Eq, dividend, &least);
+        let is_minus_one = self.compare(IntPredicate::Eq, divisor, &minus_one);
+        let overflows = self.binary(BinaryOp::And, &is_least, &is_minus_one);
+        let is_zero = self.compare(IntPredicate::Eq, divisor, &zero);
+        let traps = self.binary(BinaryOp::Or, &overflows, &is_zero);
+        self.select(&traps, &divisor.like(1u8), divisor)
+    }
+
+    /// Writes a conversion, unless the value already has that type.
+    pub fn cast(&mut self, op: CastOp, x: &Operand, ty: Type) -> Operand {
+        let keyword = match op {
+            _ if x.ty == ty => return x.clone(),
+            CastOp::FloatToSigned => return self.call("llvm.fptosi.sat", ty, x.lanes, &[x]),
+            CastOp::FloatToUnsigned => return self.call("llvm.fptoui.sat", ty, x.lanes, &[x]),
+            CastOp::Bitcast if x.ty == Type::Ptr => "ptrtoint",
+            CastOp::Bitcast if ty == Type::Ptr => "inttoptr",
+            _ => op.spelling(),
+        };
+        let result = full_type(ty, x.lanes);
+        self.assign(ty, x.lanes, format_args!("{keyword} {x} to {result}"))
+    }
+
+    /// Truncates an integer, or widens it with `extension`.
+    pub fn resize(&mut self, extension: CastOp, x: &Operand, ty: Type) -> Operand {
+        let narrows = ty.bits() < x.ty.bits();
+        self.cast(if narrows { CastOp::Truncate } else { extension }, x, ty)
+    }
+
+    /// Writes a comparison of integers or pointers.
+    pub fn compare(&mut self, predicate: IntPredicate, left: &Operand, right: &Operand) -> Operand {
+        let text = format_args!("icmp {} {left}, {}", predicate.spelling(), right.name);
+        self.assign(Type::BOOL, left.lanes, text)
+    }
+
+    /// Writes a choice between two values.
+    pub fn select(
+        &mut self,
+        condition: &Operand,
+        if_true: &Operand,
+        if_false: &Operand,
+    ) -> Operand {
+        self.pure(
+            Op::Select,
+            if_true.ty,
+            FastMath::default(),
+            &[condition, if_true, if_false],
+        )
+    }
+
+    /// Moves a pointer by a signed number of bytes.
+    pub fn offset(&mut self, pointer: &Operand, bytes: &Operand) -> Operand {
+        let lanes = pointer.lanes.max(bytes.lanes);
+        self.assign(
+            Type::Ptr,
+            lanes,
+            format_args!("getelementptr i8, {pointer}, {bytes}"),
+        )
+    }
+
+    /// Moves a pointer by a constant number of bytes.
+    pub fn offset_by(&mut self, pointer: &Operand, bytes: u64) -> Operand {
+        match bytes {
+            0 => pointer.clone(),
+            _ => self.offset(pointer, &Operand::constant(Type::I64, 1, bytes)),
+        }
+    }
+}
