@@ -11,6 +11,7 @@ mod backend;
 mod command;
 mod error;
 pub mod fork;
+mod geometry;
 pub mod host;
 mod info;
 pub mod portable;
@@ -26,6 +27,7 @@ use anymetal_reflect::{CompileOptions, ConstantValues, FunctionConstant, Signatu
 pub use backend::Backend;
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};
+pub use geometry::check_grid;
 pub use info::{Access, Bounds, DeviceInfo, KernelInfo, Limits, Storage, Transfers};
 
 /// A processor that runs kernels. What it creates may outlive it.
@@ -157,7 +159,7 @@ pub trait Queue: Send {
     /// # Safety
     ///
     /// - The commands meet the conditions on [`Command`], and all they name comes from this device.
-    /// - They stay alive and unchanged until the batch is finished.
+    /// - They stay alive and unchanged until the batch is finished, though they may move.
     /// - Until then no other queue uses their buffers, and the host touches none that they write.
     unsafe fn start(&mut self, commands: &[Command], timing: Timing) -> Result<()>;
 

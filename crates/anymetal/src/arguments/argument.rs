@@ -1,0 +1,88 @@
+//! One argument of a launch, and the Rust types that convert to it.
+
+use super::{Element, ElementType, HostArray, Value};
+use crate::Buffer;
+use crate::memory::Region;
+
+/// One argument of a [`Launch`](crate::Launch). These convert to it:
+///
+/// | Rust | The kernel gets |
+/// |---|---|
+/// | `&Buffer<T>` | The buffer |
+/// | `&mut [T]`, `&mut Vec<T>`, `&mut [T; N]` | That memory, which holds the results afterwards |
+/// | `&[T]`, `&Vec<T>`, `&[T; N]` | That memory, for a parameter that is not writable |
+/// | A number, an array by value, or any other [`Value`] | It, converted to the declared type |
+pub struct Argument<'a>(pub(super) Kind<'a>);
+
+pub(super) enum Kind<'a> {
+    Buffer {
+        region: Region,
+        element: ElementType,
+        last_axis: Option<usize>,
+    },
+    Host(HostArray<'a>),
+    Value(Value),
+    Bytes(Vec<u8>),
+    Threadgroup(usize),
+}
+
+impl Argument<'_> {
+    /// This many bytes of threadgroup memory, for a `threadgroup` pointer.
+    pub fn threadgroup(length: usize) -> Self {
+        Self(Kind::Threadgroup(length))
+    }
+
+    /// A copy of the bytes of `value`, with no conversion: a struct in Metal's layout, for instance.
+    pub fn bytes_of(value: &impl bytemuck::NoUninit) -> Self {
+        Self(Kind::Bytes(bytemuck::bytes_of(value).to_vec()))
+    }
+
+    /// A buffer of bytes that stands for an array of `element`, whose last axis has this length.
+    pub fn typed_buffer(buffer: &Buffer, element: ElementType, last_axis: Option<usize>) -> Self {
+        Self(Kind::Buffer {
+            region: buffer.region.clone(),
+            element,
+            last_axis,
+        })
+    }
+}
+
+impl<T: Into<Value>> From<T> for Argument<'_> {
+    fn from(value: T) -> Self {
+        Self(Kind::Value(value.into()))
+    }
+}
+
+impl<T: Element> From<&Buffer<T>> for Argument<'_> {
+    fn from(buffer: &Buffer<T>) -> Self {
+        Self(Kind::Buffer {
+            region: buffer.region.clone(),
+            element: T::element_type(),
+            last_axis: T::LAST_AXIS,
+        })
+    }
+}
+
+impl<'a> From<HostArray<'a>> for Argument<'a> {
+    fn from(array: HostArray<'a>) -> Self {
+        Self(Kind::Host(array))
+    }
+}
+
+macro_rules! from_borrowed {
+    ($([$($generics:tt)*] $collection:ty),*) => {$(
+        impl<'a, T: Element, $($generics)*> From<&'a $collection> for Argument<'a> {
+            fn from(elements: &'a $collection) -> Self {
+                HostArray::from_slice::<T>(elements).into()
+            }
+        }
+
+        impl<'a, T: Element, $($generics)*> From<&'a mut $collection> for Argument<'a> {
+            fn from(elements: &'a mut $collection) -> Self {
+                HostArray::from_mut_slice::<T>(elements).into()
+            }
+        }
+    )*};
+}
+
+from_borrowed!([] [T], [] Vec<T>, [const N: usize] [T; N]);

@@ -1,0 +1,227 @@
+//! Builds a dispatch from arguments, checking each against its parameter.
+
+use std::sync::Arc;
+
+use anymetal_hal::{self as hal, Access, InlineBytes, Storage};
+use anymetal_reflect::ParameterKind;
+use smallvec::SmallVec;
+
+use super::argument::Kind;
+use super::host_memory::Request;
+use super::{Argument, pack};
+use crate::Result;
+use crate::error::refuse;
+use crate::kernel::{Pipeline, Slot};
+use crate::memory::Region;
+use crate::schedule::Batch;
+
+/// Metal sizes threadgroup memory in units of this many bytes.
+const THREADGROUP_UNIT: usize = 16;
+
+/// A dispatch in the making, under the rules that launches and encoders share. Arguments are
+/// pushed in the order of the pipeline's slots.
+pub(crate) struct DispatchBuilder<'a> {
+    pipeline: &'a Pipeline,
+    arguments: SmallVec<[hal::Argument; 4]>,
+    threadgroup_memory: usize,
+    pub(crate) batch: &'a mut Batch,
+}
+
+impl<'a> DispatchBuilder<'a> {
+    pub(crate) fn new(pipeline: &'a Pipeline, batch: &'a mut Batch) -> Self {
+        let threadgroup_memory = pipeline.info().static_threadgroup_memory;
+        Self {
+            pipeline,
+            arguments: SmallVec::new(),
+            threadgroup_memory,
+            batch,
+        }
+    }
+
+    pub(crate) fn push_buffer(&mut self, slot: Slot<'_>, region: &Region) -> Result<()> {
+        self.pipeline
+            .device
+            .check_owns(&region.allocation.device, "buffer")
+            .map_err(|error| slot.error(error))?;
+        if region.length > 0 && !region.is_aligned(slot.alignment) {
+            let (offset, alignment) = (region.offset, slot.alignment);
+            return Err(slot.error(format_args!(
+                "the buffer is misaligned: it starts at offset {offset}, but must be aligned to {alignment} bytes"
+            )));
+        }
+        check_length(slot, region.length)?;
+        self.batch.uses(
+            &region.allocation,
+            if slot.is_written {
+                Access::ReadWrite
+            } else {
+                Access::Read
+            },
+        );
+        self.arguments.push(hal::Argument::Buffer(region.range()));
+        Ok(())
+    }
+
+    /// What the kernel writes to these bytes is lost.
+    pub(crate) fn push_bytes(&mut self, slot: Slot<'_>, bytes: InlineBytes) -> Result<()> {
+        let device = &self.pipeline.device;
+        if slot.is_written || bytes.is_empty() || bytes.len() > device.limits().max_inline_bytes {
+            return self.push_buffer(
+                slot,
+                &Region::with_contents(device, &bytes, Storage::Shared)?,
+            );
+        }
+        check_length(slot, bytes.len())?;
+        self.arguments.push(hal::Argument::Bytes(bytes));
+        Ok(())
+    }
+
+    pub(crate) fn push_threadgroup(&mut self, length: usize) {
+        let length = length
+            .checked_next_multiple_of(THREADGROUP_UNIT)
+            .unwrap_or(usize::MAX);
+        self.threadgroup_memory = self.threadgroup_memory.saturating_add(length);
+        self.arguments.push(hal::Argument::Threadgroup(length));
+    }
+
+    /// Adds the dispatch to the batch, unless there is no grid because no thread runs.
+    pub(crate) fn finish(
+        self,
+        grid: Option<(hal::Grid, [u32; 3])>,
+    ) -> Result<Option<&'a hal::Dispatch>> {
+        let (needed, limit) = (
+            self.threadgroup_memory,
+            self.pipeline.device.limits().max_threadgroup_memory,
+        );
+        if needed > limit {
+            refuse!(
+                "kernel `{}` needs {needed} bytes of threadgroup memory, but the limit is {limit}",
+                self.pipeline.name()
+            );
+        }
+        let Some((grid, group_size)) = grid else {
+            return Ok(None);
+        };
+        let kernel = Arc::clone(&self.pipeline.backend);
+        self.batch
+            .commands
+            .push(hal::Command::Dispatch(hal::Dispatch {
+                kernel,
+                arguments: self.arguments,
+                grid,
+                group_size,
+            }));
+        Ok(match self.batch.commands.last() {
+            Some(hal::Command::Dispatch(dispatch)) => Some(dispatch),
+            _ => None,
+        })
+    }
+}
+
+/// Binds a launch's arguments, one for each slot, by the rules on types and writability.
+///
+/// # Safety
+///
+/// The builder's batch is finished or dropped within the lifetime of the host arrays.
+pub(crate) unsafe fn bind_all<'a>(
+    builder: &mut DispatchBuilder<'a>,
+    arguments: &[&'a Argument<'a>],
+) -> Result<()> {
+    let pipeline = builder.pipeline;
+    let mut requests = SmallVec::<[Request<'_>; 4]>::new();
+    for (position, (slot, Argument(kind))) in
+        pipeline.slots().zip(arguments.iter().copied()).enumerate()
+    {
+        let declared = &slot.parameter.element;
+        let refusal = |problem| Err(slot.error(problem));
+        match (slot.parameter.kind, kind) {
+            (ParameterKind::Threadgroup, Kind::Threadgroup(length)) => {
+                builder.push_threadgroup(*length)
+            }
+            (ParameterKind::Threadgroup, _) => {
+                return refusal("it takes a size of threadgroup memory: threadgroup(bytes)");
+            }
+            (ParameterKind::Texture | ParameterKind::Sampler, _) => {
+                return refusal("textures and samplers are not supported");
+            }
+            (ParameterKind::Buffer, Kind::Threadgroup(_)) => {
+                return refusal("it takes a buffer, not threadgroup memory");
+            }
+            (ParameterKind::Buffer, Kind::Value(_) | Kind::Bytes(_)) if slot.parameter.writable => {
+                return refusal(
+                    "the kernel can write to it, so it takes an array or a buffer; a plain value would lose the result",
+                );
+            }
+            (ParameterKind::Buffer, Kind::Value(value)) => {
+                builder.push_bytes(
+                    slot,
+                    pack::pack_elements(declared, value).map_err(|problem| slot.error(problem))?,
+                )?;
+            }
+            (ParameterKind::Buffer, Kind::Bytes(bytes)) => {
+                builder.push_bytes(slot, InlineBytes::from_slice(bytes))?
+            }
+            (
+                ParameterKind::Buffer,
+                Kind::Buffer {
+                    region,
+                    element,
+                    last_axis,
+                },
+            ) => {
+                element
+                    .check(declared, *last_axis, region.length)
+                    .map_err(|problem| slot.error(problem))?;
+                builder.push_buffer(slot, region)?;
+            }
+            (ParameterKind::Buffer, Kind::Host(array)) => {
+                let length = array.layout.length;
+                array
+                    .element
+                    .check(declared, array.last_axis, length)
+                    .map_err(|problem| slot.error(problem))?;
+                if slot.parameter.writable && array.access == Access::Read {
+                    return refusal("the kernel can write to it, but the array is read-only");
+                }
+                check_length(slot, length)?;
+                let request = Request {
+                    position,
+                    slot,
+                    array,
+                };
+                if length == 0 {
+                    builder.push_bytes(slot, InlineBytes::new())?;
+                } else if request.can_be_used_in_place()
+                    && let Some(region) = pipeline
+                        .device
+                        .addresses()
+                        .find(array.layout.start.addr(), length)
+                {
+                    builder.push_buffer(slot, &region)?;
+                } else {
+                    // A place holder, until all the host arrays are known.
+                    builder.arguments.push(hal::Argument::Threadgroup(0));
+                    requests.push(request);
+                }
+            }
+        }
+    }
+    // SAFETY: the batch holds both the commands and the host memory, and the caller bounds its life.
+    unsafe {
+        builder
+            .batch
+            .host_memory
+            .bind(&pipeline.device, &mut requests, &mut builder.arguments)
+    }
+}
+
+fn check_length(slot: Slot<'_>, length: usize) -> Result<()> {
+    let element = &slot.parameter.element;
+    if length > 0 && (length as u64) < element.size {
+        return Err(slot.error(format_args!(
+            "{length} bytes are too few, since one {} takes {}",
+            element.name, element.size
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! What kernels are given, and the rules by which it is checked and bound.
+
+mod argument;
+mod bind;
+mod element;
+mod host_array;
+mod host_memory;
+mod pack;
+mod value;
+
+pub use argument::Argument;
+pub(crate) use bind::{DispatchBuilder, bind_all};
+pub use element::{Element, ElementType, Record, RecordField};
+pub use host_array::HostArray;
+pub(crate) use host_memory::HostMemory;
+pub(crate) use pack::pack_one;
+pub use value::Value;

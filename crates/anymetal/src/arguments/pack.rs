@@ -1,0 +1,319 @@
+//! Converts values to bytes in the layout of a Metal type. Errors are the ends of sentences.
+
+use anymetal_hal::InlineBytes;
+use anymetal_reflect::{DataType, Field, Scalar, Shape};
+use half::{bf16, f16};
+
+use super::Value;
+use super::element::is_padded;
+use crate::suggest;
+
+type Packed<T> = Result<T, String>;
+
+/// Packs exactly one `data_type`.
+pub(crate) fn pack_one(data_type: &DataType, value: &Value) -> Packed<InlineBytes> {
+    let mut bytes = InlineBytes::new();
+    append(data_type, value, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// Packs one `element` or a sequence of them, since `T&` and `T*` take the same things.
+pub(super) fn pack_elements(element: &DataType, value: &Value) -> Packed<InlineBytes> {
+    let mut bytes = InlineBytes::new();
+    append_elements(element, value, &mut bytes)?;
+    Ok(bytes)
+}
+
+fn append_elements(element: &DataType, value: &Value, bytes: &mut InlineBytes) -> Packed<()> {
+    let Value::List(items) = value else {
+        return append(element, value, bytes);
+    };
+    if items.is_empty() || value_depth(value) > type_depth(element) {
+        return items.iter().enumerate().try_for_each(|(index, item)| {
+            append_elements(element, item, bytes)
+                .map_err(|problem| format!("item {index}: {problem}"))
+        });
+    }
+    // Types without padding also take a flat run of their components.
+    if let Some(scalar) = unpadded_component(element).filter(|_| value_depth(value) == 1)
+        && (items.len() as u64 * scalar.size()).is_multiple_of(element.size)
+    {
+        return append_elements(&DataType::scalar(scalar), value, bytes);
+    }
+    append(element, value, bytes)
+}
+
+fn value_depth(value: &Value) -> usize {
+    match value {
+        Value::List(items) => 1 + items.first().map_or(0, value_depth),
+        _ => 0,
+    }
+}
+
+fn type_depth(data_type: &DataType) -> usize {
+    match &data_type.shape {
+        Shape::Vector { .. } => 1,
+        Shape::Matrix { .. } => 2,
+        Shape::Array { element, .. } => 1 + type_depth(element),
+        _ => 0,
+    }
+}
+
+fn unpadded_component(data_type: &DataType) -> Option<Scalar> {
+    data_type.component().filter(|_| !is_padded(data_type))
+}
+
+fn append(data_type: &DataType, value: &Value, bytes: &mut InlineBytes) -> Packed<()> {
+    let (start, size) = (bytes.len(), data_type.size as usize);
+    bytes
+        .try_reserve(size)
+        .map_err(|_| format!("{} is too large to pass by value", data_type.name))?;
+    bytes.resize(start + size, 0);
+    write(data_type, value, &mut bytes[start..])
+}
+
+/// Writes `value` at the start of `bytes`.
+fn write(data_type: &DataType, value: &Value, bytes: &mut [u8]) -> Packed<()> {
+    let name = &data_type.name;
+    let mut write_items = |item_type: &DataType, count: u64, what: &str| match value {
+        Value::List(items) if items.len() as u64 == count => {
+            items.iter().enumerate().try_for_each(|(index, item)| {
+                let rest = bytes
+                    .get_mut(index * item_type.size as usize..)
+                    .unwrap_or_default();
+                write(item_type, item, rest).map_err(|problem| format!("item {index}: {problem}"))
+            })
+        }
+        _ => Err(format!(
+            "{name} takes a sequence of {count} {what}, not {}",
+            value.describe()
+        )),
+    };
+    match &data_type.shape {
+        Shape::Vector { scalar, length, .. } => {
+            write_items(&DataType::scalar(*scalar), (*length).into(), "numbers")
+        }
+        Shape::Matrix {
+            scalar,
+            columns,
+            rows,
+        } => write_items(
+            &DataType::vector(*scalar, *rows),
+            (*columns).into(),
+            "columns",
+        ),
+        Shape::Array { element, length } => write_items(element, *length, "elements"),
+        Shape::Scalar(scalar) | Shape::Atomic(scalar) => {
+            let size = scalar.size() as usize;
+            let target = bytes.get_mut(..size).ok_or("it lies outside its struct")?;
+            target.copy_from_slice(&scalar_bits(*scalar, value)?.to_le_bytes()[..size]);
+            Ok(())
+        }
+        Shape::Struct(fields) => write_struct(name, fields, value, bytes),
+        Shape::Pointer | Shape::Opaque => Err(format!(
+            "{name} cannot be made from {}; pass its bytes",
+            value.describe()
+        )),
+    }
+}
+
+fn write_struct(name: &str, fields: &[Field], value: &Value, bytes: &mut [u8]) -> Packed<()> {
+    let names = || fields.iter().map(|field| &*field.name);
+    let Value::Record(entries) = value else {
+        return Err(format!(
+            "{name} takes the named fields {}, not {}",
+            suggest::quoted(names(), ", "),
+            value.describe()
+        ));
+    };
+    let mut written: Vec<&Field> = Vec::with_capacity(entries.len());
+    for (key, entry) in entries {
+        let Some(field) = fields.iter().find(|field| field.name == *key) else {
+            return Err(format!(
+                "{name} has no field `{key}`; {}",
+                suggest::hint(key, names())
+            ));
+        };
+        if let Some(other) = written.iter().find(|other| overlap(other, field)) {
+            return Err(format!(
+                "fields `{}` and `{key}` of {name} are the same bytes; give one",
+                other.name
+            ));
+        }
+        let rest = bytes.get_mut(field.offset as usize..).unwrap_or_default();
+        write(&field.data_type, entry, rest)
+            .map_err(|problem| format!("field `{key}`: {problem}"))?;
+        written.push(field);
+    }
+    // One member stands for a whole union.
+    let is_missing = |field: &&Field| {
+        field.data_type.size > 0 && !written.iter().any(|other| overlap(other, field))
+    };
+    let missing = suggest::quoted(
+        fields.iter().filter(is_missing).map(|field| &*field.name),
+        ", ",
+    );
+    if missing.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("these fields of {name} are missing: {missing}"))
+    }
+}
+
+fn overlap(first: &Field, second: &Field) -> bool {
+    first.offset < second.offset + second.data_type.size
+        && second.offset < first.offset + first.data_type.size
+}
+
+fn scalar_bits(scalar: Scalar, value: &Value) -> Packed<u64> {
+    let (integer, real) = match *value {
+        Value::Bool(truth) => (Some(truth.into()), truth.into()),
+        Value::Int(integer) => (Some(integer), integer as f64),
+        Value::Float(real) => ((real.fract() == 0.0).then_some(real as i128), real),
+        _ => {
+            return Err(format!(
+                "{} takes a number, not {}",
+                scalar.name(),
+                value.describe()
+            ));
+        }
+    };
+    let finite =
+        |bits: u64, is_infinite: bool| (!is_infinite || real.is_infinite()).then_some(bits);
+    let bits = match scalar {
+        Scalar::Float => finite((real as f32).to_bits().into(), (real as f32).is_infinite()),
+        Scalar::Half => {
+            let half = f16::from_f32(round_to_odd(real));
+            finite(half.to_bits().into(), half.is_infinite())
+        }
+        Scalar::BFloat => {
+            let bfloat = bf16::from_f32(round_to_odd(real));
+            finite(bfloat.to_bits().into(), bfloat.is_infinite())
+        }
+        _ => {
+            let width = if scalar == Scalar::Bool {
+                1
+            } else {
+                8 * scalar.size()
+            };
+            let least = if scalar.is_signed_integer() {
+                -(1_i128 << (width - 1))
+            } else {
+                0
+            };
+            integer
+                .filter(|integer| (least..least + (1 << width)).contains(integer))
+                .map(|integer| integer as u64)
+        }
+    };
+    bits.ok_or_else(|| format!("{} does not fit in {}", value.describe(), scalar.name()))
+}
+
+/// Narrows so that rounding again to a shorter type equals rounding once.
+fn round_to_odd(real: f64) -> f32 {
+    let nearest = real as f32;
+    if !nearest.is_finite() || f64::from(nearest) == real {
+        return nearest;
+    }
+    let rounded_away_from_zero = f64::from(nearest).abs() > real.abs();
+    f32::from_bits((nearest.to_bits() - u32::from(rounded_away_from_zero)) | 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pack(data_type: &DataType, value: impl Into<Value>) -> Packed<Vec<u8>> {
+        pack_elements(data_type, &value.into()).map(InlineBytes::into_vec)
+    }
+
+    fn floats(values: &[f32]) -> Packed<Vec<u8>> {
+        Ok(bytemuck::cast_slice(values).to_vec())
+    }
+
+    #[test]
+    fn numbers_must_fit() {
+        let scalar = |scalar, value: Value| scalar_bits(scalar, &value).ok();
+        assert_eq!(scalar(Scalar::Char, (-128).into()), Some(-128_i64 as u64));
+        assert_eq!(scalar(Scalar::Char, 128.into()), None);
+        assert_eq!(scalar(Scalar::UInt, (-1).into()), None);
+        assert_eq!(scalar(Scalar::ULong, u64::MAX.into()), Some(u64::MAX));
+        assert_eq!(scalar(Scalar::Int, 2.0.into()), Some(2));
+        assert_eq!(scalar(Scalar::Bool, 2.into()), None);
+        for real in [2.5, f64::NAN, f64::INFINITY, 1e300] {
+            assert_eq!(scalar(Scalar::Long, real.into()), None);
+        }
+        assert_eq!(scalar(Scalar::Float, 1e39.into()), None);
+        assert_eq!(scalar(Scalar::Half, 65520.into()), None);
+        assert_eq!(scalar(Scalar::Half, f64::NEG_INFINITY.into()), Some(0xfc00));
+    }
+
+    #[test]
+    fn short_floats_are_rounded_once() {
+        let just_above_a_tie = |ulp: f64| Value::Float(1.0 + ulp / 2.0 + 1e-12);
+        assert_eq!(
+            scalar_bits(Scalar::Half, &just_above_a_tie(1.0 / 1024.0)),
+            Ok(0x3c01)
+        );
+        assert_eq!(
+            scalar_bits(Scalar::BFloat, &just_above_a_tie(1.0 / 128.0)),
+            Ok(0x3f81)
+        );
+    }
+
+    #[test]
+    fn sequences_follow_the_padding() {
+        let float3 = DataType::vector(Scalar::Float, 3);
+        assert_eq!(
+            pack(&float3, [[1, 2, 3], [4, 5, 6]]),
+            floats(&[1., 2., 3., 0., 4., 5., 6., 0.])
+        );
+        assert!(pack(&float3, [1; 12]).is_err());
+        assert!(pack(&float3, 1).is_err());
+        assert_eq!(
+            pack(&DataType::vector(Scalar::Float, 2), [1, 2, 3, 4]),
+            floats(&[1., 2., 3., 4.])
+        );
+        assert_eq!(
+            pack(
+                &DataType::matrix(Scalar::Float, 2, 3),
+                [[1, 2, 3], [4, 5, 6]]
+            ),
+            floats(&[1., 2., 3., 0., 4., 5., 6., 0.])
+        );
+    }
+
+    #[test]
+    fn records_need_exactly_the_fields() {
+        let field = |name: &str, offset, data_type| Field {
+            name: name.to_owned(),
+            offset,
+            data_type,
+        };
+        let fields = vec![
+            field("mass", 0, DataType::scalar(Scalar::Float)),
+            field("at", 8, DataType::vector(Scalar::Float, 2)),
+        ];
+        let body = DataType {
+            name: "Body".to_owned(),
+            size: 16,
+            alignment: 8,
+            shape: Shape::Struct(fields),
+        };
+        assert_eq!(
+            pack(
+                &body,
+                Value::record([("at", [2, 3].into()), ("mass", 1.into())])
+            ),
+            floats(&[1., 0., 2., 3.])
+        );
+        assert_eq!(
+            pack(&body, Value::record([("mass", 1.into())])).unwrap_err(),
+            "these fields of Body are missing: `at`"
+        );
+        assert_eq!(
+            pack(&body, Value::record([("mas", 1.into())])).unwrap_err(),
+            "Body has no field `mas`; did you mean `mass`?"
+        );
+    }
+}

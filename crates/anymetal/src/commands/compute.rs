@@ -1,0 +1,196 @@
+//! The encoder of dispatches, with Metal's tables of bindings.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anymetal_hal::{self as hal, Access, InlineBytes};
+use anymetal_reflect::ParameterKind;
+
+use super::command_buffer::Encoding;
+use crate::arguments::DispatchBuilder;
+use crate::error::refuse;
+use crate::kernel::Pipeline;
+use crate::memory::Region;
+use crate::schedule::Batch;
+use crate::{Buffer, Error, Grid, Kernel, Result, Size, grid};
+
+/// The bytes of an indirect dispatch's three counts.
+const INDIRECT_LENGTH: usize = size_of::<[u32; 3]>();
+
+/// Encodes dispatches, each of which sees the results of those before it. Dropping it ends it.
+///
+/// The kernel and the bindings persist from one dispatch to the next. As in Metal, element types
+/// are not compared. A call that fails encodes nothing.
+pub struct ComputeEncoder {
+    encoding: Encoding,
+    kernel: Option<Kernel>,
+    buffers: BTreeMap<u32, Binding>,
+    threadgroup_memory: BTreeMap<u32, usize>,
+}
+
+enum Binding {
+    Buffer(Region),
+    Bytes(InlineBytes),
+}
+
+type ResolvedGrid = Option<(hal::Grid, [u32; 3])>;
+
+impl ComputeEncoder {
+    pub(super) fn new(encoding: Encoding) -> Self {
+        Self {
+            encoding,
+            kernel: None,
+            buffers: BTreeMap::new(),
+            threadgroup_memory: BTreeMap::new(),
+        }
+    }
+
+    /// Chooses the kernel.
+    pub fn set_kernel(&mut self, kernel: &Kernel) -> Result<()> {
+        self.encoding
+            .device()
+            .check_owns(kernel.device(), "kernel")?;
+        kernel.pipeline()?;
+        self.kernel = Some(kernel.clone());
+        Ok(())
+    }
+
+    /// Binds `buffer`, from `offset` bytes on, to `[[buffer(index)]]`.
+    pub fn set_buffer<T>(&mut self, index: u32, buffer: &Buffer<T>, offset: usize) -> Result<()> {
+        self.check_index(index, ParameterKind::Buffer)?;
+        let region = self.region_from(buffer, offset)?;
+        self.buffers.insert(index, Binding::Buffer(region));
+        Ok(())
+    }
+
+    /// Binds a copy of the bytes of `data` to `[[buffer(index)]]`.
+    pub fn set_bytes(&mut self, index: u32, data: &[impl bytemuck::NoUninit]) -> Result<()> {
+        self.check_index(index, ParameterKind::Buffer)?;
+        let (length, limit) = (
+            size_of_val(data),
+            self.encoding.device().limits().max_inline_bytes,
+        );
+        if length > limit {
+            refuse!("{length} bytes are too many for set_bytes, which takes {limit}; use a buffer");
+        }
+        let bytes = if length == 0 {
+            &[]
+        } else {
+            bytemuck::cast_slice(data)
+        };
+        self.buffers
+            .insert(index, Binding::Bytes(InlineBytes::from_slice(bytes)));
+        Ok(())
+    }
+
+    /// Gives `[[threadgroup(index)]]` this many bytes, rounded up to a multiple of 16.
+    pub fn set_threadgroup_memory(&mut self, index: u32, length: usize) -> Result<()> {
+        self.check_index(index, ParameterKind::Threadgroup)?;
+        self.threadgroup_memory.insert(index, length);
+        Ok(())
+    }
+
+    /// Runs the kernel over `grid`.
+    pub fn dispatch(&mut self, grid: Grid) -> Result<()> {
+        self.encode(|pipeline, _| grid.resolve(pipeline))
+    }
+
+    /// Runs as many whole threadgroups as the three `uint`s at `offset` bytes into `counts` say
+    /// when the dispatch starts.
+    pub fn dispatch_indirect<T>(
+        &mut self,
+        counts: &Buffer<T>,
+        offset: usize,
+        group_size: impl Into<Size>,
+    ) -> Result<()> {
+        let Some(counts) = self.region_from(counts, offset)?.part(0, INDIRECT_LENGTH) else {
+            refuse!(
+                "an indirect dispatch reads {INDIRECT_LENGTH} bytes, but the buffer has fewer after offset {offset}"
+            );
+        };
+        if !counts.is_aligned(4) {
+            refuse!(
+                "the counts of an indirect dispatch are misaligned: offset {} is not a multiple of 4",
+                counts.offset
+            );
+        }
+        self.encode(|pipeline, batch| {
+            let group_size = grid::check_group_size(pipeline, group_size.into())?;
+            batch.uses(&counts.allocation, Access::Read);
+            Ok(Some((hal::Grid::Indirect(counts.range()), group_size)))
+        })
+    }
+
+    /// Ends the encoder, as dropping it does.
+    pub fn end(self) {}
+
+    fn encode(
+        &mut self,
+        resolve: impl FnOnce(&Pipeline, &mut Batch) -> Result<ResolvedGrid>,
+    ) -> Result<()> {
+        let no_kernel =
+            || Error::argument("the encoder has no kernel to dispatch; call set_kernel first");
+        let pipeline = self.kernel.as_ref().ok_or_else(no_kernel)?.pipeline()?;
+        let mut batch = Batch::default();
+        let grid = resolve(pipeline, &mut batch)?;
+        let mut builder = DispatchBuilder::new(pipeline, &mut batch);
+        for slot in pipeline.slots() {
+            let (kind, index) = (slot.parameter.kind, slot.parameter.index);
+            let unbound = || {
+                slot.error(format_args!(
+                    "it is unbound; nothing is set at {} index {index}",
+                    kind.name()
+                ))
+            };
+            match kind {
+                ParameterKind::Buffer => match self.buffers.get(&index).ok_or_else(unbound)? {
+                    Binding::Buffer(region) => builder.push_buffer(slot, region)?,
+                    Binding::Bytes(bytes) => builder.push_bytes(slot, bytes.clone())?,
+                },
+                ParameterKind::Threadgroup => builder
+                    .push_threadgroup(*self.threadgroup_memory.get(&index).ok_or_else(unbound)?),
+                ParameterKind::Texture | ParameterKind::Sampler => return Err(unbound()),
+            }
+        }
+        if let Some(dispatch) = builder.finish(grid)? {
+            pipeline.backend.prepare(dispatch)?;
+            self.encoding.batch.append(batch);
+        }
+        Ok(())
+    }
+
+    fn check_index(&self, index: u32, kind: ParameterKind) -> Result<()> {
+        let count = self.encoding.device().limits().max_buffers;
+        if index >= count {
+            refuse!(
+                "{} index {index} is out of range: the last is {}",
+                kind.name(),
+                count - 1
+            );
+        }
+        Ok(())
+    }
+
+    fn region_from<T>(&self, buffer: &Buffer<T>, offset: usize) -> Result<Region> {
+        let region = &buffer.region;
+        self.encoding
+            .device()
+            .check_owns(&region.allocation.device, "buffer")?;
+        match region.part(offset, region.length.saturating_sub(offset)) {
+            Some(rest) => Ok(rest),
+            None => refuse!(
+                "offset {offset} is beyond the buffer's {} bytes",
+                region.length
+            ),
+        }
+    }
+}
+
+impl fmt::Debug for ComputeEncoder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("ComputeEncoder")
+            .field(&self.encoding)
+            .finish()
+    }
+}

@@ -1,0 +1,186 @@
+//! Devices: their facts, and compiling for them.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, fs};
+
+use anymetal_hal::{self as hal, Limits, fork};
+use anymetal_reflect::Source;
+
+use crate::error::refuse;
+use crate::memory::AddressMap;
+use crate::schedule::Queue;
+use crate::{CommandQueue, CompileOptions, Error, Event, Library, Result};
+
+/// A processor that runs kernels.
+#[derive(Clone)]
+pub struct Device(Arc<Inner>);
+
+struct Inner {
+    id: String,
+    backend: Arc<dyn hal::Device>,
+    /// Where launches go.
+    queue: Arc<Queue>,
+    addresses: AddressMap,
+    fork_generation: u64,
+}
+
+impl Device {
+    pub(crate) fn new(id: String, backend: Arc<dyn hal::Device>) -> Result<Self> {
+        Ok(Self(Arc::new(Inner {
+            id,
+            queue: Queue::new(&backend)?,
+            backend,
+            addresses: AddressMap::default(),
+            fork_generation: fork::generation(),
+        })))
+    }
+
+    /// The id that [`Self::open`] takes.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// The hardware's name.
+    pub fn name(&self) -> &str {
+        &self.info().name
+    }
+
+    /// What it can take. Every device but `metal` has the limits of Apple silicon.
+    pub fn limits(&self) -> &Limits {
+        &self.info().limits
+    }
+
+    /// Whether it is the frugal one of a machine's GPUs.
+    pub fn is_low_power(&self) -> bool {
+        self.info().low_power
+    }
+
+    /// Whether it drives no display.
+    pub fn is_headless(&self) -> bool {
+        self.info().headless
+    }
+
+    /// Whether it can be unplugged.
+    pub fn is_removable(&self) -> bool {
+        self.info().removable
+    }
+
+    /// Whether it shares the host's memory.
+    pub fn has_unified_memory(&self) -> bool {
+        self.info().unified_memory
+    }
+
+    /// A number that tells it from the machine's other devices, the same in every process.
+    pub fn registry_id(&self) -> u64 {
+        self.info().registry_id
+    }
+
+    /// Compiles Metal source with the default options.
+    pub fn compile(&self, source: &str) -> Result<Library> {
+        self.compile_with(source, &CompileOptions::new())
+    }
+
+    /// Compiles Metal source.
+    pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Library> {
+        self.compile_source(Source::from_text(source), options)
+    }
+
+    /// Compiles a `.metal` file with the default options, or opens a `.metallib` file.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Library> {
+        self.load_with(path, &CompileOptions::new())
+    }
+
+    /// Compiles a `.metal` file, or opens a `.metallib` file.
+    pub fn load_with(&self, path: impl AsRef<Path>, options: &CompileOptions) -> Result<Library> {
+        let path = path.as_ref();
+        let unreadable =
+            |error| Error::argument(format!("cannot read {}: {error}", path.display()));
+        if path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("metallib"))
+        {
+            let contents = fs::read(path).map_err(unreadable)?;
+            let library = self.backend()?.load_metallib(&contents, options.bounds)?;
+            return Ok(Library::new(self, library, None));
+        }
+        self.compile_source(Source::read(path).map_err(unreadable)?, options)
+    }
+
+    /// Creates a queue for command buffers.
+    pub fn command_queue(&self) -> Result<CommandQueue> {
+        Ok(CommandQueue::new(self, Queue::new(self.backend()?)?))
+    }
+
+    /// Creates an event whose value is zero.
+    pub fn event(&self) -> Event {
+        Event::new()
+    }
+
+    fn compile_source(&self, source: Source, options: &CompileOptions) -> Result<Library> {
+        if source.text.contains('\0') {
+            refuse!(
+                "{} holds zero bytes, so it is not UTF-8 text; is it UTF-16, or compiled?",
+                source.name
+            );
+        }
+        let library = self
+            .backend()?
+            .compile(&source, &options.resolve()?, options.bounds)?;
+        Ok(Library::new(self, library, Some(source.text)))
+    }
+
+    pub(crate) fn info(&self) -> &hal::DeviceInfo {
+        self.0.backend.info()
+    }
+
+    /// The back end, if this process can use it.
+    pub(crate) fn backend(&self) -> Result<&Arc<dyn hal::Device>> {
+        if self.0.fork_generation != fork::generation() && !self.info().survives_fork {
+            return Err(Error::device(format!(
+                "the device `{}` cannot be used after a fork; start the child process afresh \
+                 (\"spawn\" in Python's multiprocessing), or use the `cpu` device",
+                self.id()
+            )));
+        }
+        Ok(&self.0.backend)
+    }
+
+    pub(crate) fn queue(&self) -> &Arc<Queue> {
+        &self.0.queue
+    }
+
+    pub(crate) fn addresses(&self) -> &AddressMap {
+        &self.0.addresses
+    }
+
+    /// Refuses `what`, which `owner` made, unless that is this device.
+    pub(crate) fn check_owns(&self, owner: &Self, what: &str) -> Result<()> {
+        if self != owner {
+            refuse!(
+                "the {what} belongs to another device: `{}`, not `{}`",
+                owner.id(),
+                self.id()
+            );
+        }
+        Ok(())
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Device")
+            .field("id", &self.id())
+            .field("name", &self.name())
+            .finish()
+    }
+}

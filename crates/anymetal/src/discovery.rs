@@ -1,0 +1,85 @@
+//! Finds devices by id, and opens each once.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anymetal_hal::Backend;
+
+use crate::{Device, Error, Result, suggest};
+
+static OPEN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+
+impl Device {
+    /// The device that `ANYMETAL_DEVICE` names, or else the first present of `metal`, `cuda` and `cpu`.
+    pub fn system_default() -> Result<Self> {
+        if let Some(id) = std::env::var_os("ANYMETAL_DEVICE").filter(|id| !id.is_empty()) {
+            let blame = |error| Error::device(format!("ANYMETAL_DEVICE: {error}"));
+            return Self::open(&id.to_string_lossy()).map_err(blame);
+        }
+        let present = Backend::PUBLIC
+            .into_iter()
+            .find(|backend| backend.count().is_ok());
+        open(present.unwrap_or(Backend::Cpu), 0)
+    }
+
+    /// The device with an id such as `metal`, `cuda`, `cuda:1` or `cpu`. An absent one is an error.
+    pub fn open(id: &str) -> Result<Self> {
+        let (name, index) = id.split_once(':').unwrap_or((id, "0"));
+        let backend = Backend::PUBLIC
+            .into_iter()
+            .find(|backend| backend.name() == name);
+        match (backend, index.parse()) {
+            (Some(backend), Ok(index)) => open(backend, index),
+            _ => {
+                let hint = suggest::hint(name, Backend::PUBLIC.map(Backend::name));
+                Err(Error::device(format!(
+                    "anymetal has no device `{id}`; {hint}"
+                )))
+            }
+        }
+    }
+
+    /// Every device that is present and can be opened, best first.
+    pub fn all() -> Vec<Self> {
+        Backend::PUBLIC
+            .into_iter()
+            .flat_map(|backend| {
+                (0..backend.count().unwrap_or(0)).map(move |index| open(backend, index))
+            })
+            .flatten()
+            .collect()
+    }
+}
+
+pub(crate) fn open(backend: Backend, index: usize) -> Result<Device> {
+    let name = backend.name();
+    let id = if index == 0 {
+        name.to_owned()
+    } else {
+        format!("{name}:{index}")
+    };
+    let find = |open: &[Device]| open.iter().find(|device| device.id() == id).cloned();
+    if let Some(device) = find(&lock()) {
+        return Ok(device);
+    }
+    let absent = |reason| Error::device(format!("the device `{id}` is not available: {reason}"));
+    let count = backend.count().map_err(|error| absent(error.to_string()))?;
+    if index >= count {
+        return Err(absent(format!(
+            "this machine has {count} of that kind, counted from 0"
+        )));
+    }
+    // Opening is slow, so it is not done under the lock; of two racing threads, one wins.
+    let opened = backend
+        .open(index)
+        .map_err(|error| absent(error.to_string()))?;
+    let device = Device::new(id.clone(), opened)?;
+    let mut open = lock();
+    Ok(find(&open).unwrap_or_else(|| {
+        open.push(device.clone());
+        device
+    }))
+}
+
+fn lock() -> MutexGuard<'static, Vec<Device>> {
+    OPEN.lock().unwrap_or_else(PoisonError::into_inner)
+}

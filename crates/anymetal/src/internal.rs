@@ -1,0 +1,48 @@
+//! Hooks for anymetal's own bindings, command line and tests. They may change in any release.
+
+use std::path::PathBuf;
+
+pub use anymetal_hal::Transfers;
+pub use anymetal_hal::portable::set_ziglang;
+use anymetal_hal::{Backend, portable};
+
+pub use crate::schedule::wait_for_all_work;
+use crate::{Device, Result, discovery};
+
+/// The reference interpreter.
+pub fn interpreter() -> Result<Device> {
+    discovery::open(Backend::Interpreter, 0)
+}
+
+/// Each back end whose first device cannot be opened, with the reason.
+pub fn absent_backends() -> Vec<(&'static str, String)> {
+    let reason = |backend: Backend| match backend.count() {
+        Ok(_) => discovery::open(backend, 0)
+            .err()
+            .map(|error| error.to_string()),
+        Err(error) => Some(error.to_string()),
+    };
+    Backend::PUBLIC
+        .into_iter()
+        .filter_map(|backend| Some((backend.name(), reason(backend)?)))
+        .collect()
+}
+
+/// The path and version of the compiler that the portable back ends use.
+pub fn compiler() -> Result<(PathBuf, String)> {
+    let toolchain = portable::toolchain()?;
+    let version = toolchain.version().map_err(anymetal_hal::Error::from)?;
+    Ok((toolchain.path().to_owned(), version.to_owned()))
+}
+
+/// The folder of the disk cache.
+pub fn cache_folder() -> Option<PathBuf> {
+    portable::DiskCache::from_environment()
+        .folder()
+        .map(PathBuf::from)
+}
+
+/// The copies made so far between the host and the device's own memory.
+pub fn transfers(device: &Device) -> Result<Transfers> {
+    Ok(device.backend()?.transfers())
+}

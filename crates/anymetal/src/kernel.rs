@@ -1,0 +1,217 @@
+//! Kernels: their reflection, and the back end's form of them, built on first use.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use anymetal_hal as hal;
+use anymetal_reflect::{ConstantValues, FunctionConstant, Parameter, Signature};
+
+use crate::error::refuse;
+use crate::{Device, Error, Grid, Launch, Result, grid, suggest};
+
+/// A kernel of a [`Library`](crate::Library), with a choice of function constants.
+#[derive(Clone)]
+pub struct Kernel(Arc<Inner>);
+
+struct Inner {
+    device: Device,
+    library: Arc<dyn hal::Library>,
+    signature: Arc<Signature>,
+    constants: ConstantValues,
+    pipeline: OnceLock<Pipeline>,
+}
+
+/// A kernel that is ready to be dispatched.
+pub(crate) struct Pipeline {
+    pub(crate) device: Device,
+    pub(crate) backend: Arc<dyn hal::Kernel>,
+    pub(crate) signature: Arc<Signature>,
+    /// For each parameter, what the address bound to it must be a multiple of.
+    alignments: Vec<usize>,
+}
+
+/// One parameter of a [`Pipeline`].
+#[derive(Clone, Copy)]
+pub(crate) struct Slot<'a> {
+    pub(crate) pipeline: &'a Pipeline,
+    pub(crate) parameter: &'a Parameter,
+    pub(crate) alignment: usize,
+    /// Whether the code may really write through it, whatever its type says.
+    pub(crate) is_written: bool,
+}
+
+impl Kernel {
+    pub(crate) fn new(
+        device: &Device,
+        library: &Arc<dyn hal::Library>,
+        signature: &Arc<Signature>,
+        constants: ConstantValues,
+    ) -> Self {
+        Self(Arc::new(Inner {
+            device: device.clone(),
+            library: Arc::clone(library),
+            signature: Arc::clone(signature),
+            constants,
+            pipeline: OnceLock::new(),
+        }))
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.signature.name
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// Its parameters in the order of positional arguments, with any that function constants switch off.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.0.signature.parameters
+    }
+
+    /// The function constants that it uses.
+    pub fn constants(&self) -> &[FunctionConstant] {
+        &self.0.signature.constants
+    }
+
+    /// Its largest threadgroup.
+    pub fn max_threads_per_group(&self) -> Result<u32> {
+        Ok(self.pipeline()?.info().max_threads_per_group)
+    }
+
+    /// The number of threads in its SIMD-groups.
+    pub fn execution_width(&self) -> Result<u32> {
+        Ok(self.pipeline()?.info().execution_width)
+    }
+
+    /// The bytes of threadgroup memory that it declares itself.
+    pub fn static_threadgroup_memory(&self) -> Result<usize> {
+        Ok(self.pipeline()?.info().static_threadgroup_memory)
+    }
+
+    /// Generates its code now, without running it.
+    ///
+    /// Devices other than `metal` generate code for each threadgroup size. This prepares a large
+    /// one-dimensional grid; [`Launch::prepare`] prepares an exact launch.
+    pub fn prepare(&self) -> Result<()> {
+        let pipeline = self.pipeline()?;
+        Ok(pipeline
+            .backend
+            .prepare_typical(grid::default_group_size(pipeline, [u32::MAX, 1, 1]))?)
+    }
+
+    /// Starts to describe a run over `grid`.
+    pub fn launch<'a>(&self, grid: Grid) -> Launch<'a> {
+        Launch::new(self.clone(), grid)
+    }
+
+    pub(crate) fn signature(&self) -> &Arc<Signature> {
+        &self.0.signature
+    }
+
+    pub(crate) fn pipeline(&self) -> Result<&Pipeline> {
+        self.device().backend()?;
+        if let Some(pipeline) = self.0.pipeline.get() {
+            return Ok(pipeline);
+        }
+        // Built outside the cell, whose lock a fork could otherwise leave held.
+        let pipeline = self.build()?;
+        Ok(self.0.pipeline.get_or_init(|| pipeline))
+    }
+
+    fn build(&self) -> Result<Pipeline> {
+        let Inner {
+            device,
+            library,
+            signature,
+            constants,
+            ..
+        } = &*self.0;
+        let is_missing = |constant: &&FunctionConstant| {
+            constant.required && !constants.contains_key(&constant.index)
+        };
+        let missing = suggest::quoted(
+            signature
+                .constants
+                .iter()
+                .filter(is_missing)
+                .map(|constant| &*constant.name),
+            ", ",
+        );
+        if !missing.is_empty() {
+            refuse!(
+                "kernel `{}` needs a value for each of these function constants: {missing}",
+                self.name()
+            );
+        }
+        let backend = library.kernel(self.name(), constants)?;
+        let alignment = |parameter: &Parameter| {
+            let is_constant = parameter
+                .type_name
+                .split(' ')
+                .any(|word| word == "constant");
+            let least = if is_constant {
+                device.limits().constant_offset_alignment
+            } else {
+                1
+            };
+            least.max(parameter.element.alignment as usize)
+        };
+        Ok(Pipeline {
+            alignments: backend.info().parameters.iter().map(alignment).collect(),
+            device: device.clone(),
+            signature: Arc::clone(signature),
+            backend,
+        })
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Kernel")
+            .field("name", &self.name())
+            .field("device", &self.device().id())
+            .finish()
+    }
+}
+
+impl Pipeline {
+    pub(crate) fn info(&self) -> &hal::KernelInfo {
+        self.backend.info()
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.signature.name
+    }
+
+    /// The parameters that must be bound, in order.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
+        let info = self.info();
+        let facts = self.alignments.iter().zip(&info.writes);
+        info.parameters
+            .iter()
+            .zip(facts)
+            .map(|(parameter, (&alignment, &is_written))| Slot {
+                pipeline: self,
+                parameter,
+                alignment,
+                is_written,
+            })
+    }
+}
+
+impl Slot<'_> {
+    /// An error about the argument for this parameter.
+    pub(crate) fn error(&self, problem: impl fmt::Display) -> Error {
+        let Parameter {
+            name, type_name, ..
+        } = self.parameter;
+        Error::argument(format!(
+            "parameter `{name}` ({type_name}) of kernel `{}`: {problem}",
+            self.pipeline.name()
+        ))
+    }
+}

@@ -1,0 +1,166 @@
+//! The simple call: one kernel, its arguments in order or by name, and a grid.
+
+use std::fmt;
+
+use anymetal_reflect::Parameter;
+use smallvec::SmallVec;
+
+use crate::arguments::{DispatchBuilder, bind_all};
+use crate::error::refuse;
+use crate::kernel::Pipeline;
+use crate::schedule::Batch;
+use crate::{Argument, Grid, Kernel, Result, Submission, suggest};
+
+/// A run of a kernel, made by [`Kernel::launch`]. It can be run many times.
+///
+/// Positional arguments go in order of buffer index and then of threadgroup index, skipping
+/// built-ins and parameters that are switched off. All of a device's launches run in order.
+#[must_use = "a launch does nothing until it is run or submitted"]
+pub struct Launch<'a> {
+    kernel: Kernel,
+    grid: Grid,
+    positional: SmallVec<[Argument<'a>; 4]>,
+    named: Vec<(String, Argument<'a>)>,
+}
+
+/// When a launch's code is generated.
+#[derive(PartialEq)]
+enum Generate {
+    Now,
+    WhenItRuns,
+}
+
+impl<'a> Launch<'a> {
+    pub(crate) fn new(kernel: Kernel, grid: Grid) -> Self {
+        Self {
+            kernel,
+            grid,
+            positional: SmallVec::new(),
+            named: Vec::new(),
+        }
+    }
+
+    /// Gives the next positional argument.
+    pub fn arg(&mut self, argument: impl Into<Argument<'a>>) -> &mut Self {
+        self.positional.push(argument.into());
+        self
+    }
+
+    /// Gives the argument for the parameter called `name`.
+    pub fn named(
+        &mut self,
+        name: impl Into<String>,
+        argument: impl Into<Argument<'a>>,
+    ) -> &mut Self {
+        self.named.push((name.into(), argument.into()));
+        self
+    }
+
+    /// Checks the arguments and generates the code for exactly this launch, without running it.
+    pub fn prepare(&mut self) -> Result<()> {
+        // SAFETY: the batch is dropped at once.
+        unsafe { self.encode(&mut Batch::default(), Generate::Now) }
+    }
+
+    /// Runs the kernel, and returns when its results are visible.
+    pub fn run(&mut self) -> Result<()> {
+        let mut batch = Batch::default();
+        // SAFETY: `Queue::run` returns only once the batch is finished or dropped.
+        unsafe { self.encode(&mut batch, Generate::WhenItRuns)? };
+        self.kernel.device().queue().run(batch)
+    }
+
+    /// # Safety
+    ///
+    /// The batch is finished or dropped while the host arrays are valid.
+    unsafe fn encode(&self, batch: &mut Batch, generate: Generate) -> Result<()> {
+        let pipeline = self.kernel.pipeline()?;
+        let arguments = self.arrange(pipeline)?;
+        let mut builder = DispatchBuilder::new(pipeline, batch);
+        // SAFETY: the caller's promise is the same.
+        unsafe { bind_all(&mut builder, &arguments)? };
+        match builder.finish(self.grid.resolve(pipeline)?)? {
+            Some(dispatch) if generate == Generate::Now => {
+                Ok(pipeline.backend.prepare(dispatch)?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The argument for each of the pipeline's parameters.
+    fn arrange(&self, pipeline: &Pipeline) -> Result<SmallVec<[&Argument<'a>; 8]>> {
+        let (kernel, parameters) = (pipeline.name(), &pipeline.info().parameters);
+        let names = || parameters.iter().map(|parameter| &*parameter.name);
+        if self.positional.len() > parameters.len() {
+            let (count, given, names) = (
+                parameters.len(),
+                self.positional.len(),
+                suggest::quoted(names(), ", "),
+            );
+            refuse!(
+                "too many arguments for kernel `{kernel}`: it takes {count} ({names}), but got {given}"
+            );
+        }
+        for (index, (name, _)) in self.named.iter().enumerate() {
+            let is_called_so = |parameter: &Parameter| parameter.name == *name;
+            match parameters.iter().position(is_called_so) {
+                Some(position)
+                    if position >= self.positional.len()
+                        && self.named[..index].iter().all(|(other, _)| other != name) => {}
+                Some(_) => refuse!("parameter `{name}` of kernel `{kernel}` is given twice"),
+                None if self.kernel.parameters().iter().any(is_called_so) => {
+                    refuse!(
+                        "parameter `{name}` of kernel `{kernel}` is switched off by a function constant"
+                    )
+                }
+                None => refuse!(
+                    "kernel `{kernel}` has no parameter `{name}`; {}",
+                    suggest::hint(name, names())
+                ),
+            }
+        }
+        let mut arguments: SmallVec<_> = self.positional.iter().collect();
+        for slot in pipeline.slots().skip(arguments.len()) {
+            let named = self
+                .named
+                .iter()
+                .find(|(name, _)| *name == slot.parameter.name);
+            arguments.push(
+                &named
+                    .ok_or_else(|| slot.error("the argument is missing"))?
+                    .1,
+            );
+        }
+        Ok(arguments)
+    }
+}
+
+impl Launch<'static> {
+    /// Hands the kernel to the device and returns without waiting. The work keeps its arguments alive.
+    ///
+    /// Borrowed slices cannot be submitted, since the kernel could outlive them; use buffers.
+    ///
+    /// ```compile_fail,E0597
+    /// # fn refused(kernel: anymetal::Kernel) {
+    /// let mut x = vec![0.0_f32; 8];
+    /// kernel.launch(anymetal::Grid::threads(8)).arg(&mut x).submit();
+    /// # }
+    /// ```
+    pub fn submit(&mut self) -> Result<Submission> {
+        let mut batch = Batch::default();
+        // SAFETY: the arrays live for ever or have owners, which the batch keeps. Only this launch
+        // can reach a `'static` exclusive borrow again, and its runs are in order on one queue.
+        unsafe { self.encode(&mut batch, Generate::Now)? };
+        self.kernel.device().queue().submit(batch)
+    }
+}
+
+impl fmt::Debug for Launch<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Launch")
+            .field("kernel", &self.kernel)
+            .field("grid", &self.grid)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,67 @@
+//! Runs Metal compute kernels on CPUs, NVIDIA GPUs and Apple's Metal.
+//!
+//! ```
+//! use anymetal::{Device, Grid};
+//!
+//! let library = Device::system_default()?.compile(
+//!     "kernel void scale(device float* x, constant float& k, uint i [[thread_position_in_grid]]) {
+//!          x[i] *= k;
+//!      }",
+//! )?;
+//! let mut x = [1.0_f32, 2.0, 3.0];
+//! library.kernel("scale")?.launch(Grid::threads(x.len())).arg(&mut x).arg(2.5).run()?;
+//! assert_eq!(x, [2.5, 5.0, 7.5]);
+//! # Ok::<(), anymetal::Error>(())
+//! ```
+//!
+//! A [`Device`] compiles a [`Library`] of [`Kernel`]s and allocates [`Buffer`]s. A [`Launch`]
+//! checks its arguments against the kernel's signature and runs it. Metal's own command model
+//! starts at [`Device::command_queue`]. Handles are cheap to clone, may be shared between threads
+//! and may be dropped in any order, also while work is running.
+
+mod arguments;
+mod commands;
+mod device;
+mod discovery;
+mod error;
+mod grid;
+#[doc(hidden)]
+pub mod internal;
+mod kernel;
+mod launch;
+mod library;
+mod memory;
+mod options;
+mod schedule;
+mod suggest;
+
+pub use anymetal_hal::{Limits, Storage};
+pub use half::{bf16, f16};
+
+pub use arguments::{Argument, Element, Value};
+pub use commands::{BlitEncoder, CommandBuffer, CommandQueue, ComputeEncoder};
+pub use device::Device;
+pub use error::{Error, ErrorKind, Result};
+pub use grid::{Grid, Size};
+pub use kernel::Kernel;
+pub use launch::Launch;
+pub use library::{ConstantKey, Library};
+pub use memory::{Buffer, ReadGuard, WriteGuard};
+pub use options::{Bounds, CompileOptions};
+pub use schedule::{Event, Status, Submission};
+
+pub use anymetal_reflect::{LanguageVersion, MathMode};
+
+/// Descriptions of a kernel's parameters and constants, and of a compiler's messages.
+pub mod reflect {
+    pub use anymetal_reflect::{
+        DataType, Diagnostic, Field, FunctionConstant, Location, Parameter, ParameterKind, Scalar,
+        Severity, Shape,
+    };
+}
+
+/// Arrays whose types are known only at run time, as bindings to other languages need.
+pub mod dynamic {
+    pub use crate::arguments::{ElementType, HostArray, Record, RecordField};
+    pub use crate::memory::HostView;
+}

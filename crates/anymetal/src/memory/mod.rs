@@ -1,0 +1,11 @@
+//! Buffers, and the host's ways of reaching them.
+
+mod address_map;
+mod allocation;
+mod buffer;
+mod view;
+
+pub(crate) use address_map::AddressMap;
+pub(crate) use allocation::{Allocation, Owner, Region};
+pub use buffer::Buffer;
+pub use view::{HostView, ReadGuard, WriteGuard};

@@ -1,0 +1,138 @@
+//! The scheduler's one lock, and the cells that it guards.
+//!
+//! Nothing may be dropped under the lock that could run foreign code or take the lock again:
+//! no buffer, batch or callback.
+
+use std::cell::{Cell, UnsafeCell};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+
+use anymetal_hal::fork;
+use anymetal_hal::spin::Spin;
+
+/// Holds the number of threads asleep on `CHANGED`.
+static MUTEX: Mutex<usize> = Mutex::new(0);
+static CHANGED: Condvar = Condvar::new();
+/// Counts changes, for threads that spin without the lock.
+static CHANGES: AtomicU64 = AtomicU64::new(0);
+
+/// Proof that this thread holds the lock.
+pub(crate) struct Lock {
+    sleepers: MutexGuard<'static, usize>,
+}
+
+impl Lock {
+    pub(super) fn take() -> Self {
+        static HOLD_ACROSS_FORKS: Once = Once::new();
+        HOLD_ACROSS_FORKS.call_once(|| {
+            // SAFETY: the handlers only take and release the mutex, on the thread that forks.
+            unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child)) };
+        });
+        Self {
+            sleepers: MUTEX.lock().unwrap_or_else(PoisonError::into_inner),
+        }
+    }
+
+    /// Has every waiting thread look at its condition again.
+    pub(super) fn announce_change(&mut self) {
+        CHANGES.store(CHANGES.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+        if *self.sleepers > 0 {
+            CHANGED.notify_all();
+        }
+    }
+
+    /// Waits, without the lock, until `condition` holds under it.
+    pub(super) fn wait_until(self, condition: impl FnMut(&mut Self) -> bool) -> Self {
+        self.wait_at_most(Duration::MAX, condition).0
+    }
+
+    /// As [`Self::wait_until`], and tells whether the condition held in time.
+    pub(super) fn wait_at_most(
+        mut self,
+        timeout: Duration,
+        mut condition: impl FnMut(&mut Self) -> bool,
+    ) -> (Self, bool) {
+        if condition(&mut self) {
+            return (self, true);
+        }
+        let start = Instant::now();
+        let mut spin = Spin::default();
+        loop {
+            let left = timeout.saturating_sub(start.elapsed());
+            if left.is_zero() {
+                return (self, false);
+            }
+            if spin.is_over() {
+                self = self.sleep(left);
+            } else {
+                let seen = CHANGES.load(Ordering::Relaxed);
+                drop(self);
+                spin.until(|| CHANGES.load(Ordering::Relaxed) != seen);
+                self = Self::take();
+            }
+            if condition(&mut self) {
+                return (self, true);
+            }
+        }
+    }
+
+    fn sleep(mut self, timeout: Duration) -> Self {
+        *self.sleepers += 1;
+        let (mut sleepers, _) = CHANGED
+            .wait_timeout(self.sleepers, timeout)
+            .unwrap_or_else(PoisonError::into_inner);
+        *sleepers -= 1;
+        Self { sleepers }
+    }
+}
+
+thread_local! {
+    static HELD_FOR_FORK: Cell<Option<MutexGuard<'static, usize>>> = const { Cell::new(None) };
+}
+
+extern "C" fn before_fork() {
+    _ = HELD_FOR_FORK
+        .try_with(|held| held.set(Some(MUTEX.lock().unwrap_or_else(PoisonError::into_inner))));
+}
+
+extern "C" fn after_fork() {
+    _ = HELD_FOR_FORK.try_with(Cell::take);
+}
+
+extern "C" fn in_child() {
+    if let Ok(Some(mut sleepers)) = HELD_FOR_FORK.try_with(Cell::take) {
+        *sleepers = 0;
+    }
+}
+
+/// State that must be mended in the child of a `fork`, where the threads that were working on it
+/// do not exist. What they owned is leaked, not dropped.
+pub(crate) trait Recover {
+    fn recover_from_fork(&mut self);
+}
+
+/// A cell that only the holder of the [`Lock`] can open.
+pub(crate) struct Guarded<T>(UnsafeCell<(Option<u64>, T)>);
+
+// SAFETY: like a mutex, the cell hands its contents to one thread at a time.
+unsafe impl<T: Send> Sync for Guarded<T> {}
+
+impl<T: Recover> Guarded<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(UnsafeCell::new((None, value)))
+    }
+
+    pub(super) fn get<'a>(&'a self, _: &'a mut Lock) -> &'a mut T {
+        // SAFETY: only one `Lock` exists at a time, and the result borrows it exclusively.
+        let (last_generation, value) = unsafe { &mut *self.0.get() };
+        let generation = fork::generation();
+        if last_generation
+            .replace(generation)
+            .is_some_and(|last| last != generation)
+        {
+            value.recover_from_fork();
+        }
+        value
+    }
+}

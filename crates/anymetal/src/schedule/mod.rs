@@ -1,0 +1,22 @@
+//! Runs committed work in order, and keeps the host and the queues out of each other's memory.
+//!
+//! All of the bookkeeping lies under one process-wide lock, held only for moments. A queue
+//! with work has a worker thread, which starts and finishes batches on the back end; a blocking
+//! launch on an idle queue does the same on the calling thread. Events, callbacks and deferred
+//! errors exist only here, so they behave alike on every device.
+
+mod batch;
+mod callbacks;
+mod event;
+mod lock;
+mod queue;
+mod submission;
+mod usage;
+
+pub(crate) use batch::Batch;
+pub use event::Event;
+pub(crate) use lock::Guarded;
+pub use queue::wait_for_all_work;
+pub(crate) use queue::{Queue, Step};
+pub use submission::{Status, Submission};
+pub(crate) use usage::{Hold, Intent, Usage};

@@ -1,0 +1,201 @@
+//! The progress of one command buffer or launch.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+use std::{fmt, mem};
+
+use super::callbacks::{self, Callback};
+use super::lock::{Guarded, Lock, Recover};
+use super::usage::Failure;
+use crate::Result;
+
+/// How far some work has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Status {
+    /// The command buffer is still being encoded.
+    #[default]
+    NotCommitted,
+    /// It waits for its turn.
+    Committed,
+    /// The device has it.
+    Scheduled,
+    /// It is done.
+    Completed,
+    /// It is done, and something went wrong.
+    Error,
+}
+
+impl Status {
+    /// Whether the work is over, well or badly.
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Completed | Self::Error)
+    }
+}
+
+/// Work that was handed to a device. It can be waited for, or awaited.
+///
+/// Dropping it cancels nothing. An error that nobody waits for is returned by the next read of a
+/// buffer that the work wrote.
+#[derive(Clone)]
+pub struct Submission(Arc<Guarded<Progress>>);
+
+#[derive(Default)]
+struct Progress {
+    status: Status,
+    failure: Option<Failure>,
+    gpu_time: Duration,
+    waiting_callbacks: Vec<Callback>,
+    /// Callbacks that are waiting, due or running.
+    unreturned_callbacks: usize,
+}
+
+impl Recover for Progress {
+    fn recover_from_fork(&mut self) {
+        mem::forget(mem::take(&mut self.waiting_callbacks));
+        self.unreturned_callbacks = 0;
+        if matches!(self.status, Status::Committed | Status::Scheduled) {
+            self.status = Status::Error;
+            self.failure = Some(Failure::of_fork());
+        }
+    }
+}
+
+impl Submission {
+    pub(crate) fn new() -> Self {
+        Self(Arc::new(Guarded::new(Progress::default())))
+    }
+
+    /// How far it has come.
+    pub fn status(&self) -> Status {
+        self.0.get(&mut Lock::take()).status
+    }
+
+    /// Whether it is over, well or badly.
+    pub fn is_done(&self) -> bool {
+        self.status().is_done()
+    }
+
+    /// Its time on the device, once it is done.
+    pub fn gpu_time(&self) -> Option<Duration> {
+        let mut lock = Lock::take();
+        let progress = self.0.get(&mut lock);
+        progress.status.is_done().then_some(progress.gpu_time)
+    }
+
+    /// Waits until it is done and its callbacks have returned, and returns its error if it had one.
+    pub fn wait(&self) -> Result<()> {
+        self.wait_timeout(Duration::MAX).map(drop)
+    }
+
+    /// As [`Self::wait`] for at most `timeout`, and tells whether it is done.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        let (mut lock, is_done) = Lock::take().wait_at_most(timeout, |lock| {
+            let progress = self.0.get(lock);
+            progress.status.is_done()
+                && (progress.unreturned_callbacks == 0 || callbacks::is_this_thread())
+        });
+        if is_done {
+            self.report(&mut lock).map(|()| true)
+        } else {
+            Ok(false)
+        }
+    }
+
+    /// Has `callback` called with the outcome once the work is done, even if it already is.
+    ///
+    /// All callbacks run on one thread, in order, so a slow one delays the rest.
+    pub fn on_completed(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        let mut lock = Lock::take();
+        callbacks::start_thread(&mut lock)?;
+        let progress = self.0.get(&mut lock);
+        progress.unreturned_callbacks += 1;
+        if progress.status.is_done() {
+            callbacks::post(&mut lock, self, Box::new(callback));
+        } else {
+            progress.waiting_callbacks.push(Box::new(callback));
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_status(&self, lock: &mut Lock, status: Status) {
+        self.0.get(lock).status = status;
+    }
+
+    /// Adds the outcome of one batch. If that failed, returns the first failure of the whole.
+    pub(super) fn record(&self, lock: &mut Lock, outcome: Result<Duration>) -> Option<Failure> {
+        let progress = self.0.get(lock);
+        match outcome {
+            Ok(time) => {
+                progress.gpu_time += time;
+                None
+            }
+            Err(error) => Some(
+                progress
+                    .failure
+                    .get_or_insert_with(|| Failure::new(error))
+                    .clone(),
+            ),
+        }
+    }
+
+    pub(super) fn complete(&self, lock: &mut Lock) {
+        let progress = self.0.get(lock);
+        progress.status = if progress.failure.is_some() {
+            Status::Error
+        } else {
+            Status::Completed
+        };
+        for callback in mem::take(&mut progress.waiting_callbacks) {
+            callbacks::post(lock, self, callback);
+        }
+    }
+
+    pub(super) fn outcome(&self, lock: &mut Lock) -> Result<()> {
+        self.0
+            .get(lock)
+            .failure
+            .as_ref()
+            .map_or(Ok(()), |failure| Err(failure.error()))
+    }
+
+    pub(super) fn callback_returned(&self, lock: &mut Lock) {
+        let progress = self.0.get(lock);
+        // A callback that forks returns in the child too, where the count was reset.
+        progress.unreturned_callbacks = progress.unreturned_callbacks.saturating_sub(1);
+        lock.announce_change();
+    }
+
+    fn report(&self, lock: &mut Lock) -> Result<()> {
+        self.0
+            .get(lock)
+            .failure
+            .as_ref()
+            .map_or(Ok(()), |failure| Err(failure.report()))
+    }
+}
+
+impl Future for Submission {
+    type Output = Result<()>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        if self.is_done() {
+            return Poll::Ready(self.report(&mut Lock::take()));
+        }
+        let waker = context.waker().clone();
+        match self.on_completed(|_| waker.wake()) {
+            Ok(()) => Poll::Pending,
+            Err(error) => Poll::Ready(Err(error)),
+        }
+    }
+}
+
+impl fmt::Debug for Submission {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Submission")
+            .field("status", &self.status())
+            .finish()
+    }
+}
