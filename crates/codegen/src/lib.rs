@@ -6,6 +6,7 @@ pub mod cpu;
 mod error;
 mod facts;
 mod prepare;
+pub mod ptx;
 mod variant;
 
 pub use error::Error;

@@ -40,6 +40,8 @@ pub struct Variant {
     pub overlapping: bool,
     /// Whether a buffer has [`Variant::LARGE_BYTES`] or more.
     pub large: bool,
+    /// A power of two, at most [`Variant::MAX_ALIGNMENT`], that divides every buffer's address.
+    pub alignment: u8,
     /// For each binding, its size in bytes if that is fixed, as it is for inline bytes.
     pub fixed_sizes: SmallVec<[Option<u16>; 8]>,
 }
@@ -47,6 +49,9 @@ pub struct Variant {
 impl Variant {
     /// The size from which offsets into a buffer no longer fit a signed 32-bit integer.
     pub const LARGE_BYTES: u64 = 1 << 31;
+
+    /// The largest alignment that any code gains from.
+    pub const MAX_ALIGNMENT: u8 = 16;
 
     /// The number of threads in a whole threadgroup.
     pub fn threads(&self) -> u32 {
