@@ -102,19 +102,29 @@ template <class R, auto function, class... A> METAL_FUNC R map(A... a) {
 
 } // namespace __am
 
-// Declares `T name(T, ...)`. The last argument is the scalar function; it may use the element type
-// E.
-#define __AM_LIFT(name, arity, kinds, ...)                                            \
-    template <class... A>                                                             \
-    METAL_FUNC __am::overload<(sizeof...(A) == arity) * (kinds), A...> name(A... a) { \
-        using T = __am::overload<kinds, A...>;                                        \
-        using E [[maybe_unused]] = __am::element<T>;                                  \
-        return __am::map<T, __VA_ARGS__>(T(a)...);                                    \
+#define __AM_EACH_1(prefix) prefix a
+#define __AM_EACH_2(prefix) prefix a, prefix b
+#define __AM_EACH_3(prefix) prefix a, prefix b, prefix c
+
+// Declares `T name(T, ...)`, given a scalar function that may mention the element type E.
+//
+// The first template takes arguments that agree. Being constrained, it beats a user's template of
+// the same name, as Metal's plain overloads do. The second converts any others.
+#define __AM_LIFT(name, arity, kinds, ...)                                                     \
+    template <class T>                                                                         \
+        requires((__am::shape<T>::kind & (kinds)) != 0)                                        \
+    METAL_FUNC typename __am::shape<T>::unpacked name(__AM_EACH_##arity(T)) {                  \
+        using E [[maybe_unused]] = __am::element<T>;                                           \
+        return __am::map<typename __am::shape<T>::unpacked, __VA_ARGS__>(__AM_EACH_##arity()); \
+    }                                                                                          \
+    template <class... A>                                                                      \
+    METAL_FUNC __am::overload<(sizeof...(A) == arity) * (kinds), A...> name(A... a) {          \
+        return name(__am::overload<kinds, A...>(a)...);                                        \
     }
 
 // The same for a scalar function of floats, which may be overloaded.
 #define __AM_LIFT_FLOAT(name, arity, kinds, function) \
-    __AM_LIFT(name, arity, kinds, static_cast<float (*)(__am::always<float, A>...)>(function))
+    __AM_LIFT(name, arity, kinds, static_cast<float (*)(__AM_EACH_##arity(float))>(function))
 
 #if __AM_FAST_MATH__
 #define __AM_DEFAULT_MATH fast
