@@ -1,6 +1,9 @@
 // Conversions that Metal has and C++ lacks. The rewriter wraps operands in some of them.
 #pragma once
 
+// A type without its qualifiers and address space.
+template <class T> using __am_plain = __typeof_unqual__(T);
+
 // Clang has no conversion between half and bfloat; float holds either exactly.
 template <class T> constexpr decltype(auto) __am_widen(T&& value) {
     using Plain = __typeof_unqual__(value);

@@ -138,7 +138,7 @@ template <class T, int N, class C = components<T, N>> constexpr auto choose_oper
 }
 
 template <class T, int N>
-using base = __remove_pointer(decltype(choose_operators<__typeof_unqual__(T), N>()));
+using base = __remove_pointer(decltype(choose_operators<__am_plain<T>, N>()));
 
 template <class T> constexpr int width = 1;
 template <class T, int N> constexpr int width<vec<T, N>> = N;

@@ -1,0 +1,46 @@
+//! Embeds the headers, and fingerprints all that decides what the front end produces.
+
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+fn files(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            found.extend(files(&path)?);
+        } else {
+            found.push(path);
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=include\ncargo::rerun-if-changed=src");
+    let headers = files(Path::new("include"))?;
+
+    let mut table = String::new();
+    for path in &headers {
+        writeln!(
+            table,
+            "({:?}, include_str!({:?})),",
+            path.strip_prefix("include")?,
+            path.canonicalize()?
+        )?;
+    }
+    fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("headers.rs"),
+        format!("&[{table}]"),
+    )?;
+
+    let mut hasher = DefaultHasher::new();
+    for path in headers.iter().chain(&files(Path::new("src"))?) {
+        (path, fs::read(path)?).hash(&mut hasher);
+    }
+    println!("cargo::rustc-env=FINGERPRINT={:016x}", hasher.finish());
+    Ok(())
+}

@@ -1,0 +1,265 @@
+//! Builds the function that each thread runs: it gathers the inputs and calls the user's kernel.
+
+use std::cell::Cell;
+
+use anymetal_interpreter::{Argument, Launch, Program};
+use anymetal_ir::llvm::{Index, Reader};
+use anymetal_ir::{
+    Axis, BinaryOp, Binding, BindingKind, Builder, CastOp, Function, Global, GlobalData,
+    Initializer, Kernel, LocalData, Query, SIMD_WIDTH, Storage, Type, Unsupported, Value,
+};
+use anymetal_reflect::{BuiltIn, BuiltInParameter, ConstantValues, ParameterKind, Signature};
+
+use crate::rewrite::DEFINED_SUFFIX;
+use crate::unit::{KernelInfo, Supply};
+
+const QUAD_WIDTH: u32 = 4;
+
+pub(crate) fn kernel(
+    llvm: &str,
+    info: &KernelInfo,
+    constants: &ConstantValues,
+) -> Result<Kernel, Unsupported> {
+    let index = Index::new(llvm);
+    let is_on = switches(&index, info, constants)?;
+    let mut reader = reader_with_constants(&index, info, constants)?;
+    let Signature {
+        name,
+        parameters,
+        built_ins,
+        ..
+    } = &info.signature;
+    let mut function = Function::new("entry", Type::Void);
+    let block = function.entry();
+    let mut builder = Builder::new(&mut function, block);
+
+    let mut bindings = Vec::new();
+    let mut pointers = Vec::new();
+    for (parameter, is_on) in parameters.iter().zip(is_on) {
+        let global = if is_on {
+            let kind = if parameter.kind == ParameterKind::Threadgroup {
+                BindingKind::Threadgroup
+            } else {
+                BindingKind::Buffer
+            };
+            bindings.push(Binding {
+                name: parameter.name.clone(),
+                kind,
+                writable: parameter.writable,
+            });
+            reader
+                .module
+                .add_binding(&parameter.name, bindings.len() as u32 - 1)
+        } else {
+            // Every access to an empty object is out of bounds.
+            add_global(&mut reader, &parameter.name, Vec::new(), Storage::Private)
+        };
+        pointers.push(builder.function.global_address(global));
+    }
+
+    let mut arguments = Vec::new();
+    for input in &info.inputs {
+        let (name, components) = match input.supply {
+            Supply::Resource(position) => (&parameters[position].name, vec![pointers[position]]),
+            Supply::BuiltIn(position) => (
+                &built_ins[position].name,
+                built_in(&mut builder, &built_ins[position]),
+            ),
+        };
+        let ty = builder.type_of(components[0]);
+        let count = (components.len() as u64).next_power_of_two();
+        let home = match &input.global {
+            None if count == 1 => {
+                arguments.push(components[0]);
+                continue;
+            }
+            None => {
+                let local = builder.function.add_local(LocalData {
+                    align: (ty.bytes() * count) as u32,
+                    ..LocalData::array(ty, count)
+                });
+                arguments.push(local);
+                local
+            }
+            Some(symbol) => {
+                let global = add_global(
+                    &mut reader,
+                    name,
+                    vec![0; (ty.bytes() * count) as usize],
+                    Storage::Private,
+                );
+                reader.define_global(symbol, global);
+                builder.function.global_address(global)
+            }
+        };
+        for (position, component) in (0..).zip(components) {
+            let address = builder.offset_by(home, position * ty.bytes());
+            builder.store(address, component);
+        }
+    }
+
+    for initializer in &info.initializers {
+        builder.call(reader.function(initializer)?, Type::Void, &[]);
+    }
+    builder.call(reader.function(&info.symbol)?, Type::Void, &arguments);
+    Ok(finish(name, reader, builder, bindings))
+}
+
+fn finish(name: &str, reader: Reader, builder: Builder, bindings: Vec<Binding>) -> Kernel {
+    builder.function[builder.block].terminator = anymetal_ir::Terminator::Return(None);
+    let mut module = reader.into_module();
+    let entry = module.functions.push(builder.function.clone());
+    Kernel {
+        name: name.to_owned(),
+        module,
+        entry,
+        bindings,
+    }
+}
+
+fn add_global(
+    reader: &mut Reader,
+    name: &str,
+    bytes: Vec<u8>,
+    storage: fn(Initializer) -> Storage,
+) -> Global {
+    reader.module.globals.push(GlobalData {
+        name: name.to_owned(),
+        size: bytes.len() as u64,
+        align: bytes.len().next_power_of_two() as u32,
+        storage: storage(Initializer {
+            bytes,
+            pointers: Vec::new(),
+        }),
+    })
+}
+
+fn reader_with_constants<'i, 't>(
+    index: &'i Index<'t>,
+    info: &KernelInfo,
+    values: &ConstantValues,
+) -> Result<Reader<'i, 't>, Unsupported> {
+    let mut reader = Reader::new(index);
+    for (constant, symbol) in info.signature.constants.iter().zip(&info.constant_symbols) {
+        let value = values.get(&constant.index);
+        let size = constant.data_type.size as usize;
+        let bytes = value.map_or_else(|| vec![0; size], |value| value.0.clone());
+        if bytes.len() != size {
+            return Err(Unsupported::new(format!(
+                "a value of {} bytes for the {} '{}'",
+                bytes.len(),
+                constant.data_type.name,
+                constant.name
+            )));
+        }
+        for (suffix, bytes) in [("", bytes), (DEFINED_SUFFIX, vec![value.is_some().into()])] {
+            let global = add_global(&mut reader, &constant.name, bytes, Storage::Constant);
+            reader.define_global(&format!("{symbol}{suffix}"), global);
+        }
+    }
+    Ok(reader)
+}
+
+/// Whether each parameter is switched on. A condition may be any code, so the interpreter runs it.
+fn switches(
+    index: &Index,
+    info: &KernelInfo,
+    constants: &ConstantValues,
+) -> Result<Vec<bool>, Unsupported> {
+    let results = vec![Cell::new(1); info.conditions.len()];
+    if info.conditions.iter().any(Option::is_some) {
+        let mut reader = reader_with_constants(index, info, constants)?;
+        let mut function = Function::new("conditions", Type::Void);
+        let block = function.entry();
+        let mut builder = Builder::new(&mut function, block);
+        for initializer in &info.condition_initializers {
+            builder.call(reader.function(initializer)?, Type::Void, &[]);
+        }
+        let output = builder
+            .function
+            .global_address(reader.module.add_binding("results", 0));
+        for (position, condition) in (0..).zip(&info.conditions) {
+            if let Some(condition) = condition {
+                let is_on = builder.call(reader.function(condition)?, Type::BOOL, &[]);
+                let byte = builder.cast(CastOp::ZeroExtend, is_on, Type::I8);
+                let address = builder.offset_by(output, position);
+                builder.store(address, byte);
+            }
+        }
+        let binding = Binding {
+            name: "results".to_owned(),
+            kind: BindingKind::Buffer,
+            writable: true,
+        };
+        let kernel = finish("conditions", reader, builder, vec![binding]);
+        let arguments = &[Argument::Buffer {
+            bytes: &results,
+            writable: true,
+        }];
+        let _ = Program::new(&kernel)?.run(&Launch {
+            grid_size: [1; 3],
+            group_size: [1; 3],
+            arguments,
+        });
+    }
+    Ok(results.iter().map(|result| result.get() != 0).collect())
+}
+
+/// The components of a built-in, in its declared type.
+fn built_in(builder: &mut Builder, parameter: &BuiltInParameter) -> Vec<Value> {
+    let ty = Type::int_of_bytes(parameter.scalar.size());
+    let component = |&axis| {
+        let value = built_in_component(builder, parameter.built_in, axis);
+        builder.cast(CastOp::Truncate, value, ty)
+    };
+    Axis::ALL[..parameter.components as usize]
+        .iter()
+        .map(component)
+        .collect()
+}
+
+fn built_in_component(builder: &mut Builder, built_in: BuiltIn, axis: Axis) -> Value {
+    let from_index = |builder: &mut Builder, op, operand: u32| {
+        let index = builder.query(Query::LocalIndex);
+        builder.binary_with(op, index, operand.into())
+    };
+    match built_in {
+        BuiltIn::ThreadPositionInGrid => {
+            let [group, size, local] = [Query::GroupId, Query::DispatchGroupSize, Query::LocalId]
+                .map(|query| builder.query(query(axis)));
+            let start = builder.binary(BinaryOp::Mul, group, size);
+            builder.binary(BinaryOp::Add, start, local)
+        }
+        BuiltIn::ThreadsPerGrid => builder.query(Query::GridSize(axis)),
+        BuiltIn::ThreadPositionInThreadgroup => builder.query(Query::LocalId(axis)),
+        BuiltIn::ThreadsPerThreadgroup => builder.query(Query::GroupSize(axis)),
+        BuiltIn::DispatchThreadsPerThreadgroup => builder.query(Query::DispatchGroupSize(axis)),
+        BuiltIn::ThreadgroupPositionInGrid => builder.query(Query::GroupId(axis)),
+        BuiltIn::ThreadgroupsPerGrid => builder.query(Query::GroupCount(axis)),
+        BuiltIn::ThreadIndexInThreadgroup => builder.query(Query::LocalIndex),
+        BuiltIn::ThreadIndexInSimdgroup => builder.query(Query::SimdLane),
+        BuiltIn::ThreadsPerSimdgroup => builder.constant(Type::I32, SIMD_WIDTH.into()),
+        BuiltIn::SimdgroupIndexInThreadgroup => builder.query(Query::SimdIndex),
+        BuiltIn::SimdgroupsPerThreadgroup => subgroup_count(builder, Query::GroupSize, SIMD_WIDTH),
+        BuiltIn::DispatchSimdgroupsPerThreadgroup => {
+            subgroup_count(builder, Query::DispatchGroupSize, SIMD_WIDTH)
+        }
+        BuiltIn::ThreadIndexInQuadgroup => from_index(builder, BinaryOp::And, QUAD_WIDTH - 1),
+        BuiltIn::QuadgroupIndexInThreadgroup => {
+            from_index(builder, BinaryOp::LShr, QUAD_WIDTH.ilog2())
+        }
+        BuiltIn::QuadgroupsPerThreadgroup => subgroup_count(builder, Query::GroupSize, QUAD_WIDTH),
+        BuiltIn::DispatchQuadgroupsPerThreadgroup => {
+            subgroup_count(builder, Query::DispatchGroupSize, QUAD_WIDTH)
+        }
+    }
+}
+
+/// How many groups of `width` threads it takes to cover a threadgroup.
+fn subgroup_count(builder: &mut Builder, size: fn(Axis) -> Query, width: u32) -> Value {
+    let [x, y, z] = Axis::ALL.map(|axis| builder.query(size(axis)));
+    let area = builder.binary(BinaryOp::Mul, x, y);
+    let threads = builder.binary(BinaryOp::Mul, area, z);
+    let padded = builder.binary_with(BinaryOp::Add, threads, (width - 1).into());
+    builder.binary_with(BinaryOp::LShr, padded, width.ilog2().into())
+}

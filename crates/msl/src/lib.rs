@@ -1,0 +1,63 @@
+//! The front end: Metal Shading Language in, kernel IR and reflection out.
+//!
+//! There is no C++ parser here. [`compile`] has clang preprocess the source together with our own
+//! standard library, rewrites the tokens that C++ lacks, and has clang compile the result to
+//! unoptimised LLVM text. Attributes reach that text as annotations and types as debug
+//! information, which give the reflection. [`Unit::kernel`] later reads one kernel's call graph.
+
+#![forbid(unsafe_code)]
+
+mod clang;
+mod diagnostics;
+mod entry;
+mod headers;
+mod preprocess;
+mod reflection;
+mod rewrite;
+mod sources;
+mod tokens;
+mod unit;
+
+use anymetal_reflect::{CompileError, CompileOptions, Diagnostic, Source};
+use anymetal_toolchain::Toolchain;
+
+pub use unit::Unit;
+
+/// Why there is no [`Unit`].
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The source or the options are wrong.
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    /// The compiler could not be run.
+    #[error(transparent)]
+    Toolchain(#[from] anymetal_toolchain::Error),
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Compile(diagnostic.into())
+    }
+}
+
+/// Text for cache keys that changes whenever this front end or its headers do.
+pub fn identity() -> &'static str {
+    env!("FINGERPRINT")
+}
+
+/// Compiles a library. The result suits every device.
+pub fn compile(
+    toolchain: &Toolchain,
+    source: &Source,
+    options: &CompileOptions,
+) -> Result<Unit, Error> {
+    let preprocessed = preprocess::run(toolchain, source, options)?;
+    let compiled = clang::compile(toolchain, &preprocessed, options.math)?;
+    let kernels = reflection::kernels(&compiled.llvm, &preprocessed.sources)?;
+    Ok(Unit {
+        llvm: compiled.llvm,
+        sources: preprocessed.sources,
+        warnings: [preprocessed.warnings, compiled.warnings].concat(),
+        kernels,
+    })
+}

@@ -1,0 +1,161 @@
+//! Runs clang's preprocessor. Rewriting comes after it, since macros produce keywords and attributes.
+
+use std::ffi::OsString;
+use std::fmt::Write;
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+use anymetal_reflect::{CompileOptions, Diagnostic, MathMode, Source};
+use anymetal_toolchain::Toolchain;
+
+use crate::sources::{MAIN, Sources};
+use crate::tokens::Tokens;
+use crate::{Error, clang, diagnostics, headers};
+
+/// The library and the user's code, free of macros and comments.
+pub(crate) struct Preprocessed {
+    pub tokens: Tokens,
+    pub sources: Sources,
+    pub warnings: Vec<Diagnostic>,
+}
+
+const DEFINES_FILE: &str = "__am_defines";
+
+const FLAGS: &[&str] = &[
+    "-E",
+    "-std=c++17",
+    // Prints each `#include`, which tells where files were looked for.
+    "-dI",
+    // Expands the macros in `#pragma unroll(COUNT)`.
+    "-fms-extensions",
+    "-U__CUDA_ARCH__",
+    "-U__NVPTX__",
+    "-U__PTX__",
+    "-D__METAL__",
+    "-D__METAL_MACOS__",
+    "-D__APPLE__",
+];
+
+pub(crate) fn run(
+    toolchain: &Toolchain,
+    source: &Source,
+    options: &CompileOptions,
+) -> Result<Preprocessed, Error> {
+    if source.text.contains('\0') {
+        let message = format!(
+            "{} holds NUL bytes, as binary and UTF-16 files do; save it as UTF-8",
+            source.name
+        );
+        return Err(Diagnostic::error(message, None).into());
+    }
+    let defines = define_directives(options)?;
+    let prepare = || {
+        let scratch = tempfile::tempdir()?;
+        let library = scratch.path().join("include");
+        headers::write_public(&library)?;
+        fs::write(library.join(DEFINES_FILE), defines)?;
+        let include_dirs: Result<Vec<_>, _> = options
+            .include_dirs
+            .iter()
+            .map(|directory| path::absolute(Path::new(".").join(directory)))
+            .collect();
+        Ok((scratch, library, include_dirs?))
+    };
+    let (scratch, library, include_dirs) = prepare().map_err(anymetal_toolchain::Error::Io)?;
+
+    let flags = clang::COMMON_FLAGS.iter().chain(FLAGS).map(OsString::from);
+    let mut arguments: Vec<_> = flags
+        .chain(predefined_macros(options).map(OsString::from))
+        .collect();
+    // Quoted includes of the standard input are looked for in the working directory.
+    let directory = source.directory.as_deref().unwrap_or(scratch.path());
+    arguments.extend([
+        "-working-directory".into(),
+        directory.into(),
+        "-idirafter".into(),
+        library.into(),
+    ]);
+    arguments.extend(
+        include_dirs
+            .iter()
+            .flat_map(|directory| ["-I".into(), directory.into()]),
+    );
+
+    let input = format!(
+        "{}#include <{DEFINES_FILE}>\n#line 1 \"{MAIN}\"\n{}\n",
+        headers::prelude(),
+        source.text
+    );
+    let output = toolchain.try_clang(arguments, &input)?;
+
+    let mut sources = Sources::new(source);
+    let tokens = Tokens::new(
+        String::from_utf8_lossy(&output.stdout).into_owned(),
+        |name| sources.display_name(name),
+    );
+    for (includer, name) in &tokens.includes {
+        let beside = match &tokens.files[*includer] {
+            includer if *includer == source.name => source.directory.clone(),
+            includer => Path::new(includer)
+                .parent()
+                .filter(|parent| parent.is_absolute())
+                .map(PathBuf::from),
+        };
+        for directory in beside.iter().chain(&include_dirs) {
+            sources.consult(directory.join(name));
+        }
+    }
+
+    let reported = diagnostics::present(&diagnostics::parse(&output.stderr), |place| {
+        let file = sources.display_name(place.file);
+        (!file.starts_with(headers::PREFIX))
+            .then(|| sources.locate(&file, place.point.line, |_| place.point.byte()))
+    });
+    let warnings = diagnostics::outcome(reported, output)?.0;
+    Ok(Preprocessed {
+        tokens,
+        sources,
+        warnings,
+    })
+}
+
+fn predefined_macros(options: &CompileOptions) -> impl Iterator<Item = String> {
+    let version = options.language_version.unwrap_or_default().macro_value();
+    let is_fast = options.math != MathMode::Safe;
+    [
+        Some(format!("-D__METAL_VERSION__={version}")),
+        Some(format!("-D__AM_FAST_MATH__={}", u8::from(is_fast))),
+        (version >= 310).then(|| "-D__HAVE_BFLOAT__".to_owned()),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// The user's macros as a header of their own, so that none can spill into the source.
+fn define_directives(options: &CompileOptions) -> Result<String, Diagnostic> {
+    let mut text = "#line 1 \"<defines>\"\n".to_owned();
+    for (name, value) in &options.defines {
+        let is_word = |character: char| character.is_alphanumeric() || character == '_';
+        let (word, parameters) = name.split_at(
+            name.find(|character| !is_word(character))
+                .unwrap_or(name.len()),
+        );
+        let is_name = word.starts_with(|character: char| !character.is_numeric())
+            && (parameters.is_empty() || parameters.starts_with('(') && parameters.ends_with(')'));
+        if !is_name {
+            return Err(Diagnostic::error(
+                format!("{name:?} is not a valid macro name"),
+                None,
+            ));
+        }
+        let directive = format!("#define {name} {}", value.trim_end());
+        if directive.contains(['\n', '\r']) || directive.ends_with('\\') {
+            return Err(Diagnostic::error(
+                format!("the value of macro {name:?} must be a single line"),
+                None,
+            ));
+        }
+        let _ = writeln!(text, "{directive}");
+    }
+    Ok(text)
+}

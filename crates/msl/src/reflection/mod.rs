@@ -1,0 +1,290 @@
+//! Finds a unit's kernels and describes them, from the annotations and debug information in its
+//! LLVM text. A kernel that is refused here does not spoil the others.
+
+mod index;
+mod parameters;
+mod text;
+mod types;
+mod uses;
+
+use anymetal_reflect::{CompileError, Diagnostic, FunctionConstant, Shape, Signature};
+use index::Index;
+use rustc_hash::FxHashSet;
+
+use crate::diagnostics::in_metal_terms;
+use crate::rewrite::{DEFINED_SUFFIX, GLOBAL};
+use crate::sources::Sources;
+use crate::unit::{Input, KernelInfo, Supply};
+use parameters::{Declared, Fault, Role};
+use text::{Annotation, Node};
+use types::Types;
+use uses::Uses;
+
+const MAX_CONSTANT_INDEX: u32 = 65535;
+
+/// An annotated function that has a body.
+struct Annotated<'i, 't> {
+    symbol: &'t str,
+    header: &'t str,
+    subprogram: Node<'i, 't>,
+    annotations: Vec<Annotation<'t>>,
+}
+
+impl<'i, 't> Annotated<'i, 't> {
+    fn new(
+        index: &'i Index<'t>,
+        symbol: &'t str,
+        annotations: Vec<Annotation<'t>>,
+    ) -> Option<Self> {
+        let header = index.function(symbol)?.lines().next()?;
+        let subprogram = Node::new(index, header.rsplit_once("!dbg ")?.1.split(' ').next()?)?;
+        Some(Self {
+            symbol,
+            header,
+            subprogram,
+            annotations,
+        })
+    }
+
+    fn find(&self, name: &str) -> Option<&Annotation<'t>> {
+        self.annotations
+            .iter()
+            .rfind(|annotation| annotation.name == name)
+    }
+
+    fn string(&self, index: &Index, name: &str) -> Option<String> {
+        text::pointed_string(index, self.find(name)?.arguments.first()?)
+    }
+
+    fn parameters(&self, types: &mut Types<'t>) -> Result<Vec<Declared<'i, 't>>, Fault<'i, 't>> {
+        let llvm_types = text::split(text::between(self.header, "(", ")"));
+        let classify = |(node, llvm_type)| {
+            parameters::classify(node, llvm_type, &self.annotations, types)
+                .map_err(|message| (message, node))
+        };
+        parameters::of(self.subprogram)
+            .into_iter()
+            .zip(llvm_types)
+            .map(classify)
+            .collect()
+    }
+}
+
+/// The variables at program scope that the host or the device sets, with their symbols.
+#[derive(Default)]
+struct Globals<'i, 't> {
+    constants: Vec<(String, FunctionConstant)>,
+    inputs: Vec<(String, Result<Declared<'i, 't>, Fault<'i, 't>>)>,
+}
+
+/// A kernel's name, and its description or the reason that it has none.
+pub(crate) type Entry = (String, Result<KernelInfo, CompileError>);
+
+/// The kernels in the order of the source.
+pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, CompileError> {
+    let index = Index::new(llvm);
+    let report = |(message, node): Fault| {
+        let file = node
+            .child("file")
+            .map(|file| file.text("filename"))
+            .unwrap_or_default();
+        let name = in_metal_terms(&node.text("name"));
+        let location = sources.locate_word(
+            &file,
+            node.number("line") as u32,
+            name.split('<').next().unwrap_or_default(),
+        );
+        CompileError::from(Diagnostic::error(message, Some(location)))
+    };
+    let mut functions: Vec<_> = text::annotations(&index)
+        .into_iter()
+        .filter_map(|(symbol, annotations)| Annotated::new(&index, symbol, annotations))
+        .collect();
+    functions.sort_by_key(|function| function.header.as_ptr());
+
+    let mut types = Types::default();
+    let globals = globals(&index, &functions, &mut types).map_err(report)?;
+    let mut uses = Uses::new(&index);
+    let mut names = FxHashSet::default();
+    let mut kernels = Vec::new();
+    // A template that is only called, and never explicitly instantiated, is no entry point.
+    for function in functions.iter().filter(|function| {
+        function.find("kernel").is_some() && !function.header.starts_with("define linkonce")
+    }) {
+        let name = function
+            .string(&index, "host_name")
+            .unwrap_or_else(|| in_metal_terms(&function.subprogram.qualified_name()));
+        if !names.insert(name.clone()) {
+            return Err(report((
+                format!("more than one kernel is named '{name}'"),
+                function.subprogram,
+            )));
+        }
+        let kernel = describe(&name, function, &globals, &mut types, &mut uses);
+        kernels.push((name, kernel.map_err(report)));
+    }
+    Ok(kernels)
+}
+
+fn globals<'i, 't>(
+    index: &Index,
+    functions: &[Annotated<'i, 't>],
+    types: &mut Types<'t>,
+) -> Result<Globals<'i, 't>, Fault<'i, 't>> {
+    let mut globals = Globals::default();
+    for function in functions {
+        let (Some(symbol), Some(&node)) = (
+            function.string(index, GLOBAL),
+            parameters::of(function.subprogram).first(),
+        ) else {
+            continue;
+        };
+        let Some(attribute) = function.find("function_constant") else {
+            globals.inputs.push((
+                symbol,
+                function.parameters(types).map(|mut only| only.remove(0)),
+            ));
+            continue;
+        };
+        let name = in_metal_terms(&node.text("name"));
+        let data_type = types
+            .describe(node.child("type"))
+            .map_err(|message| (message, node))?;
+        if !matches!(data_type.shape, Shape::Scalar(_) | Shape::Vector { .. }) {
+            return Err((
+                format!("the function constant '{name}' must be a scalar or a vector"),
+                node,
+            ));
+        }
+        let Some(index) = attribute
+            .integer(0)
+            .filter(|&index| index <= MAX_CONSTANT_INDEX)
+        else {
+            return Err((
+                format!(
+                    "the function constant '{name}' needs an index from 0 to {MAX_CONSTANT_INDEX}"
+                ),
+                node,
+            ));
+        };
+        if let Some((_, other)) = globals
+            .constants
+            .iter()
+            .find(|(_, other)| other.index == index)
+        {
+            return Err((
+                format!(
+                    "the function constants '{name}' and '{}' both have index {index}",
+                    other.name
+                ),
+                node,
+            ));
+        }
+        globals.constants.push((
+            symbol,
+            FunctionConstant {
+                name,
+                index,
+                data_type,
+                required: true,
+            },
+        ));
+    }
+    globals
+        .constants
+        .sort_by_key(|(_, constant)| constant.index);
+    Ok(globals)
+}
+
+fn describe<'i, 't>(
+    name: &str,
+    function: &Annotated<'i, 't>,
+    globals: &Globals<'i, 't>,
+    types: &mut Types<'t>,
+    uses: &mut Uses<'i, 't>,
+) -> Result<KernelInfo, Fault<'i, 't>> {
+    if !function.header.contains(" void @") {
+        return Err(("a kernel must return void".to_owned(), function.subprogram));
+    }
+    let mut declared = function.parameters(types)?;
+    parameters::check_built_ins(&declared)?;
+
+    let is_plain =
+        globals.constants.is_empty() && globals.inputs.is_empty() && !uses.has_initializers();
+    let used = uses.reach((!is_plain).then_some(function.symbol));
+    let mut symbols = vec![None; declared.len()];
+    for (symbol, input) in globals
+        .inputs
+        .iter()
+        .filter(|(symbol, _)| used.contains(symbol.as_str()))
+    {
+        symbols.push(Some(symbol.clone()));
+        declared.push(input.clone()?);
+    }
+    parameters::assign_indices(&mut declared)?;
+    let tested = uses.reach(declared.iter().filter_map(|declared| declared.condition));
+
+    let mut signature = Signature {
+        name: name.to_owned(),
+        parameters: Vec::new(),
+        built_ins: Vec::new(),
+        constants: Vec::new(),
+        max_threads_per_group: function
+            .find("max_total_threads_per_threadgroup")
+            .and_then(|attribute| attribute.integer(0)),
+        required_group_size: function
+            .find("required_threads_per_threadgroup")
+            .map(|attribute| [0, 1, 2].map(|axis| attribute.integer(axis).unwrap_or(1))),
+    };
+    let mut constant_symbols = Vec::new();
+    for (symbol, constant) in &globals.constants {
+        let is_used = |symbol: &str| used.contains(symbol) || tested.contains(symbol);
+        let is_checked = is_used(&format!("{symbol}{DEFINED_SUFFIX}"));
+        if is_used(symbol) || is_checked {
+            let required = !is_checked && !tested.contains(symbol.as_str());
+            signature.constants.push(FunctionConstant {
+                required,
+                ..constant.clone()
+            });
+            constant_symbols.push(symbol.clone());
+        }
+    }
+
+    let mut inputs = Vec::new();
+    let mut resources = Vec::new();
+    for (
+        Declared {
+            role, condition, ..
+        },
+        global,
+    ) in declared.into_iter().zip(symbols)
+    {
+        let supply = match role {
+            Role::BuiltIn(parameter) => {
+                signature.built_ins.push(parameter);
+                Supply::BuiltIn(signature.built_ins.len() - 1)
+            }
+            Role::Resource { parameter, .. } => {
+                resources.push((inputs.len(), parameter, condition));
+                Supply::Resource(0)
+            }
+        };
+        inputs.push(Input { global, supply });
+    }
+    resources.sort_by_key(|(_, parameter, _)| (parameter.kind, parameter.index));
+    let mut conditions = Vec::new();
+    for (position, (input, parameter, condition)) in resources.into_iter().enumerate() {
+        inputs[input].supply = Supply::Resource(position);
+        signature.parameters.push(parameter);
+        conditions.push(condition.map(str::to_owned));
+    }
+    Ok(KernelInfo {
+        signature,
+        symbol: function.symbol.to_owned(),
+        inputs,
+        constant_symbols,
+        initializers: uses.initializers(&used),
+        conditions,
+        condition_initializers: uses.initializers(&tested),
+    })
+}

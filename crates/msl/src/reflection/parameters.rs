@@ -1,0 +1,269 @@
+//! Classifies a function's parameters by their types and attributes.
+
+use anymetal_reflect::{BuiltIn, BuiltInParameter, Parameter, ParameterKind, Scalar, Shape};
+
+use super::text::{self, Annotation, Node};
+use super::types::{Types, plain};
+use crate::diagnostics::in_metal_terms;
+use crate::rewrite::PARAMETER;
+
+/// A parameter, or a variable at program scope that acts as one.
+#[derive(Clone)]
+pub(super) struct Declared<'i, 't> {
+    /// Its debug information, for the place of an error.
+    pub node: Node<'i, 't>,
+    pub role: Role,
+    /// The function that says whether it is switched on.
+    pub condition: Option<&'t str>,
+}
+
+#[derive(Clone)]
+pub(super) enum Role {
+    /// The parameter's index counts only if `has_index`.
+    Resource {
+        parameter: Parameter,
+        has_index: bool,
+    },
+    BuiltIn(BuiltInParameter),
+}
+
+/// What is wrong, and the declaration at fault.
+pub(super) type Fault<'i, 't> = (String, Node<'i, 't>);
+
+/// The parameters of a function, in order.
+pub(super) fn of<'i, 't>(subprogram: Node<'i, 't>) -> Vec<Node<'i, 't>> {
+    let mut parameters: Vec<_> = subprogram
+        .children("retainedNodes")
+        .filter(|node| node.number("arg") > 0)
+        .collect();
+    parameters.sort_by_key(|node| node.number("arg"));
+    parameters
+}
+
+/// `llvm_type` is the parameter as the function's first line has it.
+pub(super) fn classify<'i, 't>(
+    node: Node<'i, 't>,
+    llvm_type: &str,
+    annotations: &[Annotation<'t>],
+    types: &mut Types<'t>,
+) -> Result<Declared<'i, 't>, String> {
+    let position = node.number("arg") - 1;
+    let name = match in_metal_terms(&node.text("name")) {
+        name if name.is_empty() => format!("_{position}"),
+        name => name,
+    };
+    // An instantiation's attributes follow its template's, and override them.
+    let attributes: Vec<_> = (annotations.iter().rev())
+        .filter(|annotation| annotation.integer(0).map(u64::from) == Some(position))
+        .filter_map(|annotation| Some((annotation.name.strip_prefix(PARAMETER)?, annotation)))
+        .collect();
+    let find = |wanted: &str| {
+        attributes
+            .iter()
+            .find(|(name, _)| *name == wanted)
+            .map(|(_, annotation)| *annotation)
+    };
+    let condition =
+        find("function_constant").and_then(|annotation| text::symbol(annotation.arguments.last()?));
+
+    let declared = plain(node.child("type")).node;
+    let role = if let Some(built_in) = attributes
+        .iter()
+        .find_map(|(name, _)| BuiltIn::from_name(name))
+    {
+        let (scalar, components) = built_in_type(built_in, types.describe(declared)?.shape)?;
+        Role::BuiltIn(BuiltInParameter {
+            name,
+            built_in,
+            scalar,
+            components,
+        })
+    } else if let Some(pointer) =
+        declared.filter(|node| matches!(node.tag(), "pointer_type" | "reference_type"))
+    {
+        let mut parameter = resource(name, pointer, llvm_type, types)?;
+        let table = parameter.kind.name();
+        if let Some((other, _)) = attributes.iter().find(|(name, _)| {
+            *name != table && ["buffer", "threadgroup", "texture", "sampler"].contains(name)
+        }) {
+            return Err(format!(
+                "'{}' has type '{}', so it takes [[{table}(n)]], not [[{other}(n)]]",
+                parameter.name, parameter.type_name
+            ));
+        }
+        let index = find(table).map(|annotation| annotation.integer(1).unwrap_or(u32::MAX));
+        parameter.index = index.unwrap_or(0);
+        parameter.optional = condition.is_some();
+        Role::Resource {
+            parameter,
+            has_index: index.is_some(),
+        }
+    } else {
+        let type_name = types.describe(declared)?.name;
+        return Err(
+            match attributes
+                .iter()
+                .map(|(name, _)| *name)
+                .find(|name| !["buffer", "function_constant"].contains(name))
+            {
+                Some(attribute) => format!(
+                    "[[{attribute}]] is not a supported attribute for the kernel parameter '{name}'"
+                ),
+                None => format!(
+                    "the kernel parameter '{name}' must be a pointer or reference, such as 'constant {type_name}&', or have a \
+                 built-in attribute, such as [[thread_position_in_grid]]"
+                ),
+            },
+        );
+    };
+    Ok(Declared {
+        node,
+        role,
+        condition,
+    })
+}
+
+fn built_in_type(built_in: BuiltIn, shape: Shape) -> Result<(Scalar, u32), String> {
+    match shape {
+        Shape::Scalar(scalar @ (Scalar::UInt | Scalar::UShort)) => Ok((scalar, 1)),
+        Shape::Vector {
+            scalar: scalar @ (Scalar::UInt | Scalar::UShort),
+            length: length @ (2 | 3),
+            packed: false,
+        } if built_in.has_axes() => Ok((scalar, length)),
+        _ if built_in.has_axes() => Err(format!(
+            "[[{}]] needs the type uint, uint2, uint3, ushort, ushort2 or ushort3",
+            built_in.name()
+        )),
+        _ => Err(format!(
+            "[[{}]] needs the type uint or ushort",
+            built_in.name()
+        )),
+    }
+}
+
+fn resource<'t>(
+    name: String,
+    pointer: Node<'_, 't>,
+    llvm_type: &str,
+    types: &mut Types<'t>,
+) -> Result<Parameter, String> {
+    let (space, kind) = match llvm_type.split(' ').nth(1) {
+        Some("addrspace(1)") => ("device", ParameterKind::Buffer),
+        Some("addrspace(4)") => ("constant", ParameterKind::Buffer),
+        Some("addrspace(3)") => ("threadgroup", ParameterKind::Threadgroup),
+        _ => {
+            return Err(format!(
+                "the kernel parameter '{name}' must point to device, constant or threadgroup memory"
+            ));
+        }
+    };
+    let element = types.describe(pointer.child("baseType"))?;
+    let mut target = plain(pointer.child("baseType"));
+    let mut is_const = target.is_const;
+    while let Some(array) = target.node.filter(|node| node.tag() == "array_type") {
+        target = plain(array.child("baseType"));
+        is_const |= target.is_const;
+    }
+    let qualifier = if is_const && space != "constant" {
+        "const "
+    } else {
+        ""
+    };
+    let indirection = if pointer.tag() == "pointer_type" {
+        "*"
+    } else {
+        "&"
+    };
+    let type_name = match element.name.split_once('[') {
+        Some((base, lengths)) => format!("{qualifier}{space} {base} ({indirection})[{lengths}"),
+        None => format!("{qualifier}{space} {}{indirection}", element.name),
+    };
+    Ok(Parameter {
+        name,
+        kind,
+        index: 0,
+        type_name,
+        element,
+        writable: !is_const,
+        optional: false,
+    })
+}
+
+/// The number of slots in the buffer table, and in the threadgroup table.
+const SLOTS: u32 = 31;
+
+/// Checks explicit indices, then gives each other resource the lowest free one.
+pub(super) fn assign_indices<'i, 't>(
+    declared: &mut [Declared<'i, 't>],
+) -> Result<(), Fault<'i, 't>> {
+    let mut taken: Vec<Parameter> = Vec::new();
+    for explicit in [true, false] {
+        for Declared { node, role, .. } in declared.iter_mut() {
+            let parameter = match role {
+                Role::Resource {
+                    parameter,
+                    has_index,
+                } if *has_index == explicit => parameter,
+                _ => continue,
+            };
+            let (kind, table) = (parameter.kind, parameter.kind.name());
+            let holders = |index| {
+                taken
+                    .iter()
+                    .filter(move |other| (other.kind, other.index) == (kind, index))
+            };
+            if !explicit {
+                parameter.index = (0..SLOTS)
+                    .find(|&index| holders(index).next().is_none())
+                    .unwrap_or(SLOTS);
+            }
+            let Parameter {
+                name,
+                index,
+                optional,
+                ..
+            } = &*parameter;
+            if *index >= SLOTS {
+                return Err((
+                    format!("'{name}' needs a {table} index from 0 to {}", SLOTS - 1),
+                    *node,
+                ));
+            }
+            if let Some(other) = holders(*index).find(|other| !other.optional && !optional) {
+                return Err((
+                    format!(
+                        "'{name}' and '{}' both have {table} index {index}",
+                        other.name
+                    ),
+                    *node,
+                ));
+            }
+            taken.push(parameter.clone());
+        }
+    }
+    Ok(())
+}
+
+/// Refuses what Apple's compiler refuses, so that a kernel which runs here runs there.
+pub(super) fn check_built_ins<'i, 't>(declared: &[Declared<'i, 't>]) -> Result<(), Fault<'i, 't>> {
+    let mut with_axes = declared.iter().filter_map(|declared| match &declared.role {
+        Role::BuiltIn(parameter) if parameter.built_in.has_axes() => {
+            Some((parameter, declared.node))
+        }
+        _ => None,
+    });
+    let Some((first, _)) = with_axes.next() else {
+        return Ok(());
+    };
+    match with_axes.find(|(other, _)| other.components != first.components) {
+        None => Ok(()),
+        Some((other, node)) => Err((
+            format!(
+                "'{}' has {} component(s) but '{}' has {}; all of a kernel's positions and sizes need the same number",
+                other.name, other.components, first.name, first.components
+            ),
+            node,
+        )),
+    }
+}

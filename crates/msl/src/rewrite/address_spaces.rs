@@ -1,0 +1,130 @@
+//! Address spaces, and the declarations in which clang would refuse or misread one.
+
+use std::ops::Range;
+
+use super::Edits;
+use super::declaration::{self, Declaration, is_attribute, parts, split};
+use crate::tokens::{Kind, Tokens};
+
+/// The C++ for an address space. `thread` is the generic one, to which the others convert.
+pub(super) fn spelling(word: &str) -> Option<&'static str> {
+    match word {
+        "thread" => Some(""),
+        "device" => Some("__attribute__((address_space(1)))"),
+        "threadgroup" => Some("__attribute__((address_space(3)))"),
+        "constant" => Some("const __attribute__((address_space(4)))"),
+        _ => None,
+    }
+}
+
+/// The part of a declaration up to the end of its first name.
+struct Declarator {
+    /// The address space of the variable itself, rather than of what it points to.
+    space: Option<usize>,
+    name: usize,
+    /// The token after the name.
+    end: usize,
+}
+
+fn declarator(tokens: &Tokens, range: Range<usize>) -> Option<Declarator> {
+    let (mut space, mut name, mut words) = (None, None, 0);
+    for index in parts(tokens, range) {
+        match tokens.at(index) {
+            "device" | "threadgroup" | "constant" => space = Some(index),
+            "*" | "&" | "&&" => space = None,
+            "typedef" | "using" | "return" => return None,
+            "const" | "volatile" | "::" => {}
+            "(" if matches!(
+                tokens.before(index),
+                "alignas" | "__attribute__" | "decltype" | "coherent"
+            ) => {}
+            "[" if is_attribute(tokens, index) => {}
+            "[" | ";" | "," | "=" | "{" if words > 1 => {
+                return Some(Declarator {
+                    space,
+                    name: name?,
+                    end: index,
+                });
+            }
+            _ if tokens.is(index, Kind::Word) => (name, words) = (Some(index), words + 1),
+            _ => return None,
+        }
+    }
+    None
+}
+
+/// Gives a `threadgroup` or `constant` local at the start of the range the storage of a static.
+pub(super) fn local_variable(edits: &mut Edits, range: Range<usize>) {
+    let tokens = edits.tokens;
+    let Some(Declarator {
+        space: Some(space),
+        name,
+        ..
+    }) = declarator(tokens, range.clone())
+    else {
+        return;
+    };
+    let is_static = (range.start..name).any(|index| tokens.at(index) == "static");
+    let storage = match tokens.at(space) {
+        "threadgroup" => "__attribute__((loader_uninitialized))",
+        "constant" => "",
+        _ => return,
+    };
+    // `alignas` and standard attributes must come before any specifier.
+    let is_leading = |index: &usize| matches!(tokens.at(*index), "alignas" | "(" | "[");
+    let first = parts(tokens, range.clone())
+        .find(|index| !is_leading(index))
+        .unwrap_or(space);
+    edits.insert_before(
+        first,
+        &format!("{} {storage}", if is_static { "" } else { "static" }),
+    );
+
+    // Each thread that passes `threadgroup T x = value;` assigns the value.
+    let end = declaration::statement_end(tokens, name..range.end);
+    if !storage.is_empty() && tokens.at(name + 1) == "=" && split(tokens, name..end).len() == 1 {
+        edits.insert_after(name, &format!("; {}", tokens.at(name)));
+    }
+}
+
+pub(super) fn parameters(edits: &mut Edits, function: &Declaration, parameters: usize) {
+    let tokens = edits.tokens;
+    let deduced: Vec<_> = (function.range.start..function.specifiers)
+        .filter(|&index| matches!(tokens.before(index), "typename" | "class"))
+        .map(|index| tokens.at(index))
+        .collect();
+    for parameter in split(tokens, tokens.inside(parameters)) {
+        array_to_pointer(edits, parameter.clone());
+        restrict_deduction(edits, parameter, &deduced);
+    }
+}
+
+/// Clang checks a parameter for an address space before its array type decays.
+fn array_to_pointer(edits: &mut Edits, parameter: Range<usize>) {
+    let tokens = edits.tokens;
+    if let Some(Declarator {
+        space: Some(_),
+        name,
+        end,
+    }) = declarator(tokens, parameter)
+        && tokens.at(end) == "["
+    {
+        edits.insert_before(name, "(*");
+        edits.insert_after(name, ")");
+        edits.erase(end..tokens.skip(end));
+    }
+}
+
+/// Keeps `thread T*` from taking a `device float*` by deducing `T` as `device float`.
+fn restrict_deduction(edits: &mut Edits, parameter: Range<usize>, deduced: &[&str]) {
+    let tokens = edits.tokens;
+    let is_const = parameter.clone().any(|index| tokens.at(index) == "const");
+    let mut rest = parameter.filter(|&index| !matches!(tokens.at(index), "const" | "volatile"));
+    if let (Some(space), Some(name), Some(indirection)) = (rest.next(), rest.next(), rest.next())
+        && tokens.at(space) == "thread"
+        && deduced.contains(&tokens.at(name))
+        && (tokens.at(indirection) == "*" || tokens.at(indirection) == "&" && !is_const)
+    {
+        edits.replace(name, format!("__am_thread<{}>", tokens.at(name)));
+    }
+}

@@ -1,0 +1,168 @@
+//! Changes to tokens, and the text that results.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::diagnostics::Point;
+use crate::tokens::{Kind, Tokens};
+
+#[derive(Default)]
+struct Edit {
+    before: String,
+    replacement: Option<String>,
+    after: String,
+}
+
+/// Every change is attached to an original token, so any place in the result leads back to one.
+pub(crate) struct Edits<'t> {
+    pub tokens: &'t Tokens,
+    edits: FxHashMap<usize, Edit>,
+    omitted: Vec<bool>,
+    /// Text that goes before and after the library.
+    library_frame: (String, String),
+    /// The methods that were given an explicit object parameter.
+    pub explicit_objects: Vec<Range<usize>>,
+}
+
+impl<'t> Edits<'t> {
+    pub fn new(tokens: &'t Tokens) -> Self {
+        Self {
+            tokens,
+            edits: FxHashMap::default(),
+            omitted: vec![false; tokens.len()],
+            library_frame: Default::default(),
+            explicit_objects: Vec::new(),
+        }
+    }
+
+    pub fn replace(&mut self, token: usize, text: impl Into<String>) {
+        self.edits.entry(token).or_default().replacement = Some(text.into());
+    }
+
+    /// Removes tokens, but keeps what is inserted beside them.
+    pub fn erase(&mut self, range: Range<usize>) {
+        range.for_each(|token| self.replace(token, ""));
+    }
+
+    /// Removes tokens with all their edits.
+    pub fn omit(&mut self, range: Range<usize>) {
+        self.omitted[range].fill(true);
+    }
+
+    pub fn is_omitted(&self, token: usize) -> bool {
+        self.omitted[token]
+    }
+
+    /// Inserts text before a token and all that was already inserted there.
+    pub fn insert_before(&mut self, token: usize, text: &str) {
+        self.edits
+            .entry(token)
+            .or_default()
+            .before
+            .insert_str(0, &format!(" {text} "));
+    }
+
+    /// Inserts text after a token and all that was already inserted there.
+    pub fn insert_after(&mut self, token: usize, text: &str) {
+        self.edits
+            .entry(token)
+            .or_default()
+            .after
+            .extend([" ", text, " "]);
+    }
+
+    /// Puts a directive before the library, and another between it and the user's code.
+    pub fn frame_library(&mut self, opening: &str, closing: &str) {
+        self.library_frame.0.extend([opening, "\n"]);
+        self.library_frame.1.insert_str(0, &format!("\n{closing}"));
+    }
+
+    /// The C++ text. Its line markers keep each token on its own file and line.
+    pub fn render(&self) -> Rendered {
+        let tokens = self.tokens;
+        let mut text = self.library_frame.0.clone();
+        let mut closing = Some(&self.library_frame.1);
+        let mut placed = Vec::new();
+        let mut previous: Option<usize> = None;
+        for (index, token) in tokens
+            .list
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !self.omitted[*index])
+        {
+            let last = previous
+                .map(|last| &tokens.list[last])
+                .filter(|last| last.file == token.file);
+            let needs_own_line = token.kind == Kind::Directive
+                || last.is_some_and(|last| last.kind == Kind::Directive);
+            match last.and_then(|last| Some((last, token.line.checked_sub(last.line)?))) {
+                Some((last, 0)) if !needs_own_line => {
+                    text.extend((last.span.end < token.span.start).then_some(' '))
+                }
+                Some((_, lines @ 1..8)) => text.extend((0..lines).map(|_| '\n')),
+                _ => {
+                    // The flag marks a system header, in which clang gives no warnings.
+                    let flag = if tokens.is_library(index) { " 3" } else { "" };
+                    text.extend(closing.take_if(|_| flag.is_empty()).map(String::as_str));
+                    let _ = writeln!(
+                        text,
+                        "\n# {} \"{}\"{flag}",
+                        token.line,
+                        escape(&tokens.files[token.file])
+                    );
+                }
+            }
+            let start = text.len();
+            match self.edits.get(&index) {
+                Some(edit) => text.extend([
+                    &edit.before,
+                    edit.replacement.as_deref().unwrap_or(tokens.at(index)),
+                    &edit.after,
+                ]),
+                None => text.push_str(tokens.at(index)),
+            }
+            placed.push((index, start..text.len()));
+            previous = Some(index);
+        }
+        text.extend(closing.map(String::as_str));
+        let line_starts = std::iter::once(0)
+            .chain(text.match_indices('\n').map(|(offset, _)| offset + 1))
+            .collect();
+        Rendered {
+            text,
+            line_starts,
+            placed,
+        }
+    }
+}
+
+fn escape(name: &str) -> String {
+    name.replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('\n', "\\n")
+        .replace('\r', "\\r")
+}
+
+/// C++ text, and where each token went.
+pub(crate) struct Rendered {
+    pub text: String,
+    line_starts: Vec<usize>,
+    placed: Vec<(usize, Range<usize>)>,
+}
+
+impl Rendered {
+    /// The last token that starts at or before a point, and whether the point is past its end.
+    pub fn token_at(&self, point: Point) -> Option<(usize, bool)> {
+        let offset = self
+            .line_starts
+            .get((point.line as usize).checked_sub(1)?)?
+            + point.byte();
+        let count = self
+            .placed
+            .partition_point(|(_, span)| span.start <= offset);
+        let (token, span) = &self.placed[count.checked_sub(1)?];
+        Some((*token, offset >= span.end))
+    }
+}

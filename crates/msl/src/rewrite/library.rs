@@ -1,0 +1,67 @@
+//! Leaves out the parts of our library that the source does not name, since clang would take
+//! longer to parse them than to compile a small kernel.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Edits;
+use super::declaration::{self, Form};
+use crate::tokens::{Kind, Tokens};
+
+/// What rewritten code may use.
+const ROOTS: [&str; 3] = ["__am_widen", "__am_load", "__am_thread"];
+
+/// The library is all that comes before the token `user_code`.
+pub(super) fn prune(edits: &mut Edits, user_code: usize) {
+    let tokens = edits.tokens;
+    let mut unused = FxHashMap::default();
+    let mut pending = Vec::new();
+    collect(tokens, 0..user_code, &mut unused, &mut pending);
+    pending.push(user_code..tokens.len());
+    pending.extend(
+        ROOTS
+            .iter()
+            .filter_map(|root| unused.remove(root))
+            .flatten(),
+    );
+    while let Some(range) = pending.pop() {
+        let words = range.filter(|&index| tokens.is(index, Kind::Word));
+        pending.extend(
+            words
+                .filter_map(|index| unused.remove(tokens.at(index)))
+                .flatten(),
+        );
+    }
+    unused
+        .into_values()
+        .flatten()
+        .for_each(|range| edits.omit(range));
+
+    // Without line information, whatever happens in the library is laid at the user's call.
+    edits.frame_library(
+        "#pragma clang attribute push(__attribute__((nodebug)), apply_to = hasType(functionType))",
+        "#pragma clang attribute pop",
+    );
+}
+
+fn collect<'t>(
+    tokens: &'t Tokens,
+    range: Range<usize>,
+    named: &mut FxHashMap<&'t str, Vec<Range<usize>>>,
+    nameless: &mut Vec<Range<usize>>,
+) {
+    for declaration in declaration::all(tokens, range) {
+        let is_directive = tokens.at(declaration.specifiers + 1) == "namespace";
+        match (
+            declaration.form,
+            declaration.name.map(|name| tokens.at(name)),
+        ) {
+            (Form::Namespace { body }, _) => collect(tokens, tokens.inside(body), named, nameless),
+            (_, Some(name)) if name != "operator" && !is_directive => {
+                named.entry(name).or_default().push(declaration.range)
+            }
+            _ => nameless.push(declaration.range),
+        }
+    }
+}

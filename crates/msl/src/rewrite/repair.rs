@@ -1,0 +1,82 @@
+//! Rewrites that depend on types. Clang's errors say where they are needed.
+
+use anymetal_reflect::Severity;
+use rustc_hash::FxHashSet;
+
+use super::Edits;
+use super::classes::SELF;
+use super::edits::Rendered;
+use crate::diagnostics::{Message, Point};
+
+/// The repairs made so far, none of which is made twice.
+#[derive(Default)]
+pub(crate) struct Repairs(FxHashSet<(&'static str, usize, usize)>);
+
+impl Repairs {
+    /// Returns whether there is anything new to compile.
+    pub fn apply(&mut self, messages: &[Message], rendered: &Rendered, edits: &mut Edits) -> bool {
+        let made = self.0.len();
+        let token_at = |point| rendered.token_at(point).map(|(token, _)| token);
+        let tokens_of = |(start, end): &(Point, Point)| {
+            token_at(*start).zip(token_at(Point {
+                column: end.column.saturating_sub(1),
+                ..*end
+            }))
+        };
+        let mut wraps = Vec::new();
+        for message in messages
+            .iter()
+            .filter(|message| message.severity == Severity::Error)
+        {
+            let (Some(place), text) = (&message.place, message.text) else {
+                continue;
+            };
+            let operands = place.ranges.iter().filter_map(tokens_of);
+            if text.starts_with("incompatible operand types") && text.contains("address_space") {
+                wraps.extend(operands.map(|operand| ("__am_load", operand)));
+            } else if text.contains("cast from")
+                && text.contains("__bf16")
+                && text.contains("_Float16")
+            {
+                wraps.extend(operands.last().map(|operand| ("__am_widen", operand)));
+            } else if let Some(token) = token_at(place.point).filter(|_| needs_object(text)) {
+                self.supply_object(edits, token);
+            }
+        }
+        // Inner expressions first, since each insertion goes outside the earlier ones.
+        wraps.sort_by_key(|(_, (first, last))| last.saturating_sub(*first));
+        for (function, (first, last)) in wraps {
+            if self.0.insert((function, first, last)) {
+                edits.insert_before(first, &format!("{function}("));
+                edits.insert_after(last, ")");
+            }
+        }
+        self.0.len() > made
+    }
+
+    fn supply_object(&mut self, edits: &mut Edits, token: usize) {
+        if !edits
+            .explicit_objects
+            .iter()
+            .any(|method| method.contains(&token))
+            || !self.0.insert((SELF, token, token))
+        {
+            return;
+        }
+        if edits.tokens.at(token) == "this" {
+            edits.replace(token, format!("(&{SELF})"));
+        } else {
+            edits.insert_before(token, &format!("{SELF}."));
+        }
+    }
+}
+
+fn needs_object(message: &str) -> bool {
+    [
+        "explicit object",
+        "without an object argument",
+        "invalid use of non-static data member",
+    ]
+    .iter()
+    .any(|words| message.contains(words))
+}

@@ -1,0 +1,106 @@
+//! A compiled library.
+
+use anymetal_ir::{Kernel, Unsupported};
+use anymetal_reflect::{CompileError, ConstantValues, Diagnostic, Severity, Signature};
+use serde::{Deserialize, Serialize};
+
+use crate::sources::Sources;
+use crate::{entry, headers, reflection};
+
+/// A compiled library. It is the same for every device, and can be cached.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unit {
+    pub(crate) llvm: String,
+    pub(crate) sources: Sources,
+    pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) kernels: Vec<reflection::Entry>,
+}
+
+/// How to call a kernel's function. Strings are symbols in the LLVM text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct KernelInfo {
+    pub signature: Signature,
+    pub symbol: String,
+    pub inputs: Vec<Input>,
+    /// The variable for each of the signature's constants.
+    pub constant_symbols: Vec<String>,
+    /// What must run before the kernel, in order.
+    pub initializers: Vec<String>,
+    /// For each of the signature's parameters, the function that says whether it is switched on.
+    pub conditions: Vec<Option<String>>,
+    /// What must run before those, in order.
+    pub condition_initializers: Vec<String>,
+}
+
+/// The function's next argument or, if `global` is set, a variable at program scope.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Input {
+    pub global: Option<String>,
+    pub supply: Supply,
+}
+
+/// A position in one of the signature's lists.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Supply {
+    Resource(usize),
+    BuiltIn(usize),
+}
+
+impl Unit {
+    /// The names of the kernels, in the order of the source.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.kernels.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// What the compiler warned of.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Whether compiling again would include the same files, with the same contents.
+    pub fn is_current(&self) -> bool {
+        self.sources.is_current()
+    }
+
+    /// A kernel's interface, or why that kernel is refused.
+    pub fn signature(&self, name: &str) -> Result<&Signature, CompileError> {
+        Ok(&self.info(name)?.signature)
+    }
+
+    /// A kernel with its function constants fixed; those not in `constants` read as zero.
+    ///
+    /// Its bindings are the signature's parameters, in order, less those that are switched off.
+    pub fn kernel(&self, name: &str, constants: &ConstantValues) -> Result<Kernel, CompileError> {
+        entry::kernel(&self.llvm, self.info(name)?, constants)
+            .map_err(|unsupported| self.explain(&unsupported))
+    }
+
+    /// Reports a construct that a kernel of this unit cannot use, with the user's own lines.
+    pub fn explain(&self, unsupported: &Unsupported) -> CompileError {
+        let mut locations = (unsupported.positions.iter())
+            .filter(|position| !position.file.starts_with(headers::PREFIX))
+            .map(|position| self.sources.locate_word(&position.file, position.line, ""));
+        let message = match unsupported.to_string() {
+            message if message.contains("__am_texture_access") => {
+                "textures and samplers are not supported yet".to_owned()
+            }
+            message => message,
+        };
+        let mut diagnostics = vec![Diagnostic::error(message, locations.next())];
+        diagnostics.extend(locations.map(|location| Diagnostic {
+            severity: Severity::Note,
+            message: "called from here".to_owned(),
+            location: Some(location),
+        }));
+        CompileError { diagnostics }
+    }
+
+    fn info(&self, name: &str) -> Result<&KernelInfo, CompileError> {
+        match self.kernels.iter().find(|(known, _)| known == name) {
+            Some((_, info)) => info.as_ref().map_err(Clone::clone),
+            None => {
+                Err(Diagnostic::error(format!("there is no kernel named '{name}'"), None).into())
+            }
+        }
+    }
+}
