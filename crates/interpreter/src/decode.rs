@@ -10,8 +10,8 @@ use anymetal_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::arena::Origin;
 use crate::frames::{Frame, Frames, Place, register_count};
-use crate::memory::Origin;
 use crate::program::{Constant, Instruction, Program, Register, Step, StepIndex, Transfer};
 
 impl Program {

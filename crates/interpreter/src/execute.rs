@@ -3,9 +3,11 @@
 use anymetal_ir::{BinaryOp, CastOp, IntPredicate, Op, Type, eval};
 use smallvec::SmallVec;
 
+use crate::arena::{Arena, Origin, Scalar};
 use crate::lanes::{Lanes, Mask, WIDTH};
 use crate::launch::Threadgroup;
-use crate::memory::{Arena, Origin, Port, Scalar, is_aligned};
+use crate::memory::Missed;
+use crate::port::{Port, is_aligned};
 use crate::program::{Constant, Instruction, Register, Step, Transfer};
 use crate::schedule::{Schedule, Strand};
 
@@ -265,7 +267,7 @@ impl SimdGroup {
             private: &self.private[lane],
             location,
         };
-        let pointer = self.get(a, Type::Ptr, lane);
+        let pointer = self.get(a, instruction.operand, lane);
         let value = |register| self.get(register, ty, lane);
         match op {
             Op::Load(access) if access.atomic && !is_aligned(pointer, ty) => {}
@@ -290,7 +292,11 @@ impl SimdGroup {
             }
             Op::Copy(_) => port.copy(pointer, self.get(b, Type::Ptr, lane), value(c).bits),
             Op::Fill(_) => port.fill(pointer, value(b).bits as u8, value(c).bits),
-            Op::Fault => port.fault(pointer.origin, value(b).bits, value(c).bits),
+            Op::Fault => port.fault(
+                Missed::Numbered(value(a).bits),
+                value(b).bits,
+                value(c).bits,
+            ),
             op => unreachable!("{op:?} is not decoded as an access"),
         }
         0.into()

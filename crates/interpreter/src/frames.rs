@@ -7,7 +7,7 @@ use anymetal_ir::{
     Value,
 };
 
-use crate::memory::WORD;
+use crate::arena::WORD;
 use crate::program::{Home, Object, Register};
 
 /// The most memory that one thread may have, which is NVIDIA's limit too.

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use anymetal_ir::{Position, Query, SIMD_WIDTH};
 
 use crate::execute::SimdGroup;
-use crate::memory::{Fault, Memory};
+use crate::memory::{Fault, Memory, Missed};
 use crate::program::Program;
 
 /// What a launch supplies for one binding.
@@ -37,7 +37,8 @@ pub struct Launch<'a> {
 /// A write outside the object that its pointer came from, or a misaligned atomic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DroppedWrite {
-    /// The object's name in the source. None if the pointer leads to no object.
+    /// The object's name in the source. None if the pointer leads to no object. A guard that a
+    /// pass made knows only a number, which is given as `#3`.
     pub object: Option<String>,
     /// The write's distance in bytes from the start of the object, or else its address.
     pub offset: i64,
@@ -65,9 +66,15 @@ impl Program {
     }
 
     fn describe(&self, fault: &Fault) -> DroppedWrite {
-        let object = self.objects.get(fault.origin.0 as usize);
+        let object = match fault.missed {
+            Missed::Object(origin) => self
+                .objects
+                .get(origin.0 as usize)
+                .map(|object| object.name.clone()),
+            Missed::Numbered(number) => Some(format!("#{number}")),
+        };
         DroppedWrite {
-            object: object.map(|object| object.name.clone()),
+            object,
             offset: fault.offset as i64,
             size: fault.size,
             position: fault.location.map(|location| Position {

@@ -12,12 +12,14 @@
 
 #![forbid(unsafe_code)]
 
+mod arena;
 mod decode;
 mod execute;
 mod frames;
 mod lanes;
 mod launch;
 mod memory;
+mod port;
 mod program;
 mod schedule;
 
