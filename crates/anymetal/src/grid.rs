@@ -85,7 +85,7 @@ impl Grid {
             Unit::Threads => self.count.0[axis] as u128,
             Unit::Groups => self.count.0[axis] as u128 * u128::from(group_size[axis]),
         });
-        hal::check_grid(name, &pipeline.signature.built_ins, threads, group_size)?;
+        hal::check_grid(pipeline.info(), threads, group_size)?;
         let grid = match self.unit {
             Unit::Threads => hal::Grid::Threads(count),
             Unit::Groups => hal::Grid::Groups(count),

@@ -36,7 +36,8 @@ impl Backend {
         match self {
             Self::Metal => Err(not_built()),
             Self::Cuda => Err(not_built()),
-            Self::Cpu | Self::Interpreter => Err(not_built()),
+            Self::Cpu if !cfg!(target_os = "linux") => Err(needs("Linux")),
+            Self::Cpu | Self::Interpreter => Ok(1),
         }
     }
 
@@ -45,9 +46,17 @@ impl Backend {
         match self {
             Self::Metal => Err(not_built()),
             Self::Cuda => Err(not_built()),
-            Self::Cpu | Self::Interpreter => Err(not_built()),
+            #[cfg(target_os = "linux")]
+            Self::Cpu => crate::cpu::open(),
+            #[cfg(not(target_os = "linux"))]
+            Self::Cpu => Err(needs("Linux")),
+            Self::Interpreter => Ok(crate::interpreter::open()),
         }
     }
+}
+
+fn needs(system: &str) -> Error {
+    Error::Device(format!("it needs {system}"))
 }
 
 fn not_built() -> Error {

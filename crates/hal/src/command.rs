@@ -57,7 +57,7 @@ pub enum Argument {
     /// Part of a buffer, aligned for the parameter's type. It may be empty.
     Buffer(BufferRange),
     /// Bytes passed by value, to a parameter that the kernel never writes. They are not empty and
-    /// within the limit; the back end aligns them.
+    /// within the limit, and may lie at any address.
     Bytes(InlineBytes),
     /// This many bytes of threadgroup memory, a multiple of 16 and maybe zero.
     Threadgroup(usize),

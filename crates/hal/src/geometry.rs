@@ -1,18 +1,63 @@
 //! The shape of a dispatch, and whether a kernel can count that far.
 
-use anymetal_reflect::{BuiltIn, BuiltInParameter};
+use anymetal_reflect::BuiltIn;
 
-use crate::{Error, Result};
+use crate::{BufferRange, Dispatch, Error, Grid, KernelInfo, Result};
+
+/// The extent of a dispatch in which some thread runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    /// The number of threads along each axis.
+    pub threads: [u32; 3],
+    /// The number of threadgroups along each axis, partial ones included.
+    pub groups: [u32; 3],
+}
+
+impl Geometry {
+    /// The extent of `dispatch`, or `None` if it is indirect and a count is zero.
+    pub fn of(
+        dispatch: &Dispatch,
+        read_counts: impl FnOnce(&BufferRange) -> Result<[u32; 3]>,
+    ) -> Result<Option<Self>> {
+        let size = dispatch.group_size;
+        let groups = match &dispatch.grid {
+            Grid::Threads(threads) => {
+                let groups = [0, 1, 2].map(|axis| threads[axis].div_ceil(size[axis]));
+                return Ok(Some(Self {
+                    threads: *threads,
+                    groups,
+                }));
+            }
+            Grid::Groups(groups) => *groups,
+            Grid::Indirect(counts) => {
+                let groups = read_counts(counts)?;
+                if groups.contains(&0) {
+                    return Ok(None);
+                }
+                let info = dispatch.kernel.info();
+                let threads =
+                    [0, 1, 2].map(|axis| u128::from(groups[axis]) * u128::from(size[axis]));
+                check_grid(info, threads, size)
+                    .map_err(|error| Error::Kernel(error.to_string()))?;
+                groups
+            }
+        };
+        Ok(Some(Self {
+            threads: [0, 1, 2].map(|axis| groups[axis] * size[axis]),
+            groups,
+        }))
+    }
+}
 
 /// Refuses a grid of `threads` that is too large for Metal or for the kernel's built-ins.
 ///
-/// No count is zero. Back ends need this only for indirect dispatches.
-pub fn check_grid(
-    kernel: &str,
-    built_ins: &[BuiltInParameter],
-    threads: [u128; 3],
-    group_size: [u32; 3],
-) -> Result<()> {
+/// No count is zero.
+pub fn check_grid(kernel: &KernelInfo, threads: [u128; 3], group_size: [u32; 3]) -> Result<()> {
+    let KernelInfo {
+        name: kernel,
+        built_ins,
+        ..
+    } = kernel;
     let too_large = |reason: String| {
         let [x, y, z] = threads;
         Err(Error::Argument(format!(

@@ -1,6 +1,6 @@
 //! Plain facts and choices that cross the back-end interface.
 
-use anymetal_reflect::Parameter;
+use anymetal_reflect::{BuiltInParameter, Parameter};
 
 /// Facts about a device.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +73,8 @@ pub struct KernelInfo {
     pub parameters: Vec<Parameter>,
     /// For each parameter, whether the code may really write through it.
     pub writes: Vec<bool>,
+    /// What the device supplies, as far as that is known.
+    pub built_ins: Vec<BuiltInParameter>,
     /// Whether its results depend on the size of its threadgroups.
     pub needs_group_size: bool,
     /// The bytes of threadgroup memory that it declares itself.

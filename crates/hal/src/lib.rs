@@ -9,11 +9,14 @@
 
 mod backend;
 mod command;
+#[cfg(target_os = "linux")]
+mod cpu;
 mod error;
 pub mod fork;
 mod geometry;
 pub mod host;
 mod info;
+mod interpreter;
 pub mod portable;
 pub mod spin;
 
@@ -27,7 +30,7 @@ use anymetal_reflect::{CompileOptions, ConstantValues, FunctionConstant, Signatu
 pub use backend::Backend;
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};
-pub use geometry::check_grid;
+pub use geometry::{Geometry, check_grid};
 pub use info::{Access, Bounds, DeviceInfo, KernelInfo, Limits, Storage, Transfers};
 
 /// A processor that runs kernels. What it creates may outlive it.
@@ -102,8 +105,8 @@ pub trait Kernel: Any + Send + Sync {
     /// Generates the code that `dispatch` will need, so that running it starts at once.
     fn prepare(&self, dispatch: &Dispatch) -> Result<()>;
 
-    /// Generates the code for the likeliest dispatch with this group size: whole groups, with each
-    /// argument in a buffer of its own.
+    /// Generates the code for the likeliest dispatch with this group size: whole groups, values for
+    /// read-only references, and a buffer of its own for each other argument.
     fn prepare_typical(&self, group_size: [u32; 3]) -> Result<()>;
 }
 

@@ -7,8 +7,6 @@ use memmap2::MmapMut;
 
 use crate::{Access, Buffer, Error, Result};
 
-/// A cache line pair, and more than any MSL type or vector register asks for.
-const ALIGNMENT: usize = 128;
 /// From this size on, memory comes from the kernel, which zero-fills it lazily.
 const MAPPING_THRESHOLD: usize = 256 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -31,6 +29,9 @@ unsafe impl Send for Memory {}
 unsafe impl Sync for Memory {}
 
 impl Memory {
+    /// A cache line pair, and more than any MSL type or vector register asks for.
+    pub const ALIGNMENT: usize = 128;
+
     /// Allocates `length` zero bytes.
     pub fn zeroed(length: usize) -> Result<Self> {
         let memory = if length < MAPPING_THRESHOLD {
@@ -55,7 +56,7 @@ impl Memory {
     }
 
     fn from_heap(length: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(length.max(1), ALIGNMENT).ok()?;
+        let layout = Layout::from_size_align(length.max(1), Self::ALIGNMENT).ok()?;
         // SAFETY: the layout is not empty.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         Some(Self {

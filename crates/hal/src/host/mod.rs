@@ -1,5 +1,29 @@
-//! What the back ends that run on the host share: its memory, and a queue that runs commands in place.
+//! What the back ends that run on the host share: all but compiling and running a kernel.
 
+mod device;
 mod memory;
+mod queue;
 
+use anymetal_reflect::{CompileOptions, Source};
+
+pub(crate) use device::Device;
 pub use memory::Memory;
+
+use crate::{Bounds, Dispatch, Geometry, Library, Result};
+
+/// A way of running kernels on the host.
+pub(crate) trait Engine: Send + Sync + 'static {
+    fn compile(
+        &self,
+        source: &Source,
+        options: &CompileOptions,
+        bounds: Bounds,
+    ) -> Result<Box<dyn Library>>;
+
+    /// Runs a dispatch of one of this engine's kernels to its end.
+    ///
+    /// # Safety
+    ///
+    /// As for [`crate::Queue::start`].
+    unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()>;
+}

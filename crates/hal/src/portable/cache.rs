@@ -10,6 +10,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 const EXTENSION: &str = "entry";
 
@@ -65,6 +67,27 @@ impl DiskCache {
     /// Where entries go, if the user has a home.
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
+    }
+
+    /// The value under `key`, which is computed and stored if it is missing. Without a key there
+    /// is no caching.
+    pub(super) fn get_or_insert<T: Serialize + DeserializeOwned>(
+        &self,
+        key: Option<Key>,
+        compute: impl FnOnce() -> crate::Result<T>,
+    ) -> crate::Result<T> {
+        let Some(key) = key else { return compute() };
+        if let Some(value) = self
+            .read(key)
+            .and_then(|payload| postcard::from_bytes(&payload).ok())
+        {
+            return Ok(value);
+        }
+        let value = compute()?;
+        if let Ok(payload) = postcard::to_stdvec(&value) {
+            self.write(key, &payload);
+        }
+        Ok(value)
     }
 
     pub(super) fn read(&self, key: Key) -> Option<Vec<u8>> {

@@ -1,9 +1,19 @@
 //! What the back ends that compile Metal source themselves share: the front end, the choice of a
 //! variant for each dispatch, and the caches.
+//!
+//! Three things are cached on disk, each under a key that covers all it depends on: the front end's
+//! unit, a kernel's facts, and a variant's code. With all three present, no compiler runs. No lock
+//! is held while compiling, so a `fork` never leaves one taken; threads that race do the work twice.
 
-#[allow(dead_code)]
 mod cache;
+mod function;
+mod kernel;
+mod library;
 mod toolchain;
+mod variants;
 
 pub use cache::DiskCache;
+pub(crate) use function::{Function, StrayWrite};
+pub use kernel::{Generator, Kernel, compile};
+pub(crate) use library::Library;
 pub use toolchain::{set_ziglang, toolchain};

@@ -1,0 +1,105 @@
+//! Generates native code and loads it into this process.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::AtomicU64;
+
+use anymetal_codegen::cpu::{self, ENTRY_SYMBOL, Entry, Target};
+use anymetal_codegen::{self as codegen, Prepared, Variant};
+use anymetal_toolchain::Toolchain;
+
+use crate::{Error, Result, portable};
+
+/// A first guess at a threadgroup's time, until it has been measured.
+const INSTRUCTIONS_PER_NANOSECOND: u64 = 2;
+
+pub(super) struct Generator {
+    pub(super) target: Target,
+    pub(super) threads: usize,
+}
+
+/// One variant of a kernel, loaded.
+pub(super) struct Code {
+    pub(super) entry: Entry,
+    pub(super) scratch_bytes: usize,
+    /// Whether a threadgroup's time can depend much on the data.
+    pub(super) has_loops: bool,
+    /// About how long one threadgroup took last time.
+    pub(super) group_nanoseconds: AtomicU64,
+    /// How many threads may run it.
+    pub(super) threads: usize,
+    _library: libloading::Library,
+}
+
+impl portable::Generator for Generator {
+    type Generated = cpu::Code;
+    type Code = Code;
+
+    const MAX_ALIGNMENT: u8 = 1;
+
+    fn target(&self) -> String {
+        format!("cpu {:?}", self.target)
+    }
+
+    fn generate(
+        &self,
+        prepared: &Prepared,
+        variant: &Variant,
+        toolchain: &Toolchain,
+    ) -> std::result::Result<cpu::Code, codegen::Error> {
+        cpu::generate(prepared, variant, &self.target, toolchain)
+    }
+
+    fn load(&self, code: cpu::Code) -> Result<Code> {
+        let (library, entry) = open(&code.shared_object)
+            .map_err(|error| Error::Device(format!("cannot load generated code: {error}")))?;
+        let guess = code
+            .group_cost
+            .map_or(u64::MAX, |cost| cost / INSTRUCTIONS_PER_NANOSECOND);
+        Ok(Code {
+            entry,
+            scratch_bytes: code.scratch_bytes as usize,
+            has_loops: code.group_cost.is_none(),
+            group_nanoseconds: AtomicU64::new(guess),
+            threads: self.threads,
+            _library: library,
+        })
+    }
+}
+
+/// Loads from memory, which needs no folder that allows executables.
+fn open(shared_object: &[u8]) -> io::Result<(libloading::Library, Entry)> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"anymetal-kernel".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    let mut file = unsafe { File::from_raw_fd(descriptor) };
+    file.write_all(shared_object)?;
+    // SAFETY: our code generator made the object, which has no initialisers and defines the entry
+    // with this type.
+    let load = |path| unsafe {
+        let library = libloading::Library::new(path)?;
+        let entry = *library.get::<Entry>(ENTRY_SYMBOL)?;
+        Ok((library, entry))
+    };
+    load(unique_path(&file)?).map_err(|error: libloading::Error| {
+        io::Error::other(
+            std::error::Error::source(&error)
+                .map_or_else(|| error.to_string(), ToString::to_string),
+        )
+    })
+}
+
+/// The loader returns an earlier library that has the same path, and descriptors are reused. So the
+/// file's inode number, unique while it is mapped, is spelt into the path as steps that lead nowhere.
+fn unique_path(file: &File) -> io::Result<String> {
+    let inode = file.metadata()?.ino();
+    let steps: String = (0..u64::BITS)
+        .map(|bit| if inode >> bit & 1 == 1 { "./" } else { "/" })
+        .collect();
+    Ok(format!("/proc/self/fd/{steps}{}", file.as_raw_fd()))
+}

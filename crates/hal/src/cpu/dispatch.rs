@@ -1,0 +1,155 @@
+//! Runs one dispatch: on the calling thread if it is brief, else on all cores.
+
+use std::cell::Cell;
+use std::iter;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use anymetal_codegen::Fault;
+use anymetal_codegen::cpu::{Launch, SCRATCH_ALIGN, Span};
+use smallvec::SmallVec;
+
+use super::code::{Code, Generator};
+use super::float_mode::KernelFloatMode;
+use super::pool::Pool;
+use crate::host::Memory;
+use crate::{Argument, Dispatch, Geometry, Result, portable};
+
+/// Below this much work, waking other threads costs more than it saves.
+const SHARING_NANOSECONDS: u64 = 8_000;
+/// The least work that is worth claiming from the pool.
+const CHUNK_NANOSECONDS: u64 = 1_000;
+
+const _: () = assert!(Memory::ALIGNMENT.is_multiple_of(SCRATCH_ALIGN));
+
+/// # Safety
+///
+/// As for [`crate::Queue::start`].
+pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> {
+    let kernel = dispatch.downcast_kernel::<portable::Kernel<Generator>>();
+    let code = kernel.code(dispatch)?;
+    let mut threadgroup_end = kernel.facts().threadgroup_bytes;
+    let bindings = dispatch.arguments.iter().map(|argument| match argument {
+        Argument::Buffer(range) => Span {
+            start: range.address(),
+            size: range.length as u64,
+        },
+        Argument::Bytes(bytes) => Span {
+            start: bytes.as_ptr().expose_provenance() as u64,
+            size: bytes.len() as u64,
+        },
+        Argument::Threadgroup(length) => {
+            let span = Span {
+                start: threadgroup_end,
+                size: *length as u64,
+            };
+            threadgroup_end += span.size;
+            span
+        }
+    });
+    let bindings: SmallVec<[Span; 8]> = bindings.collect();
+    let mut fault = Fault::default();
+    let launch = Launch {
+        grid: geometry.threads,
+        groups: geometry.groups,
+        fault: &raw mut fault,
+        bindings: bindings.as_ptr(),
+    };
+    // Should workers find no memory for scratch, this thread still runs every threadgroup.
+    Scratch::with(code.scratch_bytes, |_| ())?;
+    Run { code, launch }.all(
+        geometry
+            .groups
+            .iter()
+            .map(|&count| u64::from(count))
+            .product(),
+    )?;
+    kernel.check_fault(&fault)
+}
+
+/// Code with a launch that suits it, and whose memory is valid.
+struct Run<'a> {
+    code: &'a Code,
+    launch: Launch,
+}
+
+// SAFETY: generated code is made to be run on one launch by many threads at once.
+unsafe impl Sync for Run<'_> {}
+
+impl Run<'_> {
+    fn all(&self, groups: u64) -> Result<()> {
+        if groups == 1 || self.code.threads == 1 {
+            return self.chunks(&mut iter::once(0..groups), None);
+        }
+        let estimate = || self.code.group_nanoseconds.load(Relaxed).max(1);
+        let is_brief = |groups: u64| estimate().saturating_mul(groups) < SHARING_NANOSECONDS;
+        let mut done = 0;
+        if is_brief(groups) {
+            // With other data, a loop may take far longer than last time; one threadgroup tells.
+            done = if self.code.has_loops { 1 } else { groups };
+            self.chunks(&mut iter::once(0..done), Some(0))?;
+            if is_brief(groups - done) {
+                return if done == groups {
+                    Ok(())
+                } else {
+                    self.chunks(&mut iter::once(done..groups), None)
+                };
+            }
+        }
+        let grain = CHUNK_NANOSECONDS.div_ceil(estimate());
+        Pool::get(self.code.threads).run(done..groups, grain, &|chunks| {
+            _ = self.chunks(chunks, Some(done))
+        });
+        Ok(())
+    }
+
+    /// Runs chunks on this thread, and times the one that starts at `timed`. After an error it has
+    /// taken none.
+    fn chunks(
+        &self,
+        chunks: &mut dyn Iterator<Item = Range<u64>>,
+        timed: Option<u64>,
+    ) -> Result<()> {
+        Scratch::with(self.code.scratch_bytes, |scratch| {
+            let _mode = KernelFloatMode::enter();
+            for Range { start, end } in chunks {
+                let clock = (timed == Some(start)).then(Instant::now);
+                // SAFETY: the launch suits the code, the groups are in its grid, and the scratch
+                // memory is large enough and this thread's own.
+                unsafe { (self.code.entry)(&raw const self.launch, start, end, scratch) };
+                if let Some(clock) = clock {
+                    self.code
+                        .group_nanoseconds
+                        .store(clock.elapsed().as_nanos() as u64 / (end - start), Relaxed);
+                }
+            }
+        })
+    }
+}
+
+/// A thread's working memory for kernels, which grows to the most that any has needed.
+struct Scratch {
+    memory: Memory,
+    length: usize,
+}
+
+thread_local! {
+    static SCRATCH: Cell<Option<Scratch>> = const { Cell::new(None) };
+}
+
+impl Scratch {
+    fn with(length: usize, action: impl FnOnce(*mut u8)) -> Result<()> {
+        let scratch = match SCRATCH.try_with(Cell::take) {
+            Ok(Some(kept)) if kept.length >= length => kept,
+            _ => Self {
+                memory: Memory::zeroed(length)?,
+                length,
+            },
+        };
+        action(scratch.memory.start().as_ptr());
+        // While the thread is exiting there is nowhere to keep it.
+        _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! The host's processor: generated code, run on all cores.
+
+mod code;
+mod dispatch;
+mod float_mode;
+mod pool;
+mod settings;
+
+use std::fs;
+use std::sync::Arc;
+
+use anymetal_reflect::{CompileOptions, Source};
+
+use crate::host::{self, Engine};
+use crate::{Bounds, Device, Dispatch, Geometry, Library, Result, portable};
+
+pub(crate) fn open() -> Result<Arc<dyn Device>> {
+    settings::target()?;
+    let threads = settings::threads()?;
+    // Several threadgroups for each thread even out the load.
+    Ok(host::Device::open(
+        Cpu { threads },
+        processor_name(),
+        1,
+        4 * threads as u32,
+    ))
+}
+
+struct Cpu {
+    threads: usize,
+}
+
+impl Engine for Cpu {
+    fn compile(
+        &self,
+        source: &Source,
+        options: &CompileOptions,
+        bounds: Bounds,
+    ) -> Result<Box<dyn Library>> {
+        let generator = code::Generator {
+            target: settings::target()?,
+            threads: self.threads,
+        };
+        portable::compile(Arc::new(generator), source, options, bounds)
+    }
+
+    unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { dispatch::run(dispatch, geometry) }
+    }
+}
+
+fn processor_name() -> String {
+    let listing = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = listing
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    model.map_or_else(
+        || format!("{} CPU", std::env::consts::ARCH),
+        |(_, name)| name.trim().to_owned(),
+    )
+}

@@ -1,0 +1,49 @@
+//! The environment variables that tune the CPU back end.
+
+use std::num::NonZero;
+use std::{env, thread};
+
+use anymetal_codegen::cpu::{Isa, Target};
+
+use crate::{Error, Result};
+
+const MOST: u32 = 1024;
+
+/// How many threads run kernels: `ANYMETAL_CPU_THREADS`, or else one for each available core.
+pub(super) fn threads() -> Result<usize> {
+    let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+    Ok(count("ANYMETAL_CPU_THREADS")?.map_or_else(cores, |threads| threads as usize))
+}
+
+/// What to generate code for: the host, unless `ANYMETAL_CPU_TARGET` or `ANYMETAL_CPU_LANES` is set.
+pub(super) fn target() -> Result<Target> {
+    let mut target = Target::host().map_err(|error| Error::Device(error.to_string()))?;
+    target.lanes = count("ANYMETAL_CPU_LANES")?;
+    if let Some(name) = text("ANYMETAL_CPU_TARGET") {
+        let available = || Isa::ALL.into_iter().filter(|isa| isa.is_available());
+        target.isa = available().find(|isa| isa.name() == name).ok_or_else(|| {
+            let names = available().map(Isa::name).collect::<Vec<_>>().join(", ");
+            Error::Device(format!(
+                "ANYMETAL_CPU_TARGET is {name:?}, but this machine can run only {names}"
+            ))
+        })?;
+    }
+    Ok(target)
+}
+
+fn count(variable: &str) -> Result<Option<u32>> {
+    let Some(text) = text(variable) else {
+        return Ok(None);
+    };
+    match text.parse() {
+        Ok(count @ 1..=MOST) => Ok(Some(count)),
+        _ => Err(Error::Device(format!(
+            "{variable} is {text:?}, but must be a number from 1 to {MOST}"
+        ))),
+    }
+}
+
+fn text(variable: &str) -> Option<String> {
+    let text = env::var_os(variable)?.to_string_lossy().trim().to_owned();
+    (!text.is_empty()).then_some(text)
+}

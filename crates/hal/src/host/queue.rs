@@ -1,0 +1,60 @@
+//! A queue that runs each batch on the thread that finishes it.
+
+use std::marker::PhantomData;
+use std::ptr;
+use std::time::{Duration, Instant};
+
+use super::{Engine, Memory};
+use crate::{BufferRange, Command, Geometry, Result, Timing};
+
+pub(super) struct Queue<E>(pub(super) PhantomData<E>);
+
+impl<E: Engine> crate::Queue for Queue<E> {
+    unsafe fn start(&mut self, _: &[Command], _: Timing) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration> {
+        let start = (timing == Timing::Timed).then(Instant::now);
+        let mut outcome = Ok(());
+        for command in commands {
+            // SAFETY: the promises made to `start` still hold.
+            outcome = outcome.and(unsafe { run::<E>(command) });
+        }
+        outcome.map(|()| start.map_or(Duration::ZERO, |start| start.elapsed()))
+    }
+}
+
+/// # Safety
+///
+/// As for [`crate::Queue::start`].
+unsafe fn run<E: Engine>(command: &Command) -> Result<()> {
+    let first_byte = |range: &BufferRange| {
+        range
+            .downcast::<Memory>()
+            .start()
+            .as_ptr()
+            .wrapping_add(range.offset)
+    };
+    // SAFETY: each range is in bounds and this batch's to use. Wrapped buffers may overlap unseen,
+    // which `copy` allows.
+    unsafe {
+        match command {
+            Command::Dispatch(dispatch) => {
+                let read_counts =
+                    |counts: &_| Ok(first_byte(counts).cast::<[u32; 3]>().read_unaligned());
+                if let Some(geometry) = Geometry::of(dispatch, read_counts)? {
+                    E::run(dispatch, geometry)?;
+                }
+            }
+            Command::Copy {
+                source,
+                destination,
+            } => ptr::copy(first_byte(source), first_byte(destination), source.length),
+            Command::Fill { destination, value } => {
+                first_byte(destination).write_bytes(*value, destination.length)
+            }
+        }
+    }
+    Ok(())
+}
