@@ -89,15 +89,11 @@ impl CompileOptions {
     pub(crate) fn resolve(&self) -> Result<reflect::CompileOptions> {
         let mut language = self.language.clone();
         for (name, value) in &language.defines {
-            let mut characters = name.chars();
-            let starts_well = characters
-                .next()
-                .is_some_and(|first| first.is_alphabetic() || first == '_');
-            if !starts_well || !characters.all(|next| next.is_alphanumeric() || next == '_') {
-                refuse!("the macro name {name:?} is not an identifier");
+            if !is_macro_name(name) {
+                refuse!("{name:?} is not a valid macro name");
             }
             if value.contains(['\n', '\r', '\0']) || value.trim_end().ends_with('\\') {
-                refuse!("the value of the macro `{name}` must be one line of text");
+                refuse!("the value of the macro `{name}` must be a single line");
             }
         }
         for folder in &mut language.include_dirs {
@@ -112,4 +108,18 @@ impl CompileOptions {
         }
         Ok(language)
     }
+}
+
+/// Whether `name` is an identifier, with or without a list of parameters.
+fn is_macro_name(name: &str) -> bool {
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let (word, parameters) = name
+        .strip_suffix(')')
+        .and_then(|rest| rest.split_once('('))
+        .unwrap_or((name, ""));
+    word.starts_with(|first: char| !first.is_numeric())
+        && word.chars().all(is_word)
+        && parameters
+            .chars()
+            .all(|character| is_word(character) || ", .".contains(character))
 }
