@@ -50,11 +50,11 @@ template <class T, int N, auto... M> struct operators : components<T, N> {
     // The explicit object parameter keeps the address space.
     template <class Self> constexpr auto& operator[](this Self&& self, long index) {
         if consteval {
-            constexpr T components<T, N>::* members[] = {M...};
-            return self.*members[index];
-        } else {
-            return (&self.x)[index];
+            if constexpr (N > 1) if (index == 1) return self.y;
+            if constexpr (N > 2) if (index == 2) return self.z;
+            if constexpr (N > 3) if (index == 3) return self.w;
         }
+        return (&self.x)[index];
     }
 
     __AM_ARITHMETIC(+)

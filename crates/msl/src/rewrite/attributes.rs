@@ -206,20 +206,20 @@ fn variables(edits: &mut Edits, declaration: Range<usize>) {
         let (symbol, name) = (format!("__am_global_{name}"), tokens.at(name));
         edits.insert_after(declarator.end - 1, &format!("asm(\"{symbol}\")"));
         let mut annotations = annotation(GLOBAL, &[&format!("\"{symbol}\"")]);
-        let mut type_of = "decltype";
+        let mut data_type = format!("decltype({name})");
         if let Some(index) = index {
             descriptions += &format!(
                 "extern const bool {name}{DEFINED_SUFFIX} asm(\"{symbol}{DEFINED_SUFFIX}\");"
             );
             annotations += &annotation(index.name, &[&tokens.join(index.arguments.clone())]);
-            type_of = "__typeof_unqual__";
+            data_type = format!("__am_plain<{data_type}>");
         } else {
             for attribute in &attributes {
                 annotations += &parameter_annotation(tokens, attribute, 0, &mut descriptions);
             }
         }
         descriptions += &format!(
-            "{annotations} __attribute__((used)) void {symbol}_description({type_of}({name}) {name}) {{}}"
+            "{annotations} __attribute__((used)) void {symbol}_description({data_type} {name}) {{}}"
         );
     }
     if !descriptions.is_empty() {
