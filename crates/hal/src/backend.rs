@@ -35,21 +35,25 @@ impl Backend {
     pub fn count(self) -> Result<usize> {
         match self {
             Self::Metal => Err(not_built()),
-            Self::Cuda => Err(not_built()),
+            #[cfg(target_os = "linux")]
+            Self::Cuda => crate::cuda::count(),
+            #[cfg(not(target_os = "linux"))]
+            Self::Cuda => Err(needs("Linux")),
             Self::Cpu if !cfg!(target_os = "linux") => Err(needs("Linux")),
             Self::Cpu | Self::Interpreter => Ok(1),
         }
     }
 
     /// Opens a device; `index` is below [`Self::count`].
-    pub fn open(self, _index: usize) -> Result<Arc<dyn Device>> {
+    pub fn open(self, index: usize) -> Result<Arc<dyn Device>> {
         match self {
             Self::Metal => Err(not_built()),
-            Self::Cuda => Err(not_built()),
+            #[cfg(target_os = "linux")]
+            Self::Cuda => crate::cuda::open(index),
             #[cfg(target_os = "linux")]
             Self::Cpu => crate::cpu::open(),
             #[cfg(not(target_os = "linux"))]
-            Self::Cpu => Err(needs("Linux")),
+            Self::Cuda | Self::Cpu => Err(needs("Linux")),
             Self::Interpreter => Ok(crate::interpreter::open()),
         }
     }

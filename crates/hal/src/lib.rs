@@ -11,6 +11,8 @@ mod backend;
 mod command;
 #[cfg(target_os = "linux")]
 mod cpu;
+#[cfg(target_os = "linux")]
+mod cuda;
 mod error;
 pub mod fork;
 mod geometry;

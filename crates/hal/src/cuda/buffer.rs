@@ -1,0 +1,219 @@
+//! Buffers: device memory, with a host mirror once the host asks for one.
+
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::sync::Mutex;
+
+use super::coherence::Coherence;
+use super::context::Current;
+use super::lock;
+use super::memory::{ALIGNMENT, DeviceMemory, Pin};
+use super::stream::Stream;
+use crate::{Access, Result, host};
+
+/// Smaller mirrors are never pinned: their copies are bound by latency.
+const PINNED_FROM_BYTES: usize = 1 << 20;
+/// Pinning costs about as much as this many copies of unpinned memory.
+const COPIES_BEFORE_PINNING: u64 = 4;
+
+pub(super) struct Buffer {
+    memory: DeviceMemory,
+    /// The first byte, somewhere in `memory`.
+    address: u64,
+    length: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    coherence: Coherence,
+    mirror: Option<Mirror>,
+}
+
+struct Mirror {
+    // Declared first, to be dropped before the memory.
+    _pin: Option<Pin>,
+    memory: host::Memory,
+    /// The copies left before it is pinned; none if it is pinned or never will be.
+    copies_until_pinned: Option<u64>,
+}
+
+impl Buffer {
+    pub fn zeroed(current: &Current, length: usize) -> Result<Self> {
+        let memory = DeviceMemory::zeroed(current, length)?;
+        Ok(Self {
+            address: memory.address,
+            memory,
+            length,
+            state: Mutex::default(),
+        })
+    }
+
+    /// A buffer whose mirror is the caller's memory, with a writable view that never closes.
+    pub fn mirroring(current: &Current, start: NonNull<u8>, length: usize) -> Result<Self> {
+        let skew = start.addr().get() % ALIGNMENT;
+        // Atomics on the last bytes touch their whole word.
+        let memory = DeviceMemory::unspecified(current, (skew + length).next_multiple_of(4))?;
+        let mut coherence = Coherence::default();
+        coherence.open_view(Access::ReadWrite);
+        let mirror = Some(Mirror {
+            _pin: None,
+            memory: host::Memory::borrowed(start),
+            copies_until_pinned: None,
+        });
+        Ok(Self {
+            address: memory.address + skew as u64,
+            memory,
+            length,
+            state: Mutex::new(State { coherence, mirror }),
+        })
+    }
+
+    /// Whether a batch that started now would have to upload the mirror.
+    pub fn needs_upload(&self) -> bool {
+        lock(&self.state).coherence.needs_upload()
+    }
+
+    /// Gives the device the newest contents, ahead of a batch on `stream`. After success with
+    /// [`Access::ReadWrite`], [`Self::finish_writer`] must follow.
+    ///
+    /// # Safety
+    ///
+    /// The buffer outlives the stream's work, and no other stream is using it.
+    pub unsafe fn start_batch(&self, stream: Stream, access: Access) -> Result<()> {
+        let State { coherence, mirror } = &mut *lock(&self.state);
+        if let Some(mirror) = mirror.as_mut().filter(|_| coherence.needs_upload()) {
+            mirror.count_copy(stream.current, self.length);
+            // SAFETY: both sides have this length, and the caller keeps them alive.
+            unsafe { stream.upload(self.address, mirror.at(0), self.length) }?;
+        }
+        coherence.start_batch(access);
+        Ok(())
+    }
+
+    /// Shows open views what a batch has written.
+    ///
+    /// # Safety
+    ///
+    /// The ranges are in bounds, and the host is not touching them.
+    pub unsafe fn finish_writer(&self, current: &Current, written: &[Range<usize>]) -> Result<()> {
+        let State { coherence, mirror } = &mut *lock(&self.state);
+        coherence.finish_writer();
+        for range in written {
+            if let (true, Some(mirror)) = (coherence.changed_on_device(range.clone()), &mut *mirror)
+            {
+                // SAFETY: by the caller's promise.
+                unsafe { self.download(current, mirror, range.clone()) }?;
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// The range is in bounds, and the host is not touching it.
+    unsafe fn download(
+        &self,
+        current: &Current,
+        to: &mut Mirror,
+        range: Range<usize>,
+    ) -> Result<()> {
+        to.count_copy(current, self.length);
+        let source = self.address + range.start as u64;
+        // SAFETY: by the caller's promise.
+        unsafe {
+            current
+                .service()
+                .download(to.at(range.start), source, range.len())
+        }
+    }
+}
+
+impl crate::Buffer for Buffer {
+    fn address(&self) -> u64 {
+        self.address
+    }
+
+    unsafe fn open_view(&self, access: Access) -> Result<NonNull<u8>> {
+        let current = self.memory.context.enter()?;
+        let State { coherence, mirror } = &mut *lock(&self.state);
+        let mirror = match mirror {
+            Some(mirror) => mirror,
+            None => mirror.insert(Mirror::zeroed(self.length)?),
+        };
+        if !coherence.stale().is_empty() {
+            // SAFETY: the range was written, so it is in bounds; no view is open while it is stale.
+            unsafe { self.download(&current, mirror, coherence.stale()) }?;
+        }
+        coherence.open_view(access);
+        Ok(mirror.memory.start())
+    }
+
+    fn close_view(&self, access: Access) {
+        lock(&self.state).coherence.close_view(access);
+    }
+
+    unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()> {
+        let current = self.memory.context.enter()?;
+        let state = lock(&self.state);
+        let (start, length) = (destination.as_mut_ptr(), destination.len());
+        // SAFETY: the caller keeps the range in bounds and free of writers.
+        unsafe {
+            match &state.mirror {
+                Some(mirror) if state.coherence.mirror_has(&(offset..offset + length)) => {
+                    ptr::copy(mirror.at(offset), start, length);
+                    Ok(())
+                }
+                _ => current
+                    .service()
+                    .download(start, self.address + offset as u64, length),
+            }
+        }
+    }
+
+    unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()> {
+        let current = self.memory.context.enter()?;
+        let State { coherence, mirror } = &mut *lock(&self.state);
+        let (start, length) = (source.as_ptr(), source.len());
+        if !coherence.needs_upload() {
+            // SAFETY: the caller keeps the range in bounds, and we wait for the copy.
+            unsafe {
+                current
+                    .service()
+                    .upload(self.address + offset as u64, start, length)
+            }?;
+            current.service().wait()?;
+        }
+        if let (true, Some(mirror)) = (coherence.changed_on_device(offset..offset + length), mirror)
+        {
+            // SAFETY: the caller keeps the range in bounds and free of other users.
+            unsafe { ptr::copy(start, mirror.at(offset), length) };
+        }
+        Ok(())
+    }
+}
+
+impl Mirror {
+    fn zeroed(length: usize) -> Result<Self> {
+        Ok(Self {
+            _pin: None,
+            memory: host::Memory::zeroed(length)?,
+            copies_until_pinned: (length >= PINNED_FROM_BYTES).then_some(COPIES_BEFORE_PINNING),
+        })
+    }
+
+    fn at(&self, offset: usize) -> *mut u8 {
+        self.memory.start().as_ptr().wrapping_add(offset)
+    }
+
+    /// Pins a mirror of `length` bytes once it has been copied often enough to repay that.
+    fn count_copy(&mut self, current: &Current, length: usize) {
+        if self.copies_until_pinned == Some(0) {
+            // SAFETY: the pin is dropped before the memory. Without it, copies are merely slower.
+            self._pin = unsafe { Pin::new(current, self.memory.start(), length) }.ok();
+        }
+        self.copies_until_pinned = self
+            .copies_until_pinned
+            .and_then(|left| left.checked_sub(1));
+    }
+}

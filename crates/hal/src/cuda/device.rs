@@ -1,0 +1,99 @@
+//! A GPU. Describing one costs no context, so listing devices takes none of their memory.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use anymetal_codegen::ptx::Target;
+use anymetal_reflect::{CompileOptions, Source};
+use cudarc::driver::result::device;
+use cudarc::driver::sys::CUdevice_attribute as Attribute;
+
+use super::buffer::Buffer;
+use super::context::{Context, Current};
+use super::kernel::Generator;
+use super::queue::Queue;
+use super::{driver, lock};
+use crate::{Bounds, DeviceInfo, Error, Library, Limits, Result, Storage, Transfers, portable};
+
+struct Device {
+    generator: Arc<Generator>,
+    info: DeviceInfo,
+}
+
+/// Opens the GPU with this number, which is below [`driver::count`].
+pub(crate) fn open(index: usize) -> Result<Arc<dyn crate::Device>> {
+    driver::count()?;
+    let device = device::get(index as i32)?;
+    let name = device::get_name(device)?;
+    // SAFETY: the driver gave us the device.
+    let get =
+        |attribute| unsafe { device::get_attribute(device, attribute) }.map(i32::unsigned_abs);
+    let major = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let minor = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let target = Target::for_capability(major, minor).ok_or_else(|| {
+        Error::Device(format!(
+            "the {name} has compute capability {major}.{minor}, but 7.5 is needed"
+        ))
+    })?;
+    if get(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
+        return Err(Error::Device(format!(
+            "the driver of the {name} lacks CUDA's memory pools"
+        )));
+    }
+    let uuid = device::get_uuid(device)?.bytes;
+    let info = DeviceInfo {
+        name,
+        low_power: get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
+        // Only a GPU that drives a display limits how long a kernel may run.
+        headless: get(Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? == 0,
+        removable: false,
+        unified_memory: false,
+        registry_id: u64::from_le_bytes(std::array::from_fn(|index| uuid[index].to_ne_bytes()[0])),
+        // SAFETY: as above.
+        limits: Limits::apple(unsafe { device::total_mem(device) }?),
+        parallel_groups: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        survives_fork: false,
+    };
+    let generator = Arc::new(Generator { device, target });
+    Ok(Arc::new(Device { generator, info }))
+}
+
+impl Device {
+    fn enter(&self) -> Result<Current> {
+        Context::of(self.generator.device)?.enter()
+    }
+}
+
+impl crate::Device for Device {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn compile(
+        &self,
+        source: &Source,
+        options: &CompileOptions,
+        bounds: Bounds,
+    ) -> Result<Box<dyn Library>> {
+        portable::compile(Arc::clone(&self.generator), source, options, bounds)
+    }
+
+    fn allocate(&self, length: usize, _: Storage) -> Result<Arc<dyn crate::Buffer>> {
+        Ok(Arc::new(Buffer::zeroed(&self.enter()?, length)?))
+    }
+
+    unsafe fn wrap(&self, start: NonNull<u8>, length: usize) -> Result<Arc<dyn crate::Buffer>> {
+        Ok(Arc::new(Buffer::mirroring(&self.enter()?, start, length)?))
+    }
+
+    fn queue(&self) -> Result<Box<dyn crate::Queue>> {
+        Ok(Box::new(Queue::new(self.generator.device)))
+    }
+
+    fn transfers(&self) -> Transfers {
+        let context = Context::of(self.generator.device);
+        context
+            .map(|context| *lock(&context.transfers))
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,232 @@
+//! Loading PTX, and launching it.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr;
+
+use anymetal_codegen::ptx::{self, Launch, Parameters, Slot, Target};
+use anymetal_codegen::{self as codegen, Prepared, Variant};
+use anymetal_toolchain::Toolchain;
+use cudarc::driver::result::{self, module};
+use cudarc::driver::sys::{self, CUjit_option};
+use smallvec::SmallVec;
+
+use super::context::{Context, Current, Handle};
+use super::memory::DeviceMemory;
+use super::stream::Stream;
+use crate::{Argument, Bounds, BufferRange, Dispatch, Error, Geometry, Result, portable};
+
+/// The most blocks along each axis of one CUDA launch.
+const MAX_BLOCKS: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
+
+pub(super) type Kernel = portable::Kernel<Generator>;
+
+/// Generates and loads code for one GPU.
+pub(super) struct Generator {
+    pub device: sys::CUdevice,
+    pub target: Target,
+}
+
+/// One variant of a kernel, on the GPU.
+pub(super) struct Code {
+    _module: Module,
+    function: Handle<sys::CUfunction>,
+    parameters: Parameters,
+}
+
+struct Module {
+    context: &'static Context,
+    handle: Handle<sys::CUmodule>,
+}
+
+impl portable::Generator for Generator {
+    type Generated = ptx::Code;
+    type Code = Code;
+
+    const MAX_ALIGNMENT: u8 = Variant::MAX_ALIGNMENT;
+
+    fn target(&self) -> String {
+        self.target.name()
+    }
+
+    fn generate(
+        &self,
+        prepared: &Prepared,
+        variant: &Variant,
+        toolchain: &Toolchain,
+    ) -> std::result::Result<ptx::Code, codegen::Error> {
+        ptx::generate(prepared, variant, self.target, toolchain)
+    }
+
+    fn load(&self, code: ptx::Code) -> Result<Code> {
+        let current = Context::of(self.device)?.enter()?;
+        let module = Module::load(&current, &c_string(code.ptx)?)?;
+        // SAFETY: the module is live.
+        let function =
+            unsafe { module::get_function(module.handle.0, c_string(ptx::ENTRY_SYMBOL)?) }?;
+        Ok(Code {
+            _module: module,
+            function: Handle(function),
+            parameters: code.parameters,
+        })
+    }
+}
+
+fn c_string(text: impl Into<Vec<u8>>) -> Result<CString> {
+    CString::new(text).map_err(|error| Error::Device(format!("the PTX is damaged: {error}")))
+}
+
+impl Module {
+    fn load(current: &Current, ptx: &CStr) -> Result<Self> {
+        let mut log = [0_u8; 2048];
+        let mut options = [
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        ];
+        let mut values: [*mut c_void; 2] = [
+            log.as_mut_ptr().cast(),
+            ptr::without_provenance_mut(log.len() - 1),
+        ];
+        let mut handle = ptr::null_mut();
+        // SAFETY: the text ends in a zero, and each option has the value that it takes.
+        let status = unsafe {
+            sys::cuModuleLoadDataEx(
+                &raw mut handle,
+                ptx.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
+        };
+        status.result().map_err(|error| {
+            let log = CStr::from_bytes_until_nul(&log)
+                .unwrap_or_default()
+                .to_string_lossy();
+            Error::Device(
+                format!("{}\n{log}", Error::from(error))
+                    .trim_end()
+                    .to_owned(),
+            )
+        })?;
+        Ok(Self {
+            context: current.context,
+            handle: Handle(handle),
+        })
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: batches keep their kernels alive, so none is running this.
+        let unload = |_: &_| unsafe { module::unload(self.handle.0) };
+        self.context.release(unload);
+    }
+}
+
+/// Puts a dispatch on a stream. `launch` says where dropped writes go. Inline bytes that cannot
+/// travel as parameters go to `spilled`, which must outlive the work.
+///
+/// # Safety
+///
+/// As for [`crate::Queue::start`].
+pub(super) unsafe fn dispatch(
+    stream: Stream,
+    dispatch: &Dispatch,
+    mut launch: Launch,
+    spilled: &mut Vec<DeviceMemory>,
+) -> Result<()> {
+    let read_counts = |range: &BufferRange| {
+        let mut counts = [0; 3];
+        // SAFETY: the range holds three counts. The copy follows the commands that make them.
+        unsafe {
+            stream.download(
+                counts.as_mut_ptr().cast(),
+                range.address(),
+                size_of_val(&counts),
+            )
+        }?;
+        Ok(counts)
+    };
+    let Some(Geometry { threads, groups }) = Geometry::of(dispatch, read_counts)? else {
+        return Ok(());
+    };
+    let kernel = dispatch.downcast_kernel::<Kernel>();
+    let code = kernel.code(dispatch)?;
+    (launch.grid, launch.groups) = (threads, groups);
+    if kernel.bounds() != Bounds::Raise {
+        launch.tag = 0;
+    }
+
+    let mut block = SmallVec::<[u8; 512]>::from_elem(0, code.parameters.bytes);
+    let mut shared_bytes = 0;
+    for (argument, &slot) in dispatch.arguments.iter().zip(&code.parameters.slots) {
+        let span = match (argument, slot) {
+            (Argument::Bytes(bytes), Slot::Inline(offset)) => {
+                block[offset..][..bytes.len()].copy_from_slice(bytes);
+                continue;
+            }
+            (Argument::Bytes(bytes), Slot::Span(_)) => {
+                let memory = DeviceMemory::for_stream(stream, bytes.len())?;
+                let address = memory.address;
+                spilled.push(memory);
+                // SAFETY: both sides have that length, and the bytes are not pinned, so they may move.
+                unsafe { stream.upload(address, bytes.as_ptr(), bytes.len()) }?;
+                [address, bytes.len() as u64]
+            }
+            (Argument::Buffer(range), _) => [range.address(), range.length as u64],
+            (&Argument::Threadgroup(length), _) => {
+                shared_bytes += length;
+                [(shared_bytes - length) as u64, length as u64]
+            }
+        };
+        let (Slot::Span(offset) | Slot::Inline(offset)) = slot;
+        block[offset..][..size_of_val(&span)]
+            .copy_from_slice(span.map(u64::to_ne_bytes).as_flattened());
+    }
+
+    let size = (dispatch.group_size.iter().product(), 1, 1);
+    for (first_group, blocks) in pieces(groups) {
+        launch.first_group = first_group;
+        let start = block.as_mut_ptr();
+        // SAFETY: the block starts with room for a launch. It is the kernel's one parameter, laid
+        // out for this code, which suits the dispatch; the caller has checked what that names.
+        unsafe {
+            start.cast::<Launch>().write_unaligned(launch);
+            result::launch_kernel(
+                code.function.0,
+                blocks.into(),
+                size,
+                shared_bytes as u32,
+                stream.handle,
+                &mut [start.cast()],
+            )
+        }?;
+    }
+    Ok(())
+}
+
+/// Cuts a grid of threadgroups into pieces that CUDA can launch: each one's origin and size.
+fn pieces(groups: [u32; 3]) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+    let starts = move |axis: usize| (0..groups[axis]).step_by(MAX_BLOCKS[axis] as usize);
+    let origins =
+        starts(2).flat_map(move |z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
+    origins.map(move |origin| {
+        let size = [0, 1, 2].map(|axis| (groups[axis] - origin[axis]).min(MAX_BLOCKS[axis]));
+        (origin, size)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_is_cut_only_where_cuda_needs_it() {
+        let cut = |groups| pieces(groups).collect::<Vec<_>>();
+        assert_eq!(cut([7, 65_535, 3]), [([0; 3], [7, 65_535, 3])]);
+        assert_eq!(
+            cut([7, 2, 65_536]),
+            [([0; 3], [7, 2, 65_535]), ([0, 0, 65_535], [7, 2, 1])]
+        );
+        assert_eq!(cut([u32::MAX, 1, 1])[2], ([u32::MAX - 1, 0, 0], [1; 3]));
+    }
+}

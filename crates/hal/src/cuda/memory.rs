@@ -1,0 +1,97 @@
+//! Device memory, and host memory that the device reaches directly.
+
+use std::ptr::NonNull;
+
+use cudarc::driver::result::{self, mem_pool};
+use cudarc::driver::{DriverError, sys};
+
+use super::context::{Context, Current, Handle, POOLED_BYTES};
+use super::stream::Stream;
+use crate::{Error, Result};
+
+/// What the address of every allocation is a multiple of.
+pub(super) const ALIGNMENT: usize = 256;
+
+/// A block of device memory, which no work may be using when it is dropped.
+pub(super) struct DeviceMemory {
+    pub context: &'static Context,
+    pub address: u64,
+    length: usize,
+}
+
+impl DeviceMemory {
+    /// Allocates `length` bytes, which any stream may use at once.
+    pub fn unspecified(current: &Current, length: usize) -> Result<Self> {
+        let memory = Self::for_stream(current.service(), length)?;
+        current.service().wait()?;
+        Ok(memory)
+    }
+
+    /// Allocates `length` zero bytes, which any stream may use at once.
+    pub fn zeroed(current: &Current, length: usize) -> Result<Self> {
+        let memory = Self::for_stream(current.service(), length)?;
+        // SAFETY: the block is that long, and we wait before it can be dropped.
+        unsafe { current.service().fill(memory.address, 0, length) }?;
+        current.service().wait()?;
+        Ok(memory)
+    }
+
+    /// Allocates `length` bytes for a stream's later work.
+    pub fn for_stream(stream: Stream, length: usize) -> Result<Self> {
+        // SAFETY: the pool and the stream are live.
+        match unsafe { mem_pool::alloc_async(stream.current.pool(), length, stream.handle) } {
+            Ok(address) => Ok(Self {
+                context: stream.current.context,
+                address,
+                length,
+            }),
+            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
+                Err(Error::out_of_memory(length))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+impl Drop for DeviceMemory {
+    fn drop(&mut self) {
+        self.context.release(|current| -> Result<()> {
+            // SAFETY: nothing uses the block any more.
+            unsafe { result::free_async(self.address, current.service().handle) }?;
+            if self.length > POOLED_BYTES {
+                // The pool gives memory back to other users of the GPU only during a wait.
+                current.service().wait()?;
+            }
+            Ok(())
+        });
+    }
+}
+
+/// Keeps host memory pinned, which makes copies several times faster and lets kernels reach it.
+pub(super) struct Pin {
+    context: &'static Context,
+    start: Handle<*mut u8>,
+}
+
+impl Pin {
+    /// # Safety
+    ///
+    /// The `length` bytes outlive the pin.
+    pub unsafe fn new(current: &Current, start: NonNull<u8>, length: usize) -> Result<Self> {
+        let flags = sys::CU_MEMHOSTREGISTER_DEVICEMAP;
+        // SAFETY: by the caller's promise.
+        unsafe { sys::cuMemHostRegister_v2(start.as_ptr().cast(), length, flags) }.result()?;
+        Ok(Self {
+            context: current.context,
+            start: Handle(start.as_ptr()),
+        })
+    }
+}
+
+impl Drop for Pin {
+    fn drop(&mut self) {
+        // SAFETY: `new` registered this address.
+        let unregister = |_: &_| unsafe { sys::cuMemHostUnregister(self.start.0.cast()) };
+        self.context.release(unregister);
+    }
+}

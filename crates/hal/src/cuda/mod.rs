@@ -1,0 +1,26 @@
+//! NVIDIA GPUs, through the driver alone.
+//!
+//! The driver is loaded on first use, so a machine without one merely has no such device. Each GPU
+//! is used through its primary context, which it shares with any other CUDA library in the process.
+//! No memory is managed by the driver: [`coherence`] says when a host mirror is copied.
+
+mod buffer;
+mod coherence;
+mod context;
+mod device;
+mod driver;
+mod fault;
+mod kernel;
+mod memory;
+mod queue;
+mod stream;
+
+pub(crate) use device::open;
+pub(crate) use driver::count;
+
+/// Locks state that stays consistent even if a holder panicked.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,333 @@
+//! Queues: batches of commands on a stream.
+//!
+//! A batch normally goes to the driver in `start`. One that would make the host wait there, to read
+//! the counts of an indirect dispatch or to upload behind running work, is held until `finish`, as
+//! are those behind it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::ptr;
+use std::time::Duration;
+
+use cudarc::driver::sys;
+use smallvec::SmallVec;
+
+use super::buffer::Buffer;
+use super::context::{Context, Current};
+use super::fault::{Record, Records};
+use super::kernel::{self, Kernel};
+use super::memory::DeviceMemory;
+use super::stream::{Event, OwnedStream};
+use crate::{Access, Command, Dispatch, Error, Grid, Result, Timing};
+
+/// A queue, which needs no context until its first batch.
+pub(super) struct Queue {
+    device: sys::CUdevice,
+    active: Option<Active>,
+}
+
+struct Active {
+    context: &'static Context,
+    stream: OwnedStream,
+    records: Records,
+    spare_events: Vec<Event>,
+    /// The batches that the driver has, oldest first.
+    running: VecDeque<Batch>,
+    /// The number of batches, all newer than those, that wait for `finish`.
+    held: usize,
+}
+
+struct Batch {
+    record: Record,
+    /// Recorded if the batch is timed.
+    start: Option<Event>,
+    /// Recorded if it is timed or another has followed it; else the stream ends where it does.
+    end: Option<Event>,
+    /// Inline bytes that did not fit in a kernel's parameters.
+    spilled: Vec<DeviceMemory>,
+}
+
+/// One buffer's part in a batch.
+struct Use<'a> {
+    buffer: &'a Buffer,
+    /// What may be written, in rising order and without overlap.
+    written: SmallVec<[Range<usize>; 1]>,
+}
+
+impl Queue {
+    pub fn new(device: sys::CUdevice) -> Self {
+        Self {
+            device,
+            active: None,
+        }
+    }
+
+    fn activate(&mut self) -> Result<&mut Active> {
+        match &mut self.active {
+            Some(active) => Ok(active),
+            none => Ok(none.insert(Active::new(&Context::of(self.device)?.enter()?)?)),
+        }
+    }
+}
+
+impl crate::Queue for Queue {
+    unsafe fn start(&mut self, commands: &[Command], timing: Timing) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.activate()?.start(commands, timing) }
+    }
+
+    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.activate()?.finish(commands, timing) }
+    }
+}
+
+impl Active {
+    fn new(current: &Current) -> Result<Self> {
+        Ok(Self {
+            context: current.context,
+            stream: OwnedStream::new(current)?,
+            records: Records::new(current)?,
+            spare_events: Vec::new(),
+            running: VecDeque::new(),
+            held: 0,
+        })
+    }
+
+    fn must_hold(&self, commands: &[Command], uses: &[Use]) -> bool {
+        let is_indirect = |command: &_| {
+            matches!(
+                command,
+                Command::Dispatch(Dispatch {
+                    grid: Grid::Indirect(_),
+                    ..
+                })
+            )
+        };
+        self.held > 0
+            || commands.iter().any(is_indirect)
+            || (!self.running.is_empty() && uses.iter().any(|used| used.buffer.needs_upload()))
+    }
+
+    /// Hands a batch to the driver. After an error, none of it is still running.
+    ///
+    /// # Safety
+    ///
+    /// As for [`crate::Queue::start`].
+    unsafe fn submit(
+        &mut self,
+        current: &Current,
+        commands: &[Command],
+        uses: &[Use],
+        timing: Timing,
+    ) -> Result<()> {
+        if self.running.back().is_some_and(|last| last.end.is_none()) {
+            let last = self.running.len() - 1;
+            self.running[last].end = Some(self.mark(current)?);
+        }
+        let mut batch = Batch {
+            record: self.records.take(current)?,
+            start: None,
+            end: None,
+            spilled: Vec::new(),
+        };
+        let mut started = 0;
+        let uploaded = uses.iter().try_for_each(|used| {
+            // SAFETY: the caller keeps the buffer alive and to this queue.
+            unsafe {
+                used.buffer
+                    .start_batch(self.stream.on(current), used.access())
+            }?;
+            started += 1;
+            Ok(())
+        });
+        // SAFETY: by the caller's promise.
+        let issued =
+            uploaded.and_then(|()| unsafe { self.issue(current, commands, timing, &mut batch) });
+        if issued.is_ok() {
+            self.running.push_back(batch);
+        } else {
+            // The first error is the one to report; the commands before it have still run.
+            let _ = self.stream.on(current).wait();
+            // SAFETY: the caller keeps the host away from what the batch writes.
+            let _ = unsafe { finish_writers(current, &uses[..started]) };
+            self.records.give_back(batch.record);
+        }
+        issued
+    }
+
+    /// # Safety
+    ///
+    /// As for [`crate::Queue::start`].
+    unsafe fn issue(
+        &mut self,
+        current: &Current,
+        commands: &[Command],
+        timing: Timing,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let timed = timing == Timing::Timed;
+        batch.start = timed.then(|| self.mark(current)).transpose()?;
+        let stream = self.stream.on(current);
+        for (position, command) in commands.iter().enumerate() {
+            // SAFETY: the caller has checked each command, and keeps what it names alive.
+            unsafe {
+                match command {
+                    Command::Dispatch(dispatch) => {
+                        let launch = batch.record.launch(position);
+                        kernel::dispatch(stream, dispatch, launch, &mut batch.spilled)
+                    }
+                    Command::Copy {
+                        source,
+                        destination,
+                    } => stream.copy(destination.address(), source.address(), source.length),
+                    Command::Fill { destination, value } => {
+                        stream.fill(destination.address(), *value, destination.length)
+                    }
+                }
+            }?;
+        }
+        batch.end = timed.then(|| self.mark(current)).transpose()?;
+        Ok(())
+    }
+
+    /// An event that stands for the work so far.
+    fn mark(&mut self, current: &Current) -> Result<Event> {
+        let event = self
+            .spare_events
+            .pop()
+            .map_or_else(|| Event::new(current), Ok)?;
+        self.stream.on(current).record(&event)?;
+        Ok(event)
+    }
+
+    /// Waits for a batch, and gives its time on the device.
+    fn wait(&self, current: &Current, batch: &Batch) -> Result<Duration> {
+        let Some(end) = &batch.end else {
+            return self.stream.on(current).wait().map(|()| Duration::ZERO);
+        };
+        end.wait(current)?;
+        let time = batch.start.as_ref().map(|start| end.since(start, current));
+        time.unwrap_or(Ok(Duration::ZERO))
+    }
+}
+
+impl crate::Queue for Active {
+    unsafe fn start(&mut self, commands: &[Command], timing: Timing) -> Result<()> {
+        let current = self.context.enter()?;
+        let uses = uses_of(commands);
+        if self.must_hold(commands, &uses) {
+            self.held += 1;
+            return Ok(());
+        }
+        // SAFETY: by the caller's promise.
+        unsafe { self.submit(&current, commands, &uses, timing) }
+    }
+
+    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration> {
+        let current = self.context.enter()?;
+        let uses = uses_of(commands);
+        if self.running.is_empty() && self.held > 0 {
+            self.held -= 1;
+            // SAFETY: the promises made to `start` still hold.
+            unsafe { self.submit(&current, commands, &uses, timing) }?;
+        }
+        let Some(batch) = self.running.pop_front() else {
+            return Err(Error::Device("no batch is running".to_owned()));
+        };
+        let time = self.wait(&current, &batch);
+        // SAFETY: the caller keeps the host away from what the batch writes.
+        let downloaded = unsafe { finish_writers(&current, &uses) };
+        self.spare_events
+            .extend(batch.start.into_iter().chain(batch.end));
+        let fault = self.records.give_back(batch.record);
+        let time = time?;
+        downloaded?;
+        if let Some((position, fault)) = fault
+            && let Some(Command::Dispatch(dispatch)) = commands.get(position)
+        {
+            dispatch.downcast_kernel::<Kernel>().check_fault(&fault)?;
+        }
+        Ok(time)
+    }
+}
+
+impl Drop for Active {
+    fn drop(&mut self) {
+        // Running batches still use the records and their spilled bytes.
+        self.context
+            .release(|current| self.stream.on(current).wait());
+    }
+}
+
+impl Use<'_> {
+    fn access(&self) -> Access {
+        if self.written.is_empty() {
+            Access::Read
+        } else {
+            Access::ReadWrite
+        }
+    }
+}
+
+/// Each buffer that the commands reach, once.
+fn uses_of(commands: &[Command]) -> SmallVec<[Use<'_>; 8]> {
+    let mut ranges = SmallVec::<[(&Buffer, Range<usize>); 8]>::new();
+    for command in commands {
+        command.for_each_range(|range, access| {
+            let written = match access {
+                Access::Read => 0..0,
+                Access::ReadWrite => range.offset..range.offset + range.length,
+            };
+            ranges.push((range.downcast(), written));
+        });
+    }
+    ranges.sort_unstable_by_key(|(buffer, written)| (ptr::from_ref(*buffer), written.start));
+    let of_one_buffer = ranges.chunk_by(|left, right| ptr::eq(left.0, right.0));
+    of_one_buffer
+        .map(|ranges| Use {
+            buffer: ranges[0].0,
+            written: merged(ranges.iter().map(|(_, written)| written.clone())),
+        })
+        .collect()
+}
+
+/// Joins those of the ranges, sorted by their starts, that touch.
+fn merged(ranges: impl Iterator<Item = Range<usize>>) -> SmallVec<[Range<usize>; 1]> {
+    let mut merged = SmallVec::<[Range<usize>; 1]>::new();
+    for range in ranges.filter(|range| !range.is_empty()) {
+        match merged.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => merged.push(range),
+        }
+    }
+    merged
+}
+
+/// Ends a batch's hold on every buffer that it wrote, even after one of them fails.
+///
+/// # Safety
+///
+/// The host is not touching what was written.
+unsafe fn finish_writers(current: &Current, uses: &[Use]) -> Result<()> {
+    let mut outcome = Ok(());
+    for used in uses
+        .iter()
+        .filter(|used| used.access() == Access::ReadWrite)
+    {
+        // SAFETY: by the caller's promise; commands name only ranges in bounds.
+        outcome = outcome.and(unsafe { used.buffer.finish_writer(current, &used.written) });
+    }
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_ranges_that_touch_are_joined() {
+        let ranges = [0..0, 0..8, 4..6, 8..12, 13..16, 20..20];
+        assert_eq!(merged(ranges.into_iter())[..], [0..12, 13..16]);
+    }
+}

@@ -1,0 +1,149 @@
+//! Streams, the copies that run on them, and events.
+
+use std::time::Duration;
+
+use cudarc::driver::result::{self, event, stream};
+use cudarc::driver::sys;
+
+use super::context::{Context, Current, Handle};
+use super::lock;
+use crate::Result;
+
+/// A stream whose context is current. Its work runs in order, and may end after the call returns.
+#[derive(Clone, Copy)]
+pub(super) struct Stream<'a> {
+    pub current: &'a Current,
+    pub handle: sys::CUstream,
+}
+
+impl<'a> Stream<'a> {
+    pub(super) fn new(current: &'a Current, handle: sys::CUstream) -> Self {
+        Self { current, handle }
+    }
+
+    /// Waits for all of its work.
+    pub fn wait(self) -> Result<()> {
+        // SAFETY: the stream is live.
+        Ok(unsafe { stream::synchronize(self.handle) }?)
+    }
+
+    /// Copies from the host. Memory that is not pinned has been read when this returns.
+    ///
+    /// # Safety
+    ///
+    /// Both sides have `length` bytes, which last until they have been copied.
+    pub unsafe fn upload(self, destination: u64, source: *const u8, length: usize) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe { sys::cuMemcpyHtoDAsync_v2(destination, source.cast(), length, self.handle) }
+            .result()?;
+        let mut transfers = lock(&self.current.context.transfers);
+        transfers.uploads += 1;
+        transfers.uploaded_bytes += length as u64;
+        Ok(())
+    }
+
+    /// Copies to the host, and waits for that.
+    ///
+    /// # Safety
+    ///
+    /// Both sides have `length` bytes, and nothing else uses those on the host.
+    pub unsafe fn download(self, destination: *mut u8, source: u64, length: usize) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe { sys::cuMemcpyDtoHAsync_v2(destination.cast(), source, length, self.handle) }
+            .result()?;
+        self.wait()?;
+        let mut transfers = lock(&self.current.context.transfers);
+        transfers.downloads += 1;
+        transfers.downloaded_bytes += length as u64;
+        Ok(())
+    }
+
+    /// Copies within the device.
+    ///
+    /// # Safety
+    ///
+    /// Both sides have `length` bytes, which do not overlap and last until they have been copied.
+    pub unsafe fn copy(self, destination: u64, source: u64, length: usize) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        Ok(unsafe { result::memcpy_dtod_async(destination, source, length, self.handle) }?)
+    }
+
+    /// Sets bytes on the device.
+    ///
+    /// # Safety
+    ///
+    /// The `length` bytes last until they have been set.
+    pub unsafe fn fill(self, destination: u64, value: u8, length: usize) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        Ok(unsafe { result::memset_d8_async(destination, value, length, self.handle) }?)
+    }
+
+    /// Makes `event` stand for the work so far.
+    pub fn record(self, event: &Event) -> Result<()> {
+        // SAFETY: both are live.
+        Ok(unsafe { event::record(event.handle.0, self.handle) }?)
+    }
+}
+
+/// A stream of one's own, which no other stream holds up.
+pub(super) struct OwnedStream {
+    context: &'static Context,
+    handle: Handle<sys::CUstream>,
+}
+
+impl OwnedStream {
+    pub fn new(current: &Current) -> Result<Self> {
+        Ok(Self {
+            context: current.context,
+            handle: Handle(stream::create(stream::StreamKind::NonBlocking)?),
+        })
+    }
+
+    pub fn on<'a>(&'a self, current: &'a Current) -> Stream<'a> {
+        Stream::new(current, self.handle.0)
+    }
+}
+
+impl Drop for OwnedStream {
+    fn drop(&mut self) {
+        // SAFETY: the stream is live and not used again.
+        let destroy = |_: &_| unsafe { stream::destroy(self.handle.0) };
+        self.context.release(destroy);
+    }
+}
+
+/// A point in a stream's work.
+pub(super) struct Event {
+    context: &'static Context,
+    handle: Handle<sys::CUevent>,
+}
+
+impl Event {
+    pub fn new(current: &Current) -> Result<Self> {
+        Ok(Self {
+            context: current.context,
+            handle: Handle(event::create(sys::CUevent_flags::CU_EVENT_DEFAULT)?),
+        })
+    }
+
+    /// Waits until the stream has passed it.
+    pub fn wait(&self, _: &Current) -> Result<()> {
+        // SAFETY: the event is live.
+        Ok(unsafe { event::synchronize(self.handle.0) }?)
+    }
+
+    /// The device's time from `earlier` to this. The stream has passed both.
+    pub fn since(&self, earlier: &Self, _: &Current) -> Result<Duration> {
+        // SAFETY: both events are live.
+        let milliseconds = unsafe { event::elapsed(earlier.handle.0, self.handle.0) }?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the event is live and not used again.
+        let destroy = |_: &_| unsafe { event::destroy(self.handle.0) };
+        self.context.release(destroy);
+    }
+}
