@@ -1,0 +1,93 @@
+//! Reads one argument of a launch.
+
+use std::sync::Arc;
+
+use anymetal::Argument;
+use anymetal::dynamic::HostArray;
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::{ffi, intern};
+
+use crate::buffer::Buffer;
+use crate::convert::{python_module, unsigned};
+use crate::dtype::element_type;
+use crate::error::{ArgumentError, OrRaise};
+use crate::value::{numpy_number, plain_number, scalar_dtype, value};
+
+/// The argument for a `threadgroup` pointer: this many bytes for each threadgroup.
+#[pyclass(frozen, name = "threadgroup", module = "anymetal")]
+pub(crate) struct Threadgroup {
+    /// The size in bytes.
+    #[pyo3(get)]
+    nbytes: usize,
+}
+
+#[pymethods]
+impl Threadgroup {
+    #[new]
+    fn new(nbytes: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let nbytes = unsigned(nbytes, "nbytes")?;
+        Ok(Self { nbytes })
+    }
+
+    fn __repr__(&self) -> String {
+        format!("anymetal.threadgroup({})", self.nbytes)
+    }
+}
+
+/// An unusable object becomes an argument too, so that the launch can name its parameter.
+pub(crate) fn argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
+    let py = object.py();
+    match usable_argument(object) {
+        Err(error) if error.is_instance_of::<ArgumentError>(py) => Err(error),
+        result => result,
+    }
+}
+
+fn usable_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
+    if let Ok(buffer) = object.cast_exact::<Buffer>() {
+        return Ok(buffer.get().argument());
+    }
+    if let Ok(array) = object.cast::<PyUntypedArray>() {
+        return host_array(array);
+    }
+    if let Some(number) = plain_number(object)? {
+        return Ok(number.into());
+    }
+    if let Ok(memory) = object.cast_exact::<Threadgroup>() {
+        return Ok(Argument::threadgroup(memory.get().nbytes));
+    }
+    if let Some(dtype) = scalar_dtype(object)?.filter(|dtype| !dtype.has_fields()) {
+        return Ok(numpy_number(object, &dtype)?.into());
+    }
+    // SAFETY: the object is alive and this thread is attached.
+    if unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } != 0 {
+        let py = object.py();
+        let array = python_module!(py, "_arrays").call_method1(intern!(py, "view"), (object,))?;
+        return host_array(array.cast()?);
+    }
+    Ok(value(object)?.into())
+}
+
+/// The address of an array's first element, and whether it may be written.
+pub(crate) fn memory_of(array: &Bound<'_, PyUntypedArray>) -> (*mut u8, bool) {
+    // SAFETY: `array` keeps the object alive, and this thread is attached.
+    let raw = unsafe { &*_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+    (raw.data.cast(), raw.flags & NPY_ARRAY_WRITEABLE != 0)
+}
+
+fn host_array(array: &Bound<'_, PyUntypedArray>) -> PyResult<Argument<'static>> {
+    let element = element_type(&array.dtype())?;
+    let (start, is_writable) = memory_of(array);
+    // SAFETY: NumPy describes its own memory, which it neither frees nor moves while the array has
+    // another owner. Python code holds no Rust references.
+    let host = unsafe { HostArray::new(start, element, array.shape(), array.strides()) };
+    let host = host.or_raise(array.py())?;
+    let host = host.owned_by(Arc::new(array.clone().unbind()));
+    if !is_writable {
+        return Ok(host.into());
+    }
+    // SAFETY: NumPy allows writes, and any bytes will do, since the dtype holds no objects.
+    Ok(unsafe { host.writable() }.into())
+}

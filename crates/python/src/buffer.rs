@@ -1,0 +1,276 @@
+//! Buffers with a shape and a dtype, and NumPy's views of them.
+
+use std::ffi::c_int;
+use std::sync::{Mutex, PoisonError};
+use std::{ptr, slice};
+
+use anymetal::dynamic::{ElementType, HostView};
+use anymetal::{Argument, Storage};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use crate::argument::memory_of;
+use crate::convert::python_module;
+use crate::device::Device;
+use crate::dtype::element_type;
+use crate::error::{OrRaise, refuse, without_gil};
+
+pub(crate) const STORAGES: [(&str, Storage); 3] = [
+    ("shared", Storage::Shared),
+    ("managed", Storage::Managed),
+    ("private", Storage::Private),
+];
+
+/// A contiguous array in memory that kernels reach directly.
+///
+/// Make one with `array`, `zeros` or `empty`. Views and slices share its memory.
+#[pyclass(frozen, weakref, module = "anymetal")]
+pub(crate) struct Buffer {
+    pub(crate) bytes: anymetal::Buffer,
+    layout: Layout,
+    /// Why the buffer protocol last failed. NumPy discards that error and goes on to `__array__`.
+    export_error: Mutex<Option<PyErr>>,
+}
+
+struct Layout {
+    shape: Vec<usize>,
+    dtype: Py<PyArrayDescr>,
+    element: ElementType,
+}
+
+/// The object on which NumPy's views are based.
+#[pyclass(frozen, module = "anymetal._native")]
+struct HostMemory(HostView);
+
+impl Layout {
+    fn new(shape: Vec<usize>, dtype: Bound<'_, PyArrayDescr>) -> PyResult<Self> {
+        Ok(Self {
+            shape,
+            element: element_type(&dtype)?,
+            dtype: dtype.unbind(),
+        })
+    }
+
+    fn of(array: &Bound<'_, PyUntypedArray>) -> PyResult<Self> {
+        Self::new(array.shape().to_vec(), array.dtype())
+    }
+
+    /// From the pair of shape and dtype that the functions of `_arrays` return.
+    fn from_pair(pair: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let (shape, dtype) = pair.extract()?;
+        Self::new(shape, dtype)
+    }
+
+    fn nbytes(&self) -> usize {
+        let lengths = self.shape.iter();
+        lengths.fold(self.element.size(), |size, &n| size.saturating_mul(n))
+    }
+}
+
+impl Buffer {
+    pub(crate) fn zeros(
+        device: &anymetal::Device,
+        shape: &Bound<'_, PyAny>,
+        dtype: Option<&Bound<'_, PyAny>>,
+        storage: Storage,
+    ) -> PyResult<Self> {
+        let py = shape.py();
+        let pair = python_module!(py, "_arrays").call_method1("layout", (shape, dtype))?;
+        let layout = Layout::from_pair(&pair)?;
+        let bytes = without_gil(py, || device.zeros_in(layout.nbytes(), storage))?;
+        Ok(Self::new(bytes, layout))
+    }
+
+    pub(crate) fn copy_of(
+        device: &anymetal::Device,
+        data: &Bound<'_, PyAny>,
+        dtype: Option<&Bound<'_, PyAny>>,
+        storage: Storage,
+    ) -> PyResult<Self> {
+        let py = data.py();
+        let array = python_module!(py, "_arrays").call_method1("contiguous", (data, dtype))?;
+        let array = array.cast::<PyUntypedArray>()?;
+        assert!(array.is_c_contiguous());
+        let layout = Layout::of(array)?;
+        let contents = match layout.nbytes() {
+            0 => &[],
+            // SAFETY: the array is contiguous and outlives the slice, whose bytes are only copied.
+            length => unsafe { slice::from_raw_parts(memory_of(array).0.cast_const(), length) },
+        };
+        let bytes = without_gil(py, || device.buffer_in(contents, storage))?;
+        Ok(Self::new(bytes, layout))
+    }
+
+    pub(crate) fn wrapping(device: &anymetal::Device, data: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let py = data.py();
+        let array = python_module!(py, "_arrays").call_method1("view", (data,))?;
+        let array = array.cast_into::<PyUntypedArray>()?;
+        let layout = Layout::of(&array)?;
+        let (start, is_writable) = memory_of(&array);
+        if !array.is_c_contiguous() {
+            refuse!("only contiguous memory can be wrapped; `array` makes a copy");
+        }
+        if !is_writable {
+            refuse!("read-only memory cannot be wrapped; `array` makes a copy");
+        }
+        let (address, length, owner) = (start.expose_provenance(), layout.nbytes(), array.unbind());
+        // SAFETY: the array owns that many writable bytes, and Python holds no Rust references.
+        let wrap =
+            || unsafe { device.wrap_raw(ptr::with_exposed_provenance_mut(address), length, owner) };
+        Ok(Self::new(without_gil(py, wrap)?, layout))
+    }
+
+    pub(crate) fn argument(&self) -> Argument<'static> {
+        let Layout { shape, element, .. } = &self.layout;
+        Argument::typed_buffer(&self.bytes, element.clone(), shape.last().copied())
+    }
+
+    fn new(bytes: anymetal::Buffer, layout: Layout) -> Self {
+        Self {
+            bytes,
+            layout,
+            export_error: Mutex::default(),
+        }
+    }
+
+    /// The elements of `layout`, from `offset` bytes on.
+    fn part(&self, py: Python<'_>, offset: usize, layout: Layout) -> PyResult<Self> {
+        let bytes = self.bytes.slice(offset..offset + layout.nbytes());
+        Ok(Self::new(bytes.or_raise(py)?, layout))
+    }
+
+    fn replace_export_error(&self, error: Option<PyErr>) -> Option<PyErr> {
+        let slot = self.export_error.lock();
+        std::mem::replace(&mut slot.unwrap_or_else(PoisonError::into_inner), error)
+    }
+}
+
+#[pymethods]
+impl Buffer {
+    /// The length of each axis.
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.layout.shape)
+    }
+
+    /// The NumPy type of its elements.
+    #[getter]
+    fn dtype(&self) -> &Py<PyArrayDescr> {
+        &self.layout.dtype
+    }
+
+    /// Its size in bytes.
+    #[getter]
+    fn nbytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// "shared", "managed" or "private".
+    #[getter]
+    fn storage(&self) -> Option<&'static str> {
+        let is_mine = |&(_, storage): &(&str, Storage)| storage == self.bytes.storage();
+        STORAGES.into_iter().find(is_mine).map(|(name, _)| name)
+    }
+
+    /// The device that it belongs to.
+    #[getter]
+    fn device(&self) -> Device {
+        Device(self.bytes.device().clone())
+    }
+
+    /// Waits for pending work, and returns a live, writable view that keeps the memory alive.
+    ///
+    /// On `cuda`, each launch that uses the buffer pays for copies while a view lives.
+    fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let memory = HostMemory(without_gil(py, || self.bytes.host_view())?);
+        let arguments = (&self.layout.shape, self.dtype(), memory);
+        py.get_type::<PyUntypedArray>().call1(arguments)
+    }
+
+    /// The same memory as elements of `dtype`. The last axis grows or shrinks to fit.
+    fn view(&self, py: Python<'_>, dtype: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let arguments = (self.shape(py)?, self.dtype(), dtype);
+        let pair = python_module!(py, "_arrays").call_method1("reinterpret", arguments)?;
+        self.part(py, 0, Layout::from_pair(&pair)?)
+    }
+
+    fn __getitem__(&self, py: Python<'_>, key: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let part = python_module!(py, "_arrays").call_method1("select", (self.shape(py)?, key))?;
+        let (first, shape): (usize, _) = part.extract()?;
+        let dtype = self.dtype().bind(py);
+        self.part(
+            py,
+            first * dtype.itemsize(),
+            Layout::new(shape, dtype.clone())?,
+        )
+    }
+
+    fn __len__(&self) -> PyResult<usize> {
+        let no_axes = || PyTypeError::new_err("a buffer without axes has no len()");
+        self.layout.shape.first().copied().ok_or_else(no_axes)
+    }
+
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        &self,
+        py: Python<'py>,
+        dtype: Option<&Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(error) = self.replace_export_error(None) {
+            return Err(error);
+        }
+        let view = self.numpy(py)?;
+        let options = PyDict::new(py);
+        options.set_item("copy", copy == Some(true))?;
+        let dtype = dtype.unwrap_or(self.dtype().bind(py));
+        view.call_method("astype", (dtype,), Some(&options))
+    }
+
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut ffi::Py_buffer,
+        flags: c_int,
+    ) -> PyResult<()> {
+        let (py, buffer) = (this.py(), this.get());
+        let array = buffer.numpy(py);
+        buffer.replace_export_error(array.as_ref().err().map(|error| error.clone_ref(py)));
+        // SAFETY: Python passes a view to fill. The array becomes its exporter, and releases it.
+        check_status(py, unsafe {
+            ffi::PyObject_GetBuffer(array?.as_ptr(), view, flags)
+        })
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let (shape, dtype, id) = (self.shape(py)?, self.dtype(), self.bytes.device().id());
+        let storage = self.storage().unwrap_or_default();
+        Ok(format!(
+            "<anymetal.Buffer {shape} {dtype}, {storage} on {id}>"
+        ))
+    }
+}
+
+#[pymethods]
+impl HostMemory {
+    unsafe fn __getbuffer__(
+        this: Bound<'_, Self>,
+        view: *mut ffi::Py_buffer,
+        flags: c_int,
+    ) -> PyResult<()> {
+        let (start, length) = (this.get().0.as_ptr().cast(), this.get().0.size() as isize);
+        // SAFETY: Python passes a view to fill, which keeps `this`, and so the memory, alive.
+        check_status(this.py(), unsafe {
+            ffi::PyBuffer_FillInfo(view, this.as_ptr(), start, length, 0, flags)
+        })
+    }
+}
+
+fn check_status(py: Python<'_>, status: c_int) -> PyResult<()> {
+    match status {
+        0 => Ok(()),
+        _ => Err(PyErr::fetch(py)),
+    }
+}

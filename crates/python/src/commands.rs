@@ -1,0 +1,72 @@
+//! Queues and command buffers.
+
+use pyo3::prelude::*;
+
+use crate::convert::{instance, unsigned};
+use crate::device::Device;
+use crate::encoder::{BlitEncoder, ComputeEncoder};
+use crate::error::{OrRaise, without_gil};
+use crate::event::Event;
+use crate::submission::Submission;
+
+/// Runs command buffers in the order of their commits. Events order work between queues.
+#[pyclass(frozen, module = "anymetal")]
+pub(crate) struct CommandQueue(pub(crate) anymetal::CommandQueue);
+
+#[pymethods]
+impl CommandQueue {
+    /// The device that it feeds.
+    #[getter]
+    fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// An empty command buffer.
+    fn command_buffer<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, CommandBuffer>> {
+        let commands = self.0.command_buffer();
+        let base = PyClassInitializer::from(Submission::of_commands(commands.clone()));
+        Bound::new(py, base.add_subclass(CommandBuffer(commands)))
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<anymetal.CommandQueue on {}>", self.0.device().id())
+    }
+}
+
+/// A list of commands that is encoded, committed once, and then followed like any Submission.
+#[pyclass(frozen, extends = Submission, module = "anymetal")]
+pub(crate) struct CommandBuffer(anymetal::CommandBuffer);
+
+#[pymethods]
+impl CommandBuffer {
+    /// Opens an encoder for dispatches, to use in a `with` block. One encoder is open at a time.
+    fn compute(&self, py: Python<'_>) -> PyResult<ComputeEncoder> {
+        self.0.compute().or_raise(py).map(ComputeEncoder::new)
+    }
+
+    /// Opens an encoder for copies and fills, to use in a `with` block.
+    fn blit(&self, py: Python<'_>) -> PyResult<BlitEncoder> {
+        self.0.blit().or_raise(py).map(BlitEncoder::new)
+    }
+
+    /// Raises `event` to `value` once the commands before this point are finished.
+    fn signal_event(&self, event: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let Event(counter) = instance(event, "event")?;
+        let outcome = self.0.signal_event(counter, unsigned(value, "value")?);
+        outcome.or_raise(event.py())
+    }
+
+    /// Holds back later commands, and the rest of the queue, until `event` reaches `value`.
+    fn wait_for_event(&self, event: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let Event(counter) = instance(event, "event")?;
+        let outcome = self.0.wait_for_event(counter, unsigned(value, "value")?);
+        outcome.or_raise(event.py())
+    }
+
+    /// Hands the commands to the queue, and returns without waiting for them.
+    fn commit(this: &Bound<'_, Self>) -> PyResult<()> {
+        let Self(commands) = this.get();
+        without_gil(this.py(), || commands.commit())?;
+        Submission::hand_over_callbacks(this.as_super())
+    }
+}

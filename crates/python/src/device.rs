@@ -1,0 +1,216 @@
+//! Devices: finding them, their facts, and what they make.
+
+use anymetal::Storage;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::buffer::{Buffer, STORAGES};
+use crate::commands::CommandQueue;
+use crate::convert::{choice, class_name, python_module};
+use crate::error::{refuse, without_gil};
+use crate::event::Event;
+use crate::library::Library;
+use crate::options::{compile_options, path};
+
+/// Every device that is present, best first.
+#[pyfunction]
+pub(crate) fn devices(py: Python<'_>) -> PyResult<Vec<Device>> {
+    let all = without_gil(py, || Ok(anymetal::Device::all()))?;
+    Ok(all.into_iter().map(Device).collect())
+}
+
+/// The device with an id such as "metal", "cuda", "cuda:1" or "cpu".
+///
+/// The default is the one that ANYMETAL_DEVICE names, or else the first present of metal, cuda and
+/// cpu. An absent device raises DeviceError.
+#[pyfunction]
+#[pyo3(signature = (id=None))]
+pub(crate) fn device(py: Python<'_>, id: Option<&str>) -> PyResult<Device> {
+    let open = || id.map_or_else(anymetal::Device::system_default, anymetal::Device::open);
+    without_gil(py, open).map(Device)
+}
+
+/// A processor that runs kernels. Get one from `device` or `devices`.
+#[pyclass(frozen, eq, module = "anymetal")]
+#[derive(PartialEq)]
+pub(crate) struct Device(pub(crate) anymetal::Device);
+
+#[pymethods]
+impl Device {
+    /// The id that `anymetal.device` takes.
+    #[getter]
+    fn id(&self) -> &str {
+        self.0.id()
+    }
+
+    /// The hardware's name.
+    #[getter]
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// What it can take.
+    #[getter]
+    fn limits<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let limits = self.0.limits();
+        let fields = (
+            limits.max_threads_per_group,
+            <(_, _, _)>::from(limits.max_group_size),
+            limits.max_threadgroup_memory,
+            limits.max_buffer_length,
+            limits.max_inline_bytes,
+            limits.max_buffers,
+            limits.constant_offset_alignment,
+            limits.execution_width,
+        );
+        python_module!(py, "_records").call_method1("Limits", fields)
+    }
+
+    /// Whether it is the frugal one of a machine's GPUs.
+    #[getter]
+    fn low_power(&self) -> bool {
+        self.0.is_low_power()
+    }
+
+    /// Whether it drives no display.
+    #[getter]
+    fn headless(&self) -> bool {
+        self.0.is_headless()
+    }
+
+    /// Whether it can be unplugged.
+    #[getter]
+    fn removable(&self) -> bool {
+        self.0.is_removable()
+    }
+
+    /// Whether it shares the host's memory.
+    #[getter]
+    fn unified_memory(&self) -> bool {
+        self.0.has_unified_memory()
+    }
+
+    /// A number that tells it from the machine's other devices, the same in every process.
+    #[getter]
+    fn registry_id(&self) -> u64 {
+        self.0.registry_id()
+    }
+
+    /// Compiles Metal source to a Library, or raises CompileError.
+    ///
+    /// `defines` maps macro names to text or numbers. `math` is "fast", "relaxed" or "safe".
+    /// `bounds` says what follows a write out of bounds: "raise" drops it and raises KernelError,
+    /// "ignore" drops it, and "unchecked" lets it corrupt memory. The metal device checks nothing.
+    #[pyo3(
+        signature = (source, **options),
+        text_signature = "($self, source, *, defines=None, include_dirs=(), math='fast', \
+                          bounds='raise', language_version=None)"
+    )]
+    fn compile(
+        &self,
+        py: Python<'_>,
+        source: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Library> {
+        let Ok(text) = source.extract::<&str>() else {
+            let class = class_name(source);
+            refuse!("source must be a str of valid Unicode, not {class}; `load` reads a file");
+        };
+        let options = compile_options(options)?;
+        let library = without_gil(py, || self.0.compile_with(text, &options))?;
+        Ok(Library::new(py, library))
+    }
+
+    /// As `compile`, for a .metal file. On the metal device it also opens a .metallib file.
+    #[pyo3(
+        signature = (path, **options),
+        text_signature = "($self, path, *, defines=None, include_dirs=(), math='fast', \
+                          bounds='raise', language_version=None)"
+    )]
+    fn load(
+        &self,
+        py: Python<'_>,
+        path: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Library> {
+        let (path, options) = (self::path(path, "path")?, compile_options(options)?);
+        let library = without_gil(py, || self.0.load_with(path, &options))?;
+        Ok(Library::new(py, library))
+    }
+
+    /// A Buffer with a copy of `data`.
+    ///
+    /// An array keeps its dtype; Python's numbers become float32 or int32. `storage` is "shared",
+    /// "managed" or "private".
+    #[pyo3(
+        signature = (data, dtype=None, *, storage=None),
+        text_signature = "($self, data, dtype=None, *, storage='shared')"
+    )]
+    fn array(
+        &self,
+        data: &Bound<'_, PyAny>,
+        dtype: Option<&Bound<'_, PyAny>>,
+        storage: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Buffer> {
+        Buffer::copy_of(&self.0, data, dtype, storage_named(storage)?)
+    }
+
+    /// A Buffer of zeros, float32 unless `dtype` is given.
+    #[pyo3(
+        signature = (shape, dtype=None, *, storage=None),
+        text_signature = "($self, shape, dtype=None, *, storage='shared')"
+    )]
+    fn zeros(
+        &self,
+        shape: &Bound<'_, PyAny>,
+        dtype: Option<&Bound<'_, PyAny>>,
+        storage: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Buffer> {
+        Buffer::zeros(&self.0, shape, dtype, storage_named(storage)?)
+    }
+
+    /// As `zeros`, with no promise about the contents.
+    #[pyo3(
+        signature = (shape, dtype=None, *, storage=None),
+        text_signature = "($self, shape, dtype=None, *, storage='shared')"
+    )]
+    fn empty(
+        &self,
+        shape: &Bound<'_, PyAny>,
+        dtype: Option<&Bound<'_, PyAny>>,
+        storage: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Buffer> {
+        self.zeros(shape, dtype, storage)
+    }
+
+    /// A shared Buffer in the memory of `data`, which must be contiguous and writable.
+    ///
+    /// The buffer keeps `data` alive, and `data` acts as a view of the buffer.
+    fn wrap(&self, data: &Bound<'_, PyAny>) -> PyResult<Buffer> {
+        Buffer::wrapping(&self.0, data)
+    }
+
+    /// A new queue for command buffers.
+    fn command_queue(&self, py: Python<'_>) -> PyResult<CommandQueue> {
+        without_gil(py, || self.0.command_queue()).map(CommandQueue)
+    }
+
+    /// A new Event, whose value is zero.
+    fn event(&self) -> Event {
+        Event(self.0.event())
+    }
+
+    fn __hash__(&self) -> u64 {
+        self.0.registry_id()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<anymetal.Device {}: {}>", self.id(), self.name())
+    }
+}
+
+fn storage_named(name: Option<&Bound<'_, PyAny>>) -> PyResult<Storage> {
+    name.map_or(Ok(Storage::Shared), |name| {
+        choice(name, "storage", &STORAGES)
+    })
+}

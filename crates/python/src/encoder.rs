@@ -1,0 +1,199 @@
+//! The compute and blit encoders, as context managers.
+
+use std::sync::{Mutex, PoisonError};
+
+use anymetal::Grid;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::buffer::Buffer;
+use crate::convert::{self, instance, python_module, size, unsigned};
+use crate::error::{refuse, without_gil};
+use crate::kernel::Kernel;
+
+/// An encoder until it ends. The lock is taken only without the GIL, so the two cannot deadlock.
+struct UntilEnded<E>(Mutex<Option<E>>);
+
+impl<E: Send> UntilEnded<E> {
+    fn encode(
+        &self,
+        py: Python<'_>,
+        command: impl FnOnce(&mut E) -> anymetal::Result<()> + Send,
+    ) -> PyResult<()> {
+        let outcome = without_gil(py, || {
+            let mut encoder = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            encoder.as_mut().map(command).transpose()
+        });
+        match outcome? {
+            Some(()) => Ok(()),
+            None => refuse!("the encoder has ended; open another on the command buffer"),
+        }
+    }
+
+    fn end(&self, py: Python<'_>) {
+        py.detach(|| *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None);
+    }
+}
+
+/// Encodes dispatches, each of which sees the results of those before it.
+///
+/// The kernel and the bindings persist from one dispatch to the next. As in Metal, element types
+/// are not compared.
+#[pyclass(frozen, module = "anymetal")]
+pub(crate) struct ComputeEncoder(UntilEnded<anymetal::ComputeEncoder>);
+
+impl ComputeEncoder {
+    pub(crate) fn new(encoder: anymetal::ComputeEncoder) -> Self {
+        Self(UntilEnded(Mutex::new(Some(encoder))))
+    }
+}
+
+#[pymethods]
+impl ComputeEncoder {
+    /// Chooses the kernel.
+    fn set_kernel(&self, py: Python<'_>, kernel: &Bound<'_, PyAny>) -> PyResult<()> {
+        let Kernel(kernel) = instance(kernel, "kernel")?;
+        self.0.encode(py, |encoder| encoder.set_kernel(kernel))
+    }
+
+    /// Binds `buffer`, from `offset` bytes on, to `[[buffer(index)]]`.
+    #[pyo3(
+        signature = (index, buffer, offset=None),
+        text_signature = "($self, index, buffer, offset=0)"
+    )]
+    fn set_buffer(
+        &self,
+        py: Python<'_>,
+        index: &Bound<'_, PyAny>,
+        buffer: &Bound<'_, PyAny>,
+        offset: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        let (index, offset) = (unsigned(index, "index")?, convert::offset(offset)?);
+        let Buffer { bytes, .. } = instance(buffer, "buffer")?;
+        self.0
+            .encode(py, |encoder| encoder.set_buffer(index, bytes, offset))
+    }
+
+    /// Binds a copy of up to 4 KiB to `[[buffer(index)]]`: bytes, or a NumPy scalar or array.
+    fn set_bytes(&self, index: &Bound<'_, PyAny>, data: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, index) = (index.py(), unsigned(index, "index")?);
+        let bytes =
+            python_module!(py, "_arrays").call_method1(intern!(py, "raw_bytes"), (data,))?;
+        let bytes: &[u8] = bytes.extract()?;
+        self.0.encode(py, |encoder| encoder.set_bytes(index, bytes))
+    }
+
+    /// Gives `[[threadgroup(index)]]` this many bytes.
+    fn set_threadgroup_memory(
+        &self,
+        py: Python<'_>,
+        index: &Bound<'_, PyAny>,
+        nbytes: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (index, nbytes) = (unsigned(index, "index")?, unsigned(nbytes, "nbytes")?);
+        self.0
+            .encode(py, |encoder| encoder.set_threadgroup_memory(index, nbytes))
+    }
+
+    /// Runs exactly the threads of `grid`.
+    #[pyo3(signature = (grid, group_size=None))]
+    fn dispatch_threads(
+        &self,
+        py: Python<'_>,
+        grid: &Bound<'_, PyAny>,
+        group_size: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        let mut grid = Grid::threads(size(grid, "grid")?);
+        if let Some(group_size) = group_size {
+            grid = grid.group_size(size(group_size, "group_size")?);
+        }
+        self.0.encode(py, |encoder| encoder.dispatch(grid))
+    }
+
+    /// Runs whole threadgroups.
+    fn dispatch_groups(
+        &self,
+        py: Python<'_>,
+        groups: &Bound<'_, PyAny>,
+        group_size: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let grid = Grid::groups(size(groups, "groups")?, size(group_size, "group_size")?);
+        self.0.encode(py, |encoder| encoder.dispatch(grid))
+    }
+
+    /// Runs as many whole threadgroups as the three uint32 at `offset` bytes into `buffer` say when
+    /// the dispatch starts.
+    #[pyo3(
+        signature = (buffer, group_size, *, offset=None),
+        text_signature = "($self, buffer, group_size, *, offset=0)"
+    )]
+    fn dispatch_indirect(
+        &self,
+        py: Python<'_>,
+        buffer: &Bound<'_, PyAny>,
+        group_size: &Bound<'_, PyAny>,
+        offset: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        let Buffer { bytes, .. } = instance(buffer, "buffer")?;
+        let (size, offset) = (size(group_size, "group_size")?, convert::offset(offset)?);
+        self.0
+            .encode(py, |encoder| encoder.dispatch_indirect(bytes, offset, size))
+    }
+
+    /// Ends the encoder, as leaving its `with` block does.
+    fn end(&self, py: Python<'_>) {
+        self.0.end(py);
+    }
+
+    fn __enter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    #[pyo3(signature = (*exception))]
+    fn __exit__(&self, exception: &Bound<'_, PyTuple>) {
+        self.end(exception.py());
+    }
+}
+
+/// Encodes copies and fills. Slice a buffer to reach part of it, at multiples of four bytes.
+#[pyclass(frozen, module = "anymetal")]
+pub(crate) struct BlitEncoder(UntilEnded<anymetal::BlitEncoder>);
+
+impl BlitEncoder {
+    pub(crate) fn new(encoder: anymetal::BlitEncoder) -> Self {
+        Self(UntilEnded(Mutex::new(Some(encoder))))
+    }
+}
+
+#[pymethods]
+impl BlitEncoder {
+    /// Copies the bytes of `source` to `destination`, which is as large and does not overlap it.
+    fn copy(&self, source: &Bound<'_, PyAny>, destination: &Bound<'_, PyAny>) -> PyResult<()> {
+        let Buffer { bytes: from, .. } = instance(source, "source")?;
+        let Buffer { bytes: to, .. } = instance(destination, "destination")?;
+        self.0.encode(source.py(), |encoder| encoder.copy(from, to))
+    }
+
+    /// Sets every byte of `buffer` to `value`.
+    fn fill(&self, buffer: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let Buffer { bytes, .. } = instance(buffer, "buffer")?;
+        let byte = unsigned(value, "value")?;
+        self.0
+            .encode(buffer.py(), |encoder| encoder.fill(bytes, byte))
+    }
+
+    /// Ends the encoder, as leaving its `with` block does.
+    fn end(&self, py: Python<'_>) {
+        self.0.end(py);
+    }
+
+    fn __enter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    #[pyo3(signature = (*exception))]
+    fn __exit__(&self, exception: &Bound<'_, PyTuple>) {
+        self.end(exception.py());
+    }
+}

@@ -1,0 +1,82 @@
+//! Turns the crate's errors, and its panics, into Python exceptions.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+
+use anymetal::ErrorKind;
+use anymetal::reflect::Diagnostic;
+use pyo3::prelude::*;
+
+use crate::convert::python_module;
+
+pyo3::import_exception!(anymetal._errors, ArgumentError);
+pyo3::import_exception!(anymetal._errors, CompileError);
+pyo3::import_exception!(anymetal._errors, DeviceError);
+pyo3::import_exception!(anymetal._errors, KernelError);
+pyo3::import_exception!(anymetal._errors, UnknownKernelError);
+
+/// Returns an `ArgumentError` with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::error::ArgumentError::new_err(format!($($message)*)))
+    };
+}
+pub(crate) use refuse;
+
+/// Calls into the crate with the GIL released: for anything that may compile, copy or wait.
+pub(crate) fn without_gil<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> anymetal::Result<T> + Send,
+) -> PyResult<T> {
+    match py.detach(|| panic::catch_unwind(AssertUnwindSafe(work))) {
+        Ok(result) => result.or_raise(py),
+        Err(payload) => Err(from_panic(&*payload)),
+    }
+}
+
+/// Converts the error of a call that was made with the GIL held.
+pub(crate) trait OrRaise<T> {
+    fn or_raise(self, py: Python<'_>) -> PyResult<T>;
+}
+
+impl<T, E: Into<anymetal::Error>> OrRaise<T> for Result<T, E> {
+    fn or_raise(self, py: Python<'_>) -> PyResult<T> {
+        self.map_err(|error| exception(py, &error.into()).unwrap_or_else(|failure| failure))
+    }
+}
+
+#[cold]
+fn exception(py: Python<'_>, error: &anymetal::Error) -> PyResult<PyErr> {
+    let message = error.to_string();
+    Ok(match error.kind() {
+        ErrorKind::Compile => {
+            let diagnostics = error.diagnostics().iter();
+            let diagnostics: PyResult<Vec<_>> = diagnostics.map(|one| record(py, one)).collect();
+            CompileError::new_err((message, diagnostics?))
+        }
+        ErrorKind::Argument => ArgumentError::new_err(message),
+        ErrorKind::Kernel => KernelError::new_err(message),
+        _ => DeviceError::new_err(message),
+    })
+}
+
+fn record(py: Python<'_>, diagnostic: &Diagnostic) -> PyResult<Py<PyAny>> {
+    let location = diagnostic.location.as_ref();
+    let fields = (
+        location.map(|location| &location.file),
+        location.map(|location| location.line),
+        location.map(|location| location.column),
+        diagnostic.severity.name(),
+        &diagnostic.message,
+    );
+    let record = python_module!(py, "_records").call_method1("Diagnostic", fields)?;
+    Ok(record.unbind())
+}
+
+#[cold]
+fn from_panic(payload: &(dyn Any + Send)) -> PyErr {
+    let message = (payload.downcast_ref::<String>().map(String::as_str))
+        .or_else(|| payload.downcast_ref::<&str>().copied())
+        .unwrap_or("no message");
+    DeviceError::new_err(format!("a bug in anymetal stopped this call: {message}"))
+}

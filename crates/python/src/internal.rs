@@ -1,0 +1,57 @@
+//! Hooks for the package's own start-up, command line and tests.
+
+use std::path::PathBuf;
+
+use anymetal::internal;
+use pyo3::prelude::*;
+
+use crate::device::Device;
+use crate::error::without_gil;
+use crate::wait::wait;
+
+/// Tells the runtime where the `ziglang` package keeps its program.
+#[pyfunction]
+pub(crate) fn _set_ziglang(path: PathBuf) {
+    internal::set_ziglang(path);
+}
+
+/// Waits until no queue can go further and every callback has returned.
+#[pyfunction]
+pub(crate) fn _wait_for_all_work(py: Python<'_>) -> PyResult<()> {
+    wait(py, None, |_| {
+        internal::wait_for_all_work();
+        Ok(true)
+    })
+    .map(drop)
+}
+
+/// The reference interpreter.
+#[pyfunction]
+pub(crate) fn _open_interpreter(py: Python<'_>) -> PyResult<Device> {
+    without_gil(py, internal::interpreter).map(Device)
+}
+
+/// Each back end that has no usable device, with the reason.
+#[pyfunction]
+pub(crate) fn _absent_back_ends(py: Python<'_>) -> PyResult<Vec<(&'static str, String)>> {
+    without_gil(py, || Ok(internal::absent_backends()))
+}
+
+/// The path and version of the compiler that the devices other than metal use.
+#[pyfunction]
+pub(crate) fn _compiler(py: Python<'_>) -> PyResult<(PathBuf, String)> {
+    without_gil(py, internal::compiler)
+}
+
+/// The folder of the disk cache, if there is one.
+#[pyfunction]
+pub(crate) fn _cache_folder() -> Option<PathBuf> {
+    internal::cache_folder()
+}
+
+/// The bytes copied so far to the device's own memory, and from it.
+#[pyfunction]
+pub(crate) fn _transfers(py: Python<'_>, device: &Device) -> PyResult<(u64, u64)> {
+    let transfers = without_gil(py, || internal::transfers(&device.0))?;
+    Ok((transfers.uploaded_bytes, transfers.downloaded_bytes))
+}

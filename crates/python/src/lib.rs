@@ -1,0 +1,46 @@
+//! `anymetal._native`, the Python face of the `anymetal` crate.
+//!
+//! It converts objects and errors, and releases the GIL. Every rule about arguments, limits and
+//! order belongs to the crate below. Doc comments on classes and methods are their docstrings.
+
+mod argument;
+mod buffer;
+mod commands;
+mod convert;
+mod device;
+mod dtype;
+mod encoder;
+mod error;
+mod event;
+mod internal;
+mod kernel;
+mod library;
+mod options;
+mod submission;
+mod value;
+mod wait;
+
+/// The native part of anymetal. Import its names from `anymetal` itself.
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        argument::Threadgroup,
+        buffer::Buffer,
+        commands::{CommandBuffer, CommandQueue},
+        device::{Device, device, devices},
+        encoder::{BlitEncoder, ComputeEncoder},
+        event::Event,
+        internal::{
+            _absent_back_ends, _cache_folder, _compiler, _open_interpreter, _set_ziglang,
+            _transfers, _wait_for_all_work,
+        },
+        kernel::Kernel,
+        library::Library,
+        submission::Submission,
+    };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals, reason = "it is Python's name")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

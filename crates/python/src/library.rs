@@ -1,0 +1,138 @@
+//! Libraries, whose kernels are their attributes.
+
+use anymetal::{ConstantKey, Value};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyIterator, PyList, PyMapping, PyString};
+
+use crate::convert::{class_name, unsigned};
+use crate::device::Device;
+use crate::error::{ArgumentError, UnknownKernelError, refuse, without_gil};
+use crate::kernel::Kernel;
+use crate::value::value;
+
+/// The kernels of one piece of source code: `library.name`, `library["name"]` or
+/// `library.kernel("name", constants)`.
+#[pyclass(frozen, mapping, weakref, module = "anymetal")]
+pub(crate) struct Library {
+    library: anymetal::Library,
+    /// The kernels that have been fetched as attributes, so that a launch in a loop is one look-up.
+    attributes: Py<PyDict>,
+}
+
+impl Library {
+    pub(crate) fn new(py: Python<'_>, library: anymetal::Library) -> Self {
+        let attributes = PyDict::new(py).unbind();
+        Self {
+            library,
+            attributes,
+        }
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.library.names().iter().any(|known| known == name)
+    }
+}
+
+#[pymethods]
+impl Library {
+    /// The names of its kernels.
+    #[getter]
+    fn names(&self) -> Vec<&str> {
+        self.library.names().iter().map(String::as_str).collect()
+    }
+
+    /// The device that it was compiled for.
+    #[getter]
+    fn device(&self) -> Device {
+        Device(self.library.device().clone())
+    }
+
+    /// Its source code, or None if it was loaded already compiled.
+    #[getter]
+    fn source(&self) -> Option<&str> {
+        self.library.source()
+    }
+
+    /// The kernel called `name`. `constants` maps function constants' names or indices to values.
+    #[pyo3(signature = (name, constants=None))]
+    fn kernel(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        constants: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Kernel> {
+        let constants = constants.map_or(Ok(Vec::new()), constant_values)?;
+        match without_gil(py, || self.library.kernel_with(name, constants)) {
+            Ok(kernel) => Ok(Kernel(kernel)),
+            Err(error) if self.has(name) => Err(error),
+            Err(error) => Err(UnknownKernelError::new_err(error.value(py).to_string())),
+        }
+    }
+
+    fn __getitem__(&self, py: Python<'_>, name: &str) -> PyResult<Kernel> {
+        self.kernel(py, name, None)
+    }
+
+    fn __getattribute__<'py>(
+        this: &Bound<'py, Self>,
+        name: &Bound<'py, PyString>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = this.py();
+        if let Some(kernel) = this.get().attributes.bind(py).get_item(name)? {
+            return Ok(kernel);
+        }
+        // SAFETY: both objects are alive, and the call returns a new reference or an error.
+        unsafe {
+            let found = ffi::PyObject_GenericGetAttr(this.as_ptr(), name.as_ptr());
+            Bound::from_owned_ptr_or_err(py, found)
+        }
+    }
+
+    fn __getattr__<'py>(&self, name: &Bound<'py, PyString>) -> PyResult<Bound<'py, Kernel>> {
+        let py = name.py();
+        let kernel = Bound::new(py, self.kernel(py, name.to_str()?, None)?)?;
+        self.attributes.bind(py).set_item(name, &kernel)?;
+        Ok(kernel)
+    }
+
+    fn __contains__(&self, name: &Bound<'_, PyAny>) -> bool {
+        name.extract().is_ok_and(|name| self.has(name))
+    }
+
+    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
+        PyList::new(py, self.names())?.try_iter()
+    }
+
+    fn __dir__(&self) -> Vec<&str> {
+        [vec!["device", "kernel", "names", "source"], self.names()].concat()
+    }
+
+    fn __repr__(&self) -> String {
+        const SHOWN: usize = 8;
+        let names = self.names();
+        let shown = names[..names.len().min(SHOWN)].join(", ");
+        let more = if names.len() > SHOWN { ", ..." } else { "" };
+        let id = self.library.device().id();
+        format!("<anymetal.Library on {id}: {shown}{more}>")
+    }
+}
+
+fn constant_values(constants: &Bound<'_, PyAny>) -> PyResult<Vec<(ConstantKey, Value)>> {
+    let py = constants.py();
+    let Ok(constants) = constants.cast::<PyMapping>() else {
+        refuse!("constants must be a dict, not {}", class_name(constants));
+    };
+    let constant = |item: Bound<'_, PyAny>| {
+        let (key, given): (Bound<'_, PyAny>, Bound<'_, PyAny>) = item.extract()?;
+        let given = value(&given).map_err(|error| {
+            ArgumentError::new_err(format!("function constant `{key}`: {}", error.value(py)))
+        })?;
+        let key = match key.extract::<&str>() {
+            Ok(name) => name.into(),
+            Err(_) => unsigned::<u32>(&key, "a function constant's index")?.into(),
+        };
+        Ok((key, given))
+    };
+    constants.items()?.iter().map(constant).collect()
+}

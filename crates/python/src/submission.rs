@@ -1,0 +1,150 @@
+//! Work in flight: waiting for it, awaiting it, and being called back.
+
+use std::mem;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anymetal::Status;
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit};
+
+use crate::convert::{class_name, python_module};
+use crate::error::{OrRaise, refuse};
+use crate::wait::wait;
+
+/// Work that was handed to a device. It can be waited for, or awaited.
+///
+/// Dropping it cancels nothing. An error that nobody waits for is raised by the next read of a
+/// buffer that the work wrote.
+#[pyclass(frozen, subclass, weakref, module = "anymetal")]
+pub(crate) struct Submission {
+    work: Work,
+    /// A callback keeps this object alive, so it is handed over only once the work is sure to end.
+    early_callbacks: Mutex<Vec<Py<PyAny>>>,
+}
+
+enum Work {
+    Launch(anymetal::Submission),
+    Commands(anymetal::CommandBuffer),
+}
+
+impl Submission {
+    pub(crate) fn of_launch(submission: anymetal::Submission) -> Self {
+        Self::new(Work::Launch(submission))
+    }
+
+    pub(crate) fn of_commands(commands: anymetal::CommandBuffer) -> Self {
+        Self::new(Work::Commands(commands))
+    }
+
+    /// Hands the callbacks given so far to the work, if it is committed.
+    pub(crate) fn hand_over_callbacks(this: &Bound<'_, Self>) -> PyResult<()> {
+        let Ok(submission) = this.get().committed() else {
+            return Ok(());
+        };
+        let callbacks = mem::take(&mut *this.get().early_callbacks());
+        for callback in callbacks {
+            let argument = this.clone().unbind();
+            let call = move |py: Python<'_>| {
+                if let Err(error) = callback.call1(py, (argument,)) {
+                    error.write_unraisable(py, Some(callback.bind(py)));
+                }
+            };
+            // Once Python is shutting down there is nobody left to call.
+            let outcome = submission.on_completed(|_| Python::try_attach(call).unwrap_or(()));
+            outcome.or_raise(this.py())?;
+        }
+        Ok(())
+    }
+
+    fn new(work: Work) -> Self {
+        Self {
+            work,
+            early_callbacks: Mutex::default(),
+        }
+    }
+
+    fn committed(&self) -> anymetal::Result<&anymetal::Submission> {
+        match &self.work {
+            Work::Launch(submission) => Ok(submission),
+            Work::Commands(commands) => commands.submission(),
+        }
+    }
+
+    fn progress(&self) -> Status {
+        let committed = self.committed();
+        committed.map_or(Status::NotCommitted, anymetal::Submission::status)
+    }
+
+    fn early_callbacks(&self) -> MutexGuard<'_, Vec<Py<PyAny>>> {
+        let callbacks = self.early_callbacks.lock();
+        callbacks.unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[pymethods]
+impl Submission {
+    /// Waits until the work is done and its callbacks have returned, and raises its error if it
+    /// had one. Returns False if `timeout` seconds pass first.
+    #[pyo3(signature = (timeout=None))]
+    fn wait(&self, py: Python<'_>, timeout: Option<f64>) -> PyResult<bool> {
+        wait(py, timeout, |slice| self.committed()?.wait_timeout(slice))
+    }
+
+    /// Whether it is over, well or badly.
+    #[getter]
+    fn done(&self) -> bool {
+        self.progress().is_done()
+    }
+
+    /// "not_committed", "committed", "scheduled", "completed" or "error".
+    #[getter]
+    fn status(&self) -> &'static str {
+        match self.progress() {
+            Status::NotCommitted => "not_committed",
+            Status::Committed => "committed",
+            Status::Scheduled => "scheduled",
+            Status::Completed => "completed",
+            Status::Error => "error",
+        }
+    }
+
+    /// Its seconds on the device, or None until it is done.
+    #[getter]
+    fn gpu_time(&self) -> Option<f64> {
+        Some(self.committed().ok()?.gpu_time()?.as_secs_f64())
+    }
+
+    /// Has `callback` called with this object once the work is done, even if it already is.
+    ///
+    /// All callbacks run in order on one background thread.
+    fn on_completed(this: &Bound<'_, Self>, callback: Bound<'_, PyAny>) -> PyResult<()> {
+        if !callback.is_callable() {
+            refuse!("callback must be callable, not {}", class_name(&callback));
+        }
+        this.get().early_callbacks().push(callback.unbind());
+        Self::hand_over_callbacks(this)
+    }
+
+    fn __await__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        let py = this.py();
+        this.get().committed().or_raise(py)?;
+        let coroutine = python_module!(py, "_awaiting").call_method1("completion", (this,))?;
+        coroutine.call_method0("__await__")
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        match self.early_callbacks.try_lock() {
+            Ok(callbacks) => callbacks.iter().try_for_each(|one| visit.call(one)),
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn __clear__(&self) {
+        // Dropped after the lock is, since dropping can run Python code.
+        let _callbacks = mem::take(&mut *self.early_callbacks());
+    }
+
+    fn __repr__(this: &Bound<'_, Self>) -> String {
+        format!("<anymetal.{}: {}>", class_name(this), this.get().status())
+    }
+}

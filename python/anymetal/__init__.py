@@ -1,0 +1,80 @@
+"""Runs Metal compute kernels on CPUs, NVIDIA GPUs and Apple's Metal.
+
+>>> import numpy as np, anymetal as am
+>>> library = am.compile('''
+... kernel void scale(device float* x, constant float& k, uint i [[thread_position_in_grid]]) {
+...     x[i] *= k;
+... }''')
+>>> x = np.arange(4, dtype=np.float32)
+>>> library.scale(x, 2.5, threads=x.size)
+>>> x.tolist()
+[0.0, 2.5, 5.0, 7.5]
+"""
+
+import typing as _typing
+
+from . import _arrays, _startup
+from ._defaults import array, compile, empty, load, zeros
+from ._errors import ArgumentError, CompileError, DeviceError, Error, KernelError
+from ._native import (
+    BlitEncoder,
+    Buffer,
+    CommandBuffer,
+    CommandQueue,
+    ComputeEncoder,
+    Device,
+    Event,
+    Kernel,
+    Library,
+    Submission,
+    __version__,
+    device,
+    devices,
+    threadgroup,
+)
+from ._records import Constant, Diagnostic, Limits, Parameter
+
+__all__ = [
+    "ArgumentError",
+    "BlitEncoder",
+    "Buffer",
+    "CommandBuffer",
+    "CommandQueue",
+    "CompileError",
+    "ComputeEncoder",
+    "Constant",
+    "Device",
+    "DeviceError",
+    "Diagnostic",
+    "Error",
+    "Event",
+    "Kernel",
+    "KernelError",
+    "Library",
+    "Limits",
+    "Parameter",
+    "Submission",
+    "__version__",
+    "array",
+    "bfloat16",
+    "compile",
+    "device",
+    "devices",
+    "empty",
+    "load",
+    "threadgroup",
+    "zeros",
+]
+
+if _typing.TYPE_CHECKING:
+    bfloat16: _arrays.Dtype
+    """The dtype of Metal's `bfloat`."""
+else:
+
+    def __getattr__(name):
+        if name == "bfloat16":
+            return _arrays.bfloat16()
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+_startup.start()

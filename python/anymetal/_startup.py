@@ -1,0 +1,16 @@
+"""Fits the runtime into the Python process."""
+
+import atexit
+import importlib.util
+import os
+
+from . import _native
+
+
+def start() -> None:
+    ziglang = importlib.util.find_spec("ziglang")
+    if ziglang is not None and ziglang.origin is not None:
+        _native._set_ziglang(os.path.join(os.path.dirname(ziglang.origin), "zig"))
+
+    # Work in flight uses Python's memory and calls its functions, so it must end first.
+    atexit.register(_native._wait_for_all_work)
