@@ -56,6 +56,7 @@ const FLAGS: &[&str] = &[
     "-Xclang=-fno-diagnostics-use-presumed-location",
     "-fdiagnostics-print-source-range-info",
     "-ferror-limit=0",
+    "-fno-elide-type",
     "-Wno-c++11-narrowing",
     "-Wno-register",
     "-Wno-c99-designator",

@@ -32,7 +32,7 @@ impl Repairs {
                 continue;
             };
             let operands = place.ranges.iter().filter_map(tokens_of);
-            if text.starts_with("incompatible operand types") && text.contains("address_space") {
+            if text.starts_with("incompatible operand types") {
                 wraps.extend(operands.map(|operand| ("__am_load", operand)));
             } else if text.contains("cast from")
                 && text.contains("__bf16")
