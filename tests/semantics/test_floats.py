@@ -1,0 +1,149 @@
+"""Rounding, NaN, infinity and denormals in float, half and bfloat."""
+
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import anymetal as am
+
+from .support import assert_same_floats, build, per_thread, spelling
+
+SPECIAL = [0.0, -0.0, 1.0, -2.5, 3.0, np.inf, -np.inf, np.nan]
+
+
+def apply(device, a, b, *expressions, math="safe"):
+    """One row of results for each expression in `a` and `b`."""
+    type = spelling(a.dtype)
+    stores = "".join(
+        f"out[{row * a.size} + i] = {type}({text});" for row, text in enumerate(expressions)
+    )
+    kernel = build(
+        device,
+        f"""kernel void apply(device const {type}* left, device const {type}* right,
+                              device {type}* out, uint i IN_GRID) {{
+            {type} a = left[i], b = right[i];
+            {stores}
+        }}""",
+        math=math,
+    )
+    out = np.zeros((len(expressions), a.size), a.dtype)
+    kernel(a, b, out, threads=a.size)
+    return out
+
+
+def special_pairs(dtype):
+    return np.array(list(itertools.product(SPECIAL, repeat=2)), dtype).T.copy()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, am.bfloat16], ids=spelling)
+def test_safe_arithmetic_rounds_every_step_correctly(device, dtype):
+    ordinary = np.random.default_rng(0).normal(0, 30, (2, 3000)).astype(dtype)
+    a, b = np.concatenate([special_pairs(dtype), ordinary], axis=1)
+    out = apply(device, a, b, "a + b", "a - b", "a * b", "a / b", "(a + b) - a", "a / b / b")
+    with np.errstate(all="ignore"):
+        assert_same_floats(out, np.array([a + b, a - b, a * b, a / b, (a + b) - a, a / b / b]))
+
+
+@pytest.mark.not_on("metal")
+@pytest.mark.parametrize("math", ["fast", "relaxed", "safe"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float16], ids=spelling)
+def test_nan_and_infinity_count_in_every_mode(device, dtype, math):
+    a, b = special_pairs(dtype)
+    with np.errstate(all="ignore"):
+        cases = {
+            "isnan(a)": np.isnan(a),
+            "a != a": np.isnan(a),
+            "isinf(a + b)": np.isinf(a + b),
+            "isfinite(a * b)": np.isfinite(a * b),
+            "a - a": a - a,
+            "a * 0": a * 0,
+            "!(a < b)": ~(a < b),
+            "a >= b": a >= b,
+            "a == -INFINITY": a == -np.inf,
+            "max(a, b)": np.fmax(a, b),
+            "a < b ? a : b": np.where(a < b, a, b),
+        }
+    for row, (text, expected) in zip(
+        apply(device, a, b, *cases, math=math), cases.items(), strict=True
+    ):
+        assert_array_equal(row, expected.astype(dtype), err_msg=text)
+
+
+def test_masking_with_minus_infinity_under_fast_math(device):
+    body = """
+        float score = lane % 3 ? x : -INFINITY;
+        float weight = exp(score - simd_max(score));
+        r = weight / simd_sum(weight);"""
+    x = np.random.default_rng(0).normal(size=64).astype(np.float32)
+    weights = np.exp(x.reshape(2, 32)) * (np.arange(32) % 3 != 0)
+    expected = weights / weights.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(per_thread(device, body, x), expected.ravel(), rtol=1e-5)
+
+
+def test_safe_math_keeps_the_order_of_a_sum(device):
+    x = (np.random.default_rng(0).normal(size=100) * 10.0 ** (np.arange(100) % 7)).astype(
+        np.float32
+    )
+    out = per_thread(device, "for (uint k = 0; k <= i; ++k) r += input[k];", x, math="safe")
+    assert_same_floats(out, x.cumsum())
+
+
+def test_fma_rounds_once(device):
+    a = np.float32(1) + np.arange(1, 41, dtype=np.float32) * np.float32(2**-20)
+    [error] = apply(device, a, a * a, "fma(a, a, -b)")
+    assert_same_floats(error, (a.astype(float) ** 2 - a * a).astype(np.float32))
+
+
+@pytest.mark.parametrize("math", ["fast", "safe"])
+def test_float_denormals_flush_in_arithmetic_and_comparisons(device, math):
+    a, b = np.array([[1e-40, -1e-40, 1e-30, 2e-38], [1e30, 1e30, 1e-10, -1.9e-38]], np.float32)
+    product, total, is_zero = apply(device, a, b, "a * b", "a + b", "a == 0", math=math)
+    assert_array_equal(product, 0)
+    assert total[3] == 0
+    assert_array_equal(is_zero, [1, 1, 0, 0])
+
+
+def test_copies_and_signs_keep_a_denormal(device):
+    a, b = np.array([[1e-40, -1e-45], [-1, 1]], np.float32)
+    out = apply(device, a, b, "a", "-a", "fabs(a)", "copysign(a, b)", "b != 0 ? a : b")
+    assert_array_equal(out.view(np.uint32), np.array([a, -a, abs(a), -a, a]).view(np.uint32))
+
+
+def test_half_denormals_survive(device):
+    a, b = np.array([[6e-8, -3e-6, 1e-3, 7e-5], [6e-8, 100, 1e-3, -6.5e-5]], np.float16)
+    out = apply(device, a, b, "a + b", "a * b", "a != 0", "float(a) * 1024")
+    assert_same_floats(out, np.array([a + b, a * b, np.ones_like(a), a * np.float16(1024)]))
+
+
+def test_the_calling_thread_keeps_its_denormals(device):
+    x = np.ones(1, np.float32)
+    per_thread(device, "r = x * 2;", x)
+    assert (x * np.float32(1e-30) * np.float32(1e-10)).view(np.uint32) != 0
+
+
+@pytest.mark.parametrize("dtype", [np.float16, am.bfloat16], ids=spelling)
+def test_narrowing_rounds_to_nearest_even(device, dtype):
+    bits = np.random.default_rng(0).integers(0x3000_0000, 0x4800_0000, 1000, dtype=np.uint32)
+    ties = [bits & ~np.uint32(mask) | np.uint32(mask + 1) >> 1 for mask in (0x1FFF, 0xFFFF)]
+    x = np.concatenate([bits, *ties, ties[0] + 1, ties[1] - 1]).view(np.float32)
+    x = np.concatenate([x, -x, np.array([*SPECIAL, 65519, 65520, 3.4e38], np.float32)])
+    out = per_thread(device, f"r = {spelling(dtype)}(x);", x, result=dtype)
+    with np.errstate(over="ignore"):
+        assert_same_floats(out, x.astype(dtype))
+
+
+def test_every_half_widens_exactly(device):
+    x = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    with np.errstate(invalid="ignore"):
+        assert_same_floats(per_thread(device, "r = x;", x, result=np.float32), x.astype(np.float32))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.int64, np.uint64])
+def test_integers_round_to_the_nearest_float(device, dtype):
+    limits = np.iinfo(dtype)
+    top = limits.bits - 2
+    near_ties = [2**top + 2 ** (top - 24) * odd + nudge for odd in (1, 3) for nudge in (-1, 0, 1)]
+    x = np.array([0, 1, 2**24 + 1, limits.max, limits.max - 200, limits.min, *near_ties], dtype)
+    assert_same_floats(per_thread(device, "r = x;", x, result=np.float32), x.astype(np.float32))
