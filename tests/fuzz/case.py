@@ -1,0 +1,110 @@
+"""One kernel with its launch and inputs, and the comparison of two devices on it."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+import anymetal as am
+
+from . import values
+
+# Elements on each side of a buffer, which must come through unchanged.
+_MARGIN = 16
+
+
+@dataclass
+class Argument:
+    name: str
+    type: str  # An element type, "number" or "threadgroup".
+    count: int  # The elements, the number itself or the bytes.
+    memory: str | None = None  # Arguments that agree on this are one array.
+
+
+@dataclass
+class Case:
+    seed: int
+    threads: list[int]
+    group_size: list[int] | None
+    bounds: str
+    arguments: list[Argument]
+    source: str
+
+    def to_text(self):
+        """An MSL file whose first line holds everything else."""
+        launch = asdict(self)
+        source = launch.pop("source")
+        return f"// {json.dumps(launch)}\n{source}"
+
+    @classmethod
+    def from_text(cls, text):
+        comment, source = text.split("\n", 1)
+        launch = json.loads(comment.removeprefix("//"))
+        launch["arguments"] = [Argument(**argument) for argument in launch["arguments"]]
+        return cls(**launch, source=source)
+
+    def run(self, library):
+        """Every array after the launch, margins included, and whether a write was dropped."""
+        arrays, named = {}, {}
+        for argument in self.arguments:
+            if argument.type == "number":
+                named[argument.name] = argument.count
+            elif argument.type == "threadgroup":
+                named[argument.name] = am.threadgroup(argument.count)
+            else:
+                if argument.memory not in arrays:
+                    arrays[argument.memory] = self._input(argument)
+                inner = arrays[argument.memory][_MARGIN:-_MARGIN].reshape(-1)
+                named[argument.name] = inner.view(np.uint8) if inner.dtype.names else inner
+        group_size = self.group_size and tuple(self.group_size)
+        try:
+            library[f"case{self.seed}::run"](
+                **named, threads=tuple(self.threads), group_size=group_size
+            )
+        except am.KernelError:
+            return arrays, True
+        return arrays, False
+
+    def _input(self, argument):
+        generator = np.random.default_rng([self.seed, zlib.crc32(argument.memory.encode())])
+        shape = argument.count + 2 * _MARGIN, values.stored_width(argument.type)
+        scalars = values.random_array(generator, values.dtype(argument.type), shape[0] * shape[1])
+        return scalars.reshape(shape)
+
+
+def compile_cases(device, cases):
+    """One library for cases that share a bounds policy."""
+    [bounds] = {case.bounds for case in cases}
+    source = "#include <metal_stdlib>\nusing namespace metal;\n"
+    source += "".join(f"namespace case{case.seed} {{\n{case.source}}}\n" for case in cases)
+    return device.compile(source, math="safe", bounds=bounds)
+
+
+def compare(case, library, reference):
+    """Says how a library's results differ from those of the interpreter's, or gives None."""
+    expected, should_raise = case.run(reference)
+    actual, raised = case.run(library)
+    widths = {argument.memory: values.width(argument.type) for argument in case.arguments}
+    for name, array in expected.items():
+        # The fourth scalar of a 3-vector is padding.
+        wanted, got = array[:, : widths[name]], actual[name][:, : widths[name]]
+        wrong = np.flatnonzero(_differs(wanted, got))
+        if wrong.size:
+            first = wrong[0]
+            return (
+                f"wrong value: {name}[{first - _MARGIN}] is {got[first]}, not {wanted[first]}; "
+                f"{wrong.size} of {len(array) - 2 * _MARGIN} differ"
+            )
+    if raised != should_raise:
+        return "false report of a dropped write" if raised else "unreported dropped write"
+    return None
+
+
+def _differs(a, b):
+    """For each row, whether any bits differ. NaNs are alike."""
+    if a.dtype.names:
+        return np.any([_differs(a[name], b[name]) for name in a.dtype.names], axis=0)
+    bits = f"u{a.dtype.itemsize}"
+    differs = (a.view(bits) != b.view(bits)) & ((a == a) | (b == b))
+    return differs.reshape(len(a), -1).any(axis=1)
