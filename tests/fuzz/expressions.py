@@ -107,6 +107,7 @@ class Expressions:
             (1, self.literal),
             (4 if deep else 9, self.variable),
             (4 * (depth >= 0), self.load),
+            ((depth >= 0) * 0.5 * width(type), self.reinterpreted),
             (8 * deep, self.operation),
             (3 * (depth >= 0), self.conversion),
             (1.5 * deep, self.choice),
@@ -273,7 +274,7 @@ class Expressions:
         elif type == RECORD or width(type) > 1 or self.chance(0.5):
             arrays = [each for each in arrays if each.type == type]
         if not arrays:
-            return self.reinterpreted(scope, type, flavour, depth)
+            return None
         array = self.random.choice(arrays)
         loaded = node(array.type, "{}", self.element_of(scope, array, flavour, depth))
         if width(array.type) > 1:

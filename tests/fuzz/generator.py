@@ -103,14 +103,16 @@ class _Generator(Statements):
         scope = scope.plus(Variable("h", "uint", assignable=False)).but(
             converged=True, in_kernel=True, may_return=Exit.FREELY, return_text=f"{_FINISH} return;"
         )
+        scope = scope.plus(Variable("total", "uint"))
+        self.tree.prologue.append(Declaration("total", "uint total = 0;\n"))
         declarations = []
         for _ in range(self.random.randint(2, 5)):
             declaration, variable = self.declare_variable(scope)
             declarations.append(declaration)
             scope = scope.plus(variable)
-        self.budget = self.random.choice([4, 10, 16, 24])
+        self.budget = self.random.choice([5, 12, 20, 30])
         body = self.block(scope, length=10).parts
-        for variable in scope.things[-len(declarations) :]:
+        for variable in scope.things[-len(declarations) - 1 :]:
             body.append(observe(node(variable.type, variable.name)))
         if "barriers" in self.features:
             body += filter(None, [self.publish(scope)])
@@ -197,7 +199,8 @@ class _Generator(Statements):
         while "calls" in self.features and tables and len(functions) < 3:
             table = self.random.choice(tables)
             types = tuple(self.any_type() for _ in range(self.random.randint(1, 2)))
-            function = Function(self.name("f"), self.any_type(), types, self.any_type(), table.type)
+            reference = self.random.choice(["uint", self.any_type()])
+            function = Function(self.name("f"), self.any_type(), types, reference, table.type)
             parameters = [Variable(self.name("x"), type) for type in types]
             shared, own = Variable("shared", function.reference), Variable("r", function.result)
             scope = Scope(may_return=Exit.FREELY, return_text="return r;", depth=1, repeats=8).plus(

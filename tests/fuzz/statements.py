@@ -3,7 +3,7 @@
 import itertools
 
 from .expressions import ANY, REGULAR, UNIFORM, Expressions, fold
-from .scope import Counters, Exit, LocalArray, OwnedArray, Stray, Table, Variable
+from .scope import Counters, Exit, Function, LocalArray, OwnedArray, Stray, Table, Variable
 from .tree import BLOCK, Node, node, statement
 from .values import RECORD, is_float, width
 
@@ -77,14 +77,15 @@ class Statements(Expressions):
             (1, self.move_pointer),
             (2, self.atomic),
             (0.5 * scope.in_kernel, self.mark),
-            (1.5 * (scope.depth > 1) + 0.5, self.guarded_exit),
+            (6 if scope.may_continue is not Exit.NEVER else 1, self.guarded_exit),
+            (2 * (scope.repeats <= 30), self.observed_call),
             (4 * nests, self.branch),
             (4 * nests * ("loops" in self.features), self.loop),
             (1 * nests * ("switch" in self.features), self.switch),
             (0.7 * nests * ("calls" in self.features), self.inline_function),
             (0.7 * nests * ("simd" in self.features), self.waterfall),
-            (4 * nests * together, self.publish),
-            (1 * together, lambda scope: statement(BARRIER)),
+            (3 * nests * together * min(scope.depth, 3), self.publish),
+            (together * min(scope.depth, 3), lambda scope: statement(BARRIER)),
             (1 * together * ("simd" in self.features), self.swap_within_simd_group),
         ]
         return self.first_of(options, scope)
@@ -139,6 +140,11 @@ class Statements(Expressions):
 
     def observation(self, scope):
         return observe(self.value(scope, self.any_type(), ANY, 3))
+
+    def observed_call(self, scope):
+        function = self.pick(scope.all(Function))
+        call = function and self.call(scope, function.result, ANY, 1)
+        return call and observe(call)
 
     def assign(self, scope):
         variables = [each for each in scope.all(Variable) if each.assignable]
@@ -225,12 +231,15 @@ class Statements(Expressions):
 
     def steer(self, scope):
         """A flavour for a condition, and the scope of the code that depends on it."""
-        flavour = UNIFORM if scope.converged and self.chance(0.25) else self.flavour()
+        keeps_together = scope.converged and self.chance(
+            0.5 if "barriers" in self.features else 0.1
+        )
+        flavour = UNIFORM if keeps_together else self.flavour()
         return flavour, scope.but(converged=scope.converged and flavour is UNIFORM)
 
     def exit(self, scope):
-        exits = [("break;", scope.may_break), ("continue;", scope.may_continue)] * 2
-        exits.append((scope.return_text, scope.may_return))
+        exits = [(scope.return_text, scope.may_return)]
+        exits += [("break;", scope.may_break), ("continue;", scope.may_continue)] * 2
         return self.pick([statement(text) for text, rule in exits if scope.allows(rule)])
 
     def guarded_exit(self, scope):
