@@ -37,6 +37,15 @@ def powr(x, y):
     return np.where(undefined, np.nan, np.power(abs(x), y))
 
 
+def fma(x, y, z):
+    """Rounded to odd, so that rounding again to a narrower type is still correct."""
+    product = x * y
+    total = product + z
+    lost = (product - (total - (total - product))) + (z - (total - product))
+    inexact_and_even = (abs(lost) > 0) & (total.view(np.int64) % 2 == 0)
+    return np.where(inexact_and_even, np.nextafter(total, lost * np.inf), total)
+
+
 def round_away(x):
     return np.copysign(np.floor(abs(x) + 0.5), x)
 
@@ -112,7 +121,7 @@ FUNCTIONS = [
     Function("fabs", 1, np.abs),
     Function("fdim", 2, lambda x, y: np.where(x <= y, 0, x - y)),
     Function("floor", 1, np.floor),
-    Function("fma", 3, lambda x, y, z: x * y + z),
+    Function("fma", 3, fma),
     Function("fmod", 2, np.fmod),
     Function("rint", 1, np.rint),
     Function("round", 1, round_away),

@@ -6,6 +6,7 @@
 
 #include <detail/exponential.h>
 #include <detail/logarithm.h>
+#include <detail/power.h>
 
 namespace metal::fast {
 
@@ -30,7 +31,7 @@ METAL_FUNC float tanh(float x) {
     float z = x * x;
     float above = __am_poly5(z, 1.0f, 0.13377501f, 0.0034912922f, 2.0534126e-5f, 1.3242911e-8f);
     float below = __am_poly5(z, 1.0f, 0.46710822f, 0.02586092f, 0.00032784243f, 7.7324836e-7f);
-    return __am::limit(x * above / below, -1.0f, 1.0f);
+    return __am::limit(divide(x * above, below), -1.0f, 1.0f);
 }
 
 // In asinh and acosh, the result for a large x is log(2x), and x^2 might overflow.
