@@ -1,23 +1,189 @@
 //! The part of the pipeline that depends on neither the device nor the launch.
 
-use anymetal_ir::Kernel;
+use anymetal_ir::{
+    BindingKind, EntitySet, Function, Global, GlobalData, Kernel, Local, Op, PrimaryMap, Query,
+    SecondaryMap, Storage, Unsupported, Value,
+};
 
-use crate::{Error, Facts};
+use crate::analysis::Origins;
+use crate::{Error, Facts, layout, passes};
+
+/// The most memory that one thread's locals may take.
+const MOST_LOCAL_BYTES: u64 = 256 * 1024;
 
 /// A kernel as one function, ready to be specialised for any device and launch.
 #[derive(Clone, Debug)]
 pub struct Prepared {
+    pub(crate) function: Function,
+    pub(crate) globals: PrimaryMap<Global, GlobalData>,
+    pub(crate) binding_kinds: Vec<BindingKind>,
+    /// The locals in use. They are numbered as objects after the globals.
+    pub(crate) locals: Vec<Local>,
+    /// The globals whose sizes the optimiser must not learn.
+    pub(crate) hidden_globals: EntitySet<Global>,
+    /// The hidden globals that nothing in the kernel tries to write.
+    pub(crate) unchanging_globals: EntitySet<Global>,
+    pub(crate) threadgroup_offsets: SecondaryMap<Global, u64>,
     facts: Facts,
 }
 
 impl Prepared {
     /// Inlines and tidies a kernel. It starts no child process.
-    pub fn new(_: Kernel) -> Result<Self, Error> {
-        Err(Error::Internal("code generation is unfinished".into()))
+    pub fn new(mut kernel: Kernel) -> Result<Self, Error> {
+        let mut function = passes::flatten(&mut kernel)?;
+        passes::expand_copies(&mut function);
+        passes::simplify(&mut function);
+        let loops = layout::arrange(&mut function)?;
+        passes::separate_nested_loops(&mut function, &loops);
+        crate::check(&function, "inlining")?;
+
+        let has = |test: fn(Op) -> bool| function.insts().any(|value| test(function[value].op));
+        let mut prepared = Self {
+            facts: Facts {
+                uses_threadgroup: has(|op| op == Op::Barrier),
+                sees_lanes: has(sees_lanes),
+                threadgroup_bytes: 0,
+                written: vec![false; kernel.bindings.len()],
+                objects: kernel
+                    .module
+                    .globals
+                    .values()
+                    .map(|global| global.name.clone())
+                    .collect(),
+            },
+            function,
+            globals: kernel.module.globals,
+            binding_kinds: kernel.bindings.iter().map(|binding| binding.kind).collect(),
+            locals: Vec::new(),
+            hidden_globals: EntitySet::new(),
+            unchanging_globals: EntitySet::new(),
+            threadgroup_offsets: SecondaryMap::new(),
+        };
+        prepared.survey_objects()?;
+        let writable: Vec<bool> = kernel
+            .bindings
+            .iter()
+            .map(|binding| binding.writable)
+            .collect();
+        prepared.survey_writes(&writable);
+        Ok(prepared)
     }
 
     /// What the kernel does.
     pub fn facts(&self) -> &Facts {
         &self.facts
     }
+
+    /// Whether a global, which may be one that the optimiser added, is threadgroup memory.
+    pub(crate) fn is_threadgroup(&self, global: Global) -> bool {
+        match self.globals.get(global).map(|data| &data.storage) {
+            Some(Storage::Binding(position)) => {
+                self.binding_kinds[*position as usize] == BindingKind::Threadgroup
+            }
+            storage => storage == Some(&Storage::Threadgroup),
+        }
+    }
+
+    fn survey_objects(&mut self) -> Result<(), Unsupported> {
+        let function = &self.function;
+        let mut used = EntitySet::new();
+        for value in function
+            .layout
+            .iter()
+            .flat_map(|&block| function.uses_in(block))
+        {
+            match function[value].op {
+                Op::Global(global) => _ = used.insert(global),
+                Op::Local(local) => self.locals.push(local),
+                _ => {}
+            }
+        }
+        self.locals.sort_unstable();
+        self.locals.dedup();
+        let local_bytes: u64 = self.locals.iter().map(|&local| function[local].size).sum();
+        if local_bytes > MOST_LOCAL_BYTES {
+            return Err(Unsupported::new(format!(
+                "a thread with {local_bytes} bytes of local arrays, more than {MOST_LOCAL_BYTES},"
+            )));
+        }
+        self.facts.objects.extend(
+            self.locals
+                .iter()
+                .map(|&local| match &*function[local].name {
+                    "" => "a temporary".to_owned(),
+                    name => name.to_owned(),
+                }),
+        );
+
+        for (global, data) in &self.globals {
+            match &data.storage {
+                Storage::Threadgroup if used.contains(global) => {
+                    let offset = self
+                        .facts
+                        .threadgroup_bytes
+                        .next_multiple_of(data.align.max(16).into());
+                    self.threadgroup_offsets[global] = offset;
+                    self.facts.threadgroup_bytes = (offset + data.size).next_multiple_of(16);
+                    self.facts.uses_threadgroup = true;
+                    self.hidden_globals.insert(global);
+                }
+                Storage::Binding(position) => {
+                    self.facts.uses_threadgroup |=
+                        self.binding_kinds[*position as usize] == BindingKind::Threadgroup;
+                    self.hidden_globals.insert(global);
+                }
+                Storage::Constant(contents) => self
+                    .hidden_globals
+                    .extend(contents.pointers.iter().map(|pointer| pointer.1)),
+                Storage::Threadgroup | Storage::Private(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// `writable` says which bindings a pointer of unknown origin may write to.
+    fn survey_writes(&mut self, writable: &[bool]) {
+        let function = &self.function;
+        let origins = Origins::new(function);
+        let global_of = |root: Value| match function[root].op {
+            Op::Global(global) => Some(global),
+            _ => None,
+        };
+        let (mut targets, mut writes_anywhere) = (EntitySet::new(), false);
+        for value in function
+            .insts()
+            .filter(|&value| function[value].op.writes_memory())
+        {
+            let origin = origins.of(function[value].args[0]);
+            targets.extend(origin.roots.iter().copied().filter_map(global_of));
+            writes_anywhere |= origin.is_unknown;
+        }
+        let mut escaped = EntitySet::new();
+        escaped.extend(origins.escaped.iter().copied().filter_map(global_of));
+        self.hidden_globals.extend(escaped.iter());
+
+        for global in self.hidden_globals.iter() {
+            let mut may_change =
+                targets.contains(global) || writes_anywhere && escaped.contains(global);
+            if let Storage::Binding(position) = self.globals[global].storage {
+                let written =
+                    targets.contains(global) || writes_anywhere && writable[position as usize];
+                self.facts.written[position as usize] = written;
+                may_change |= written;
+            }
+            if !may_change && self.globals[global].storage != Storage::Threadgroup {
+                self.unchanging_globals.insert(global);
+            }
+        }
+    }
+}
+
+fn sees_lanes(op: Op) -> bool {
+    let is_volatile = matches!(op, Op::Load(access) | Op::Store(access) if access.volatile);
+    op.is_simd()
+        || is_volatile
+        || matches!(
+            op,
+            Op::Query(Query::LocalIndex | Query::SimdLane | Query::SimdIndex)
+        )
 }

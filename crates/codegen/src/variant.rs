@@ -53,6 +53,11 @@ impl Variant {
     /// The largest alignment that any code gains from.
     pub const MAX_ALIGNMENT: u8 = 16;
 
+    /// The size of the binding at a position, if it is fixed.
+    pub fn fixed_size(&self, position: u32) -> Option<u64> {
+        self.fixed_sizes.get(position as usize)?.map(u64::from)
+    }
+
     /// The number of threads in a whole threadgroup.
     pub fn threads(&self) -> u32 {
         self.group.iter().product()

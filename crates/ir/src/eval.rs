@@ -52,7 +52,7 @@ pub fn unary(op: UnaryOp, ty: Type, x: u64) -> u64 {
 }
 
 /// The value of a binary operation.
-#[inline]
+#[inline(always)]
 pub fn binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> u64 {
     let (signed_a, signed_b) = (ty.signed(a), ty.signed(b));
     let count = || b % u64::from(ty.bits());
@@ -111,7 +111,7 @@ pub fn ternary(op: TernaryOp, ty: Type, a: u64, b: u64, c: u64) -> u64 {
 }
 
 /// The value of a conversion.
-#[inline]
+#[inline(always)]
 pub fn cast(op: CastOp, from: Type, to: Type, x: u64) -> u64 {
     let largest = (to.mask() >> 1) as i64;
     let result = match op {
@@ -129,7 +129,7 @@ pub fn cast(op: CastOp, from: Type, to: Type, x: u64) -> u64 {
 }
 
 /// The value of a comparison of integers or pointers.
-#[inline]
+#[inline(always)]
 pub fn int_compare(predicate: IntPredicate, ty: Type, a: u64, b: u64) -> bool {
     match predicate {
         IntPredicate::Eq => a == b,

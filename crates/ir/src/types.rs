@@ -32,6 +32,7 @@ impl Type {
     pub const I64: Self = Self::Int(64);
 
     /// The width in bits.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Void => 0,
@@ -43,6 +44,7 @@ impl Type {
     }
 
     /// The bytes that a load or store of this type touches.
+    #[inline]
     pub fn bytes(self) -> u64 {
         self.bits().div_ceil(8).into()
     }
@@ -68,6 +70,7 @@ impl Type {
     }
 
     /// Ones in every bit of the type, up to 64 of them.
+    #[inline]
     pub fn mask(self) -> u64 {
         match self.bits() {
             64.. => u64::MAX,
@@ -76,6 +79,7 @@ impl Type {
     }
 
     /// The value of `bits`, an integer of at most 64 bits, read as signed.
+    #[inline]
     pub fn signed(self, bits: u64) -> i64 {
         let unused = 64 - self.bits().clamp(1, 64);
         ((bits << unused) as i64) >> unused

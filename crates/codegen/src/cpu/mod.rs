@@ -1,15 +1,36 @@
-//! Code generation for CPUs.
+//! Code generation for CPUs: one thread's code becomes code for many lanes at once.
+//!
+//! A threadgroup runs as *chunks* of lanes, and a chunk as *parts* of one vector each. A value
+//! that is uniform or linear within a part stays a scalar, a branch that is uniform within the
+//! chunk stays a branch, and everything else is masked.
 
 mod abi;
+mod arithmetic;
+mod control;
+mod emitter;
+mod frame;
+mod lanes;
+mod locals;
+mod memory;
+mod plan;
+mod simd;
+mod strided;
 mod target;
+mod vectors;
 
+use anymetal_ir::{Function, IntPredicate, Op, Query, Terminator};
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
 pub use abi::{ENTRY_SYMBOL, Entry, Launch, SCRATCH_ALIGN, Span, THREADGROUP_BYTES};
 pub use target::{Isa, Target};
 
-use crate::{Error, Prepared, Variant};
+use self::emitter::Emitter;
+use self::lanes::Lanes;
+use self::plan::Plan;
+use crate::lower::{Hardware, lower};
+use crate::passes::{self, Halves};
+use crate::{Error, Prepared, Variant, layout};
 
 /// A kernel as native code.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +44,130 @@ pub struct Code {
 }
 
 /// Generates native code for one variant of a kernel.
-pub fn generate(_: &Prepared, _: &Variant, _: &Target, _: &Toolchain) -> Result<Code, Error> {
-    Err(Error::Internal("CPU code generation is unfinished".into()))
+pub fn generate(
+    prepared: &Prepared,
+    variant: &Variant,
+    target: &Target,
+    toolchain: &Toolchain,
+) -> Result<Code, Error> {
+    let module = vectorize(prepared, variant, target, toolchain)?;
+    let object = compile(&module, target, "-c", toolchain)?;
+    Ok(Code {
+        shared_object: toolchain.link_shared(&object)?,
+        scratch_bytes: module.scratch_bytes,
+        group_cost: module.group_cost,
+    })
+}
+
+/// The assembly text of what [`generate`] would give.
+pub fn assembly(
+    prepared: &Prepared,
+    variant: &Variant,
+    target: &Target,
+    toolchain: &Toolchain,
+) -> Result<String, Error> {
+    let text = compile(
+        &vectorize(prepared, variant, target, toolchain)?,
+        target,
+        "-S",
+        toolchain,
+    )?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
+}
+
+struct VectorModule {
+    text: String,
+    scratch_bytes: u64,
+    group_cost: Option<u64>,
+    lanes: Lanes,
+}
+
+fn vectorize(
+    prepared: &Prepared,
+    variant: &Variant,
+    target: &Target,
+    toolchain: &Toolchain,
+) -> Result<VectorModule, Error> {
+    let halves = if target.isa == Isa::Sse4 {
+        Halves::Nothing
+    } else {
+        Halves::Conversions
+    };
+    let mut lowered = lower(
+        prepared,
+        variant,
+        Hardware {
+            has_native_math: false,
+            halves,
+        },
+        toolchain,
+    )?;
+    let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
+    if !variant.threads().is_multiple_of(lanes.count()) {
+        retire_spare_lanes(&mut lowered.function, variant.threads());
+    }
+    end_blocks_at_barriers(&mut lowered.function);
+    lowered.loops = layout::arrange(&mut lowered.function)?;
+    crate::check(&lowered.function, "splitting at barriers")?;
+
+    let plan = Plan::new(&lowered, prepared, variant, lanes);
+    let (text, scratch_bytes) =
+        Emitter::new(&lowered, prepared, variant, &plan, target.isa).module();
+    let vectors = u64::from(lanes.parts * lanes.chunks);
+    let has_loops = lowered.loops.iter().next().is_some();
+    let group_cost = (!has_loops).then(|| lowered.function.insts().count() as u64 * vectors);
+    Ok(VectorModule {
+        text,
+        scratch_bytes,
+        group_cost,
+        lanes,
+    })
+}
+
+fn compile(
+    module: &VectorModule,
+    target: &Target,
+    stage: &str,
+    toolchain: &Toolchain,
+) -> Result<Vec<u8>, Error> {
+    // With one lane, it is the thread's own loops that are worth vectorising.
+    let loops = if module.lanes.count() == 1 {
+        "-fvectorize"
+    } else {
+        "-fno-vectorize"
+    };
+    let common = "-x ir -O2 -fPIC -fno-slp-vectorize -w - -o -".split(' ');
+    let arguments = [target.isa.triple(), loops, stage]
+        .into_iter()
+        .chain(common);
+    Ok(toolchain.clang(arguments, &module.text)?)
+}
+
+/// Makes the lanes past the threadgroup's last thread return at once.
+fn retire_spare_lanes(function: &mut Function, threads: u32) {
+    let (mut builder, body) = passes::prepend_entry(function);
+    let exit = builder.function.new_block();
+    builder.function.layout.push(exit);
+    let index = builder.query(Query::LocalIndex);
+    let exists = builder.compare_with(IntPredicate::Ult, index, threads.into());
+    builder.branch(exists, body, exit);
+}
+
+fn end_blocks_at_barriers(function: &mut Function) {
+    for mut block in function.layout.clone() {
+        while let Some(position) = function[block]
+            .insts
+            .iter()
+            .position(|&value| function[value].op == Op::Barrier)
+        {
+            let after = function.new_block();
+            function.layout.push(after);
+            function[after].insts = function[block].insts.split_off(position + 1);
+            function[after].terminator = std::mem::replace(
+                &mut function[block].terminator,
+                Terminator::Jump(after.into()),
+            );
+            block = after;
+        }
+    }
 }

@@ -29,6 +29,39 @@ impl Isa {
         }
     }
 
+    /// The 32-bit lanes of the vectors that we write.
+    pub(super) fn vector_lanes(self) -> u32 {
+        if self == Self::Avx512 { 16 } else { 8 }
+    }
+
+    /// How many such vectors the registers hold.
+    pub(super) fn vector_registers(self) -> u32 {
+        match self {
+            Self::Sse4 => 8,
+            Self::Avx2 | Self::Neon => 16,
+            Self::Avx512 => 32,
+        }
+    }
+
+    pub(super) fn triple(self) -> &'static str {
+        match self {
+            Self::Neon => "--target=aarch64-unknown-linux-gnu",
+            _ => "--target=x86_64-unknown-linux-gnu",
+        }
+    }
+
+    /// The attributes of a function for it, in LLVM text.
+    pub(super) fn attributes(self) -> &'static str {
+        match self {
+            Self::Sse4 => r#""target-cpu"="x86-64-v2""#,
+            Self::Avx2 => r#""target-cpu"="x86-64-v3" "target-features"="+fast-gather""#,
+            Self::Avx512 => {
+                r#""target-cpu"="x86-64-v4" "prefer-vector-width"="512" "min-legal-vector-width"="512""#
+            }
+            Self::Neon => r#""target-features"="+neon,-outline-atomics""#,
+        }
+    }
+
     /// Whether this machine can run it.
     pub fn is_available(self) -> bool {
         #[cfg(target_arch = "x86_64")]

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use super::writer::{Label, Operand, Writer, list};
 use crate::{
-    Access, Block, Cfg, Edge, Function, Op, SecondaryMap, Terminator, Type, Unroll, Value,
+    Access, Block, Cfg, Edge, FastMath, Function, Op, SecondaryMap, Terminator, Type, Unroll, Value,
 };
 
 /// The operand that stands for each value written so far.
@@ -93,37 +93,44 @@ fn unguarded(out: &mut Writer, function: &Function, value: Value, operands: &Ope
                 format_args!("alloca [{} x i8], align {}", local.size, local.align),
             )
         }
-        (Op::Load(access), [pointer]) => out.load(ty, 1, pointer, access),
-        (Op::Store(access), [pointer, value]) => out.store(pointer, value, access),
-        (Op::Atomic(op), [pointer, operand]) => {
-            let op = op.spelling();
-            out.assign(
-                ty,
-                1,
-                format_args!("atomicrmw {op} {pointer}, {operand} monotonic"),
-            )
-        }
-        (Op::CompareExchange, _) => {
-            let text = format_args!("cmpxchg {} monotonic monotonic", list(&args));
-            let pair = out.assign(ty, 1, text).name;
-            out.assign(ty, 1, format_args!("extractvalue {{ {ty}, i1 }} {pair}, 0"))
-        }
-        (Op::Copy(access) | Op::Fill(access), [to, from, length]) => {
-            let name = if from.ty == Type::Ptr {
-                "llvm.memmove"
-            } else {
-                "llvm.memset"
-            };
-            let volatile = Operand::constant(Type::BOOL, 1, access.volatile);
-            out.call(name, ty, 1, &[to, from, length, &volatile])
-        }
-        (Op::Fence, _) => out.assign(ty, 1, "fence seq_cst"),
-        (Op::Call(callee), _) => out.call(&callee.to_string(), ty, 1, &args),
-        (op, _) => out.pure(op, ty, inst.math, &args),
+        (op, _) => out.operation(op, ty, inst.math, &args),
     }
 }
 
 impl Writer {
+    /// Writes any operation that stands in a block, on scalars.
+    pub fn operation(&mut self, op: Op, ty: Type, math: FastMath, args: &[&Operand]) -> Operand {
+        match (op, args) {
+            (Op::Load(access), [pointer]) => self.load(ty, 1, pointer, access),
+            (Op::Store(access), [pointer, value]) => self.store(pointer, value, access),
+            (Op::Atomic(op), [pointer, operand]) => {
+                let op = op.spelling();
+                self.assign(
+                    ty,
+                    1,
+                    format_args!("atomicrmw {op} {pointer}, {operand} monotonic"),
+                )
+            }
+            (Op::CompareExchange, _) => {
+                let text = format_args!("cmpxchg {} monotonic monotonic", list(args));
+                let pair = self.assign(ty, 1, text).name;
+                self.assign(ty, 1, format_args!("extractvalue {{ {ty}, i1 }} {pair}, 0"))
+            }
+            (Op::Copy(access) | Op::Fill(access), [to, from, length]) => {
+                let name = if from.ty == Type::Ptr {
+                    "llvm.memmove"
+                } else {
+                    "llvm.memset"
+                };
+                let volatile = Operand::constant(Type::BOOL, 1, access.volatile);
+                self.call(name, ty, 1, &[to, from, length, &volatile])
+            }
+            (Op::Fence, _) => self.assign(ty, 1, "fence seq_cst"),
+            (Op::Call(callee), _) => self.call(&callee.to_string(), ty, 1, args),
+            _ => self.pure(op, ty, math, args),
+        }
+    }
+
     /// Writes a load. LLVM takes its alignment as a promise.
     pub fn load(&mut self, ty: Type, lanes: u32, pointer: &Operand, access: Access) -> Operand {
         let (before, after) = access_words(access, ty);

@@ -95,11 +95,7 @@ impl Writer {
         }
         let right = match op {
             BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr => self.shift_count(right),
-            BinaryOp::UDiv | BinaryOp::URem if right.bits.is_none_or(|bits| bits == 0) => {
-                self.binary_with(BinaryOp::UMax, right, 1)
-            }
-            BinaryOp::SDiv | BinaryOp::SRem => self.signed_divisor(left, right),
-            _ => right.clone(),
+            _ => self.safe_divisor(op, left, right),
         };
         self.assign(
             left.ty,
@@ -114,6 +110,17 @@ impl Writer {
             Some(bits) => count.like(bits % u128::from(width)),
             None if width.is_power_of_two() => self.binary_with(BinaryOp::And, count, width - 1),
             None => self.binary_with(BinaryOp::URem, count, width),
+        }
+    }
+
+    /// The right operand of `op`, or 1 where that is a division that would trap.
+    pub fn safe_divisor(&mut self, op: BinaryOp, left: &Operand, right: &Operand) -> Operand {
+        match op {
+            BinaryOp::UDiv | BinaryOp::URem if right.bits.is_none_or(|bits| bits == 0) => {
+                self.binary_with(BinaryOp::UMax, right, 1)
+            }
+            BinaryOp::SDiv | BinaryOp::SRem => self.signed_divisor(left, right),
+            _ => right.clone(),
         }
     }
 

@@ -250,7 +250,14 @@ impl Writer {
         let (before, inside, end) = (self.current, self.new_label(), self.new_label());
         self.branch(condition, inside, end);
         self.start(inside);
-        let (value, inside_end) = (code(self), self.current);
+        let value = code(self);
+        self.rejoin(before, end, value)
+    }
+
+    /// Ends code that the block `before` may have skipped by going to `end`. Gives the code's
+    /// value, or zero if it was skipped.
+    pub fn rejoin(&mut self, before: Label, end: Label, value: Operand) -> Operand {
+        let inside_end = self.current;
         self.jump(end);
         self.start(end);
         match value.ty {

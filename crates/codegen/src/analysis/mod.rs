@@ -1,0 +1,19 @@
+//! What can be learned about a function without changing it.
+
+mod address;
+mod definitions;
+mod loops;
+mod origins;
+mod range;
+mod schedule;
+mod shape;
+mod uniformity;
+
+pub use address::{Address, Sum};
+pub use definitions::{Homes, Incoming};
+pub use loops::{Loop, Loops};
+pub use origins::{Origin, Origins};
+pub use range::Ranges;
+pub use schedule::Schedule;
+pub use shape::Shape;
+pub use uniformity::Uniformity;

@@ -1,0 +1,137 @@
+//! The shape of every value, for some number of consecutive threads that run in step.
+
+use anymetal_ir::{
+    BinaryOp, Block, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Terminator, Type, Value,
+};
+
+use super::{Incoming, Loops, Schedule, Shape};
+
+/// Shapes and the schedule that follows from them, for an arranged function with closed loops.
+#[derive(Debug)]
+pub struct Uniformity {
+    /// `None` until a value has been reached.
+    shapes: SecondaryMap<Value, Option<Shape>>,
+    is_join: SecondaryMap<Block, bool>,
+    lanes: u32,
+    pub schedule: Schedule,
+}
+
+impl Uniformity {
+    /// `lanes` is a power of two.
+    pub fn new(function: &Function, loops: &Loops, lanes: u32) -> Self {
+        let incoming = Incoming::new(function);
+        let mut uniformity = Self {
+            shapes: SecondaryMap::new(),
+            is_join: SecondaryMap::new(),
+            lanes,
+            schedule: Schedule::default(),
+        };
+        for (value, inst) in &function.values {
+            uniformity.shapes[value] = match inst.op {
+                Op::Const(_) => Some(
+                    function
+                        .bits_of(value)
+                        .map_or(Shape::UNIFORM, Shape::constant),
+                ),
+                Op::Global(_) => Some(Shape::UNIFORM),
+                Op::Local(_) => Some(uniformity.varying()),
+                _ => None,
+            };
+        }
+        loop {
+            while uniformity.propagate(function, &incoming) {}
+            uniformity.schedule =
+                Schedule::new(function, loops, |value| uniformity.is_uniform(value));
+            if !uniformity.mark_joins(function) {
+                return uniformity;
+            }
+        }
+    }
+
+    pub fn shape(&self, value: Value) -> Shape {
+        self.shapes[value].unwrap_or(Shape::VARYING)
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.shape(value).is_uniform()
+    }
+
+    /// Whether lanes that run a block together may have come by different edges or iterations.
+    pub fn is_join(&self, block: Block) -> bool {
+        self.is_join[block]
+    }
+
+    fn varying(&self) -> Shape {
+        if self.lanes == 1 {
+            Shape::UNIFORM
+        } else {
+            Shape::VARYING
+        }
+    }
+
+    fn mark_joins(&mut self, function: &Function) -> bool {
+        let mut changed = false;
+        for &block in &function.layout {
+            let terminator = &function[block].terminator;
+            let parts_and_meets = matches!(terminator, Terminator::Branch(condition, [a, b])
+                if a.target == b.target && !self.is_uniform(*condition));
+            for target in terminator.successors() {
+                if parts_and_meets || self.schedule.joins(block, target) {
+                    changed |= !std::mem::replace(&mut self.is_join[target], true);
+                }
+            }
+        }
+        changed
+    }
+
+    /// One sweep. Parameters only ever lose precision, so sweeps come to an end.
+    fn propagate(&mut self, function: &Function, incoming: &Incoming) -> bool {
+        let mut changed = false;
+        for &block in &function.layout {
+            for &param in &function[block].params {
+                let before = self.shapes[param];
+                let arriving = incoming
+                    .values(param)
+                    .filter_map(|value| self.shapes[value]);
+                let shape = match self.is_join[block] {
+                    true => Some(Shape::VARYING),
+                    false => arriving.chain(before).reduce(Shape::meet),
+                };
+                changed |= shape != before;
+                self.shapes[param] = shape;
+            }
+            for &value in &function[block].insts {
+                self.shapes[value] = Some(self.of_instruction(function, value));
+            }
+        }
+        changed
+    }
+
+    fn of_instruction(&self, function: &Function, value: Value) -> Shape {
+        let inst = &function[value];
+        let (ty, lanes) = (inst.ty, self.lanes);
+        let shape = |position: usize| self.shape(inst.args[position]);
+        let type_of = |position: usize| function[inst.args[position]].ty;
+        let within_simd_group = if lanes <= SIMD_WIDTH {
+            Shape::UNIFORM
+        } else {
+            Shape::VARYING
+        };
+        match inst.op {
+            Op::Query(Query::LocalIndex) => Shape::thread_index(lanes),
+            Op::Binary(op) if ty.is_int() => Shape::binary(op, ty, shape(0), shape(1), lanes),
+            Op::Offset => Shape::binary(BinaryOp::Add, Type::I64, shape(0), shape(1), lanes),
+            Op::Cast(op) => shape(0).cast(op, type_of(0), ty, lanes),
+            Op::IntCompare(predicate) => {
+                Shape::compare(predicate, type_of(0), shape(0), shape(1), lanes)
+            }
+            Op::Select if shape(0).is_uniform() => shape(1).meet(shape(2)),
+            Op::Select => shape(1).blend(shape(2)),
+            Op::Atomic(_) | Op::CompareExchange => self.varying(),
+            Op::Ballot | Op::Reduce(_) => within_simd_group,
+            Op::Shuffle if shape(0).is_uniform() || shape(1).is_uniform() => within_simd_group,
+            Op::Unanimous => Shape::UNIFORM,
+            _ => Shape::opaque(inst.operands().map(|operand| self.shape(operand))),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Tests a loop's accesses once, before it, and runs an unguarded copy if all will pass.
+
+use std::collections::BTreeMap;
+
+use anymetal_ir::{
+    BinaryOp, Block, Builder, Cfg, Edge, Function, IntPredicate, Op, Terminator, Type, Value,
+};
+
+use super::affine::{Affine, Evolution, Survey};
+use super::guard::{Check, size_for};
+use crate::analysis::{Homes, Incoming, Loop, Loops, Sum};
+use crate::passes::Copies;
+use crate::ssa;
+
+/// Copying a longer loop costs more compile time than its guards cost to run.
+const LONGEST_LOOP: usize = 4000;
+
+/// Checks of one object whose offsets differ only by a constant.
+struct Family {
+    checks: Vec<(Check, i64)>,
+    /// The offset without that constant.
+    affine: Affine,
+}
+
+/// Leaves the function in need of being simplified and arranged again.
+pub fn hoist_guards(function: &mut Function, loops: &Loops, checks: &[Check]) {
+    let survey = Survey {
+        cfg: Cfg::new(function),
+        homes: Homes::new(function),
+        incoming: Incoming::new(function),
+    };
+    // Last first, so that a change never reaches the loops that are still to come.
+    for each in loops.iter().rev().filter(|each| each.is_innermost) {
+        let insts = || {
+            each.blocks(function)
+                .iter()
+                .flat_map(|&block| &function[block].insts)
+        };
+        // Lanes that took different copies could not meet.
+        if insts().any(|&value| function[value].op.is_convergent())
+            || insts().count() > LONGEST_LOOP
+        {
+            continue;
+        }
+        let is_inside = |check: &&Check| {
+            survey
+                .homes
+                .of(check.access)
+                .is_some_and(|home| loops.contains(each, home))
+        };
+        let inside: Vec<Check> = checks.iter().filter(is_inside).copied().collect();
+        if let Some(evolution) = (!inside.is_empty())
+            .then(|| Evolution::new(function, &survey, loops, each))
+            .flatten()
+            && let Some((all_pass, families)) = test_in_advance(evolution, &inside)
+        {
+            add_unguarded_copy(function, each, all_pass, &families);
+        }
+    }
+}
+
+fn test_in_advance(mut evolution: Evolution, checks: &[Check]) -> Option<(Value, Vec<Family>)> {
+    let mut related: BTreeMap<_, Vec<(Check, i64)>> = BTreeMap::new();
+    for &check in checks {
+        let size = size_for(evolution.builder.function, check.access, check.pointer);
+        let sum = Sum::of(evolution.builder.function, check.pointer.offset);
+        if evolution.is_invariant(size) && sum.constant.unsigned_abs() < 1 << 40 {
+            related
+                .entry((size, sum.terms))
+                .or_default()
+                .push((check, sum.constant));
+        }
+    }
+    let mut families = Vec::new();
+    'families: for ((size, terms), checks) in related {
+        let zero = evolution.builder.constant(Type::I64, 0);
+        let mut affine = Affine {
+            start: zero,
+            step: zero,
+        };
+        for term in terms {
+            let Some(part) = evolution.widened(term.value, term.extension()) else {
+                continue 'families;
+            };
+            for (total, part) in [
+                (&mut affine.start, part.start),
+                (&mut affine.step, part.step),
+            ] {
+                let scaled = evolution.arithmetic_with(BinaryOp::Mul, part, term.factor as u64);
+                *total = evolution.arithmetic(BinaryOp::Add, *total, scaled);
+            }
+        }
+        let width = |check: &Check| {
+            evolution
+                .builder
+                .function
+                .accessed_type(check.access)
+                .bytes() as i64
+        };
+        let first = checks.iter().map(|(_, constant)| *constant).min()?;
+        let end = checks
+            .iter()
+            .map(|(check, constant)| constant + width(check))
+            .max()?;
+        let starts = evolution.arithmetic_with(BinaryOp::USubSat, size, (end - first - 1) as u64);
+        for offset in [affine.start, evolution.end(affine)?] {
+            let offset = evolution.arithmetic_with(BinaryOp::Add, offset, first as u64);
+            let passes = evolution.builder.compare(IntPredicate::Ult, offset, starts);
+            evolution.assumptions.push(passes);
+        }
+        families.push(Family { checks, affine });
+    }
+    let builder = &mut evolution.builder;
+    let all = evolution
+        .assumptions
+        .into_iter()
+        .reduce(|a, b| builder.binary(BinaryOp::And, a, b))?;
+    (!families.is_empty()).then(|| (builder.push(Op::Unanimous, Type::BOOL, &[all]), families))
+}
+
+fn add_unguarded_copy(function: &mut Function, each: &Loop, all_pass: Value, families: &[Family]) {
+    let blocks: Vec<Block> = each.blocks(function).to_vec();
+    let mut copies = Copies::default();
+    copies.add(function, None, &blocks);
+    function
+        .layout
+        .extend(blocks.iter().map(|&block| copies.block(block)));
+
+    let header = copies.block(each.header);
+    let insts = std::mem::take(&mut function[header].insts);
+    let iteration = function.add_param(header, Type::I64);
+    let mut builder = Builder::new(function, header);
+    let (zero, next) = (
+        builder.constant(Type::I64, 0),
+        builder.binary_with(BinaryOp::Add, iteration, 1),
+    );
+    for family in families {
+        let travel = builder.binary(BinaryOp::Mul, iteration, family.affine.step);
+        let common = builder.binary(BinaryOp::Add, family.affine.start, travel);
+        for (check, constant) in &family.checks {
+            let offset = builder.binary_with(BinaryOp::Add, common, *constant as u64);
+            let address = builder.function[copies.value(check.access)].args[0];
+            builder.function[address].args[1] = offset;
+            let passes = &mut builder.function[copies.value(check.passes)];
+            (passes.op, passes.args) = (Op::IntCompare(IntPredicate::Eq), [zero, zero][..].into());
+        }
+    }
+    function[header].insts.extend(insts);
+    function[copies.block(each.latch)].terminator.edges_mut()[0]
+        .args
+        .push(next);
+
+    let guarded = function[each.preheader].terminator.edges()[0].clone();
+    let unguarded = Edge {
+        target: header,
+        args: [&guarded.args[..], &[zero]].concat(),
+    };
+    function[each.preheader].terminator = Terminator::Branch(all_pass, [unguarded, guarded]);
+    function[each.header].unroll = Some(anymetal_ir::Unroll::Never);
+    ssa::merge_copies(function, &blocks, &copies);
+}

@@ -1,0 +1,15 @@
+//! Keeps every access inside the object that its pointer came from.
+//!
+//! It happens in two steps. Locals and constant tables are [guarded](guard_visible) before the
+//! optimiser runs, because it can see their sizes and would delete code that strays from them.
+//! All else is [guarded](guard_hidden) afterwards, and the optimiser is told no size: that means
+//! bindings, threadgroup memory, and any local or table whose address escapes.
+
+mod affine;
+mod condition;
+mod guard;
+mod hoist;
+mod trace;
+
+pub use guard::{Objects, guard_hidden, guard_visible};
+pub use hoist::hoist_guards;

@@ -1,0 +1,181 @@
+//! Pure operations, where a CPU needs other code than the portable spelling.
+
+use anymetal_ir::llvm::Operand;
+use anymetal_ir::{
+    BinaryOp, CastOp, FastMath, FloatPredicate, Inst, Op, TernaryOp, Type, UnaryOp, Value, eval,
+};
+
+use super::Isa;
+use super::emitter::{Emitter, Piece};
+use super::plan::Class;
+
+impl Emitter<'_> {
+    /// Computes one piece of a pure value.
+    pub fn compute(&mut self, value: Value, piece: Piece) -> Operand {
+        let inst = &self.function[value];
+        let (Piece::Scalar(part) | Piece::Vector(part)) = piece;
+        match inst.op {
+            Op::Query(query) => return self.query(query, part),
+            Op::Local(local) => return self.local_address(local, part),
+            _ => {}
+        }
+        let args: Vec<Operand> = (inst.args.iter().enumerate())
+            .map(|(position, &arg)| {
+                let is_choice =
+                    inst.op == Op::Select && position == 0 && self.plan.class(arg) == Class::Shared;
+                self.get(
+                    arg,
+                    if is_choice {
+                        Piece::Scalar(part)
+                    } else {
+                        piece
+                    },
+                )
+            })
+            .collect();
+        self.operation(inst, &args.iter().collect::<Vec<_>>())
+    }
+
+    fn operation(&mut self, inst: &Inst, args: &[&Operand]) -> Operand {
+        match (inst.op, args) {
+            (Op::Unary(UnaryOp::FastRsqrt), [x]) => self.fast_rsqrt(x),
+            (Op::Unary(UnaryOp::Round), [x]) => self.round(x),
+            (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), [x]) => {
+                self.float_to_int(op, x, inst.ty)
+            }
+            (Op::Ternary(TernaryOp::Fma | TernaryOp::MulAdd), _) if self.isa == Isa::Sse4 => {
+                self.fma_in_double(args)
+            }
+            (
+                Op::Binary(
+                    op @ (BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem),
+                ),
+                [a, b],
+            ) if a.lanes > 1 && b.bits.is_none() && a.ty.bits() <= 32 => {
+                self.divide_in_double(op, a, b)
+            }
+            (op, _) => self.out.pure(op, inst.ty, inst.math, args),
+        }
+    }
+
+    fn float(&mut self, op: Op, args: &[&Operand]) -> Operand {
+        let ty = if matches!(op, Op::FloatCompare(_)) {
+            Type::BOOL
+        } else {
+            Type::Float
+        };
+        self.out.pure(op, ty, FastMath::default(), args)
+    }
+
+    fn fast_rsqrt(&mut self, x: &Operand) -> Operand {
+        let constant = |value: f32| x.like(value.to_bits());
+        let estimator = match (self.isa, x.lanes) {
+            (Isa::Avx512, lanes @ (4 | 8 | 16)) => {
+                format!("llvm.x86.avx512.rsqrt14.ps.{}", lanes * 32)
+            }
+            _ => {
+                let root = self.float(Op::Unary(UnaryOp::Sqrt), &[x]);
+                return self.out.binary(BinaryOp::FDiv, &constant(1.0), &root);
+            }
+        };
+        let every_lane = Operand::constant(Type::Int(x.lanes.max(8) as u8), 1, u128::MAX);
+        let estimate = self
+            .out
+            .call(&estimator, Type::Float, x.lanes, &[x, x, &every_lane]);
+        // One Newton step. Where it gives NaN, at zero and infinity, the estimate is exact.
+        let root = self.out.binary(BinaryOp::FMul, x, &estimate);
+        let minus_half = self.out.binary(BinaryOp::FMul, &estimate, &constant(-0.5));
+        let error = self.float(
+            Op::Ternary(TernaryOp::Fma),
+            &[&root, &minus_half, &constant(0.5)],
+        );
+        let refined = self.float(Op::Ternary(TernaryOp::Fma), &[&estimate, &error, &estimate]);
+        let is_number = self.float(Op::FloatCompare(FloatPredicate::Ord), &[&error, &error]);
+        self.out.select(&is_number, &refined, &estimate)
+    }
+
+    fn round(&mut self, x: &Operand) -> Operand {
+        let nudge = self
+            .out
+            .binary(BinaryOp::CopySign, &x.like(0.5f32.next_down().to_bits()), x);
+        let nudged = self.out.binary(BinaryOp::FAdd, x, &nudge);
+        self.float(Op::Unary(UnaryOp::Trunc), &[&nudged])
+    }
+
+    /// LLVM's saturating conversion would take a vector apart.
+    fn float_to_int(&mut self, op: CastOp, x: &Operand, ty: Type) -> Operand {
+        let saturated = |x: f32| eval::cast(op, Type::Float, ty, x.to_bits().into());
+        let is_signed = op == CastOp::FloatToSigned;
+        let end = 2f32.powi((ty.bits() - u32::from(is_signed)) as i32);
+        let start = if is_signed { -end } else { 0.0 };
+        let zero = Operand::constant(ty, x.lanes, 0u8);
+        let text = format_args!("{} {x} to {}", op.spelling(), zero.full_type());
+        let mut result = self.out.assign(ty, x.lanes, text);
+        for (predicate, bound) in [
+            (FloatPredicate::Oge, end),
+            (FloatPredicate::Ole, start),
+            (FloatPredicate::Uno, f32::NAN),
+        ] {
+            let other = if bound.is_nan() {
+                x.clone()
+            } else {
+                x.like(bound.to_bits())
+            };
+            let is_beyond = self.float(Op::FloatCompare(predicate), &[x, &other]);
+            result = self
+                .out
+                .select(&is_beyond, &zero.like(saturated(bound)), &result);
+        }
+        result
+    }
+
+    /// Writes an instruction on doubles, which the IR lacks, and gives its operand as text.
+    fn on_doubles(&mut self, lanes: u32, instruction: impl Fn(&str) -> String) -> (String, String) {
+        let ty = if lanes == 1 {
+            "double".to_owned()
+        } else {
+            format!("<{lanes} x double>")
+        };
+        let name = self.out.assign(Type::Float, lanes, instruction(&ty)).name;
+        (format!("{ty} {name}"), name.to_string())
+    }
+
+    /// The product is exact, and the sum is rounded twice, which matters once in 2²⁹ times.
+    fn fma_in_double(&mut self, args: &[&Operand]) -> Operand {
+        let lanes = args[0].lanes;
+        let [a, b, c] = [0, 1, 2].map(|position| {
+            self.on_doubles(lanes, |ty| format!("fpext {} to {ty}", args[position]))
+        });
+        let product = self.on_doubles(lanes, |_| format!("fmul {}, {}", a.0, b.1));
+        let sum = self.on_doubles(lanes, |_| format!("fadd {}, {}", product.0, c.1));
+        self.out.assign(
+            Type::Float,
+            lanes,
+            format_args!("fptrunc {} to {}", sum.0, args[0].full_type()),
+        )
+    }
+
+    /// No CPU divides vectors of integers, but a double's quotient truncates to the right one.
+    fn divide_in_double(&mut self, op: BinaryOp, a: &Operand, b: &Operand) -> Operand {
+        let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
+        let (to_double, to_int) = if is_signed {
+            ("sitofp", "fptosi")
+        } else {
+            ("uitofp", "fptoui")
+        };
+        let b = self.out.safe_divisor(op, a, b);
+        let [dividend, divisor] =
+            [a, &b].map(|x| self.on_doubles(a.lanes, |ty| format!("{to_double} {x} to {ty}")));
+        let quotient = self.on_doubles(a.lanes, |_| format!("fdiv {}, {}", dividend.0, divisor.1));
+        let quotient = self.out.assign(
+            a.ty,
+            a.lanes,
+            format_args!("{to_int} {} to {}", quotient.0, a.full_type()),
+        );
+        if matches!(op, BinaryOp::UDiv | BinaryOp::SDiv) {
+            return quotient;
+        }
+        let whole = self.out.binary(BinaryOp::Mul, &quotient, &b);
+        self.out.binary(BinaryOp::Sub, a, &whole)
+    }
+}

@@ -1,0 +1,391 @@
+//! The state of vector code generation, and the scalars and vectors that stand for each value.
+
+use anymetal_ir::llvm::{Label, Operand, Writer};
+use anymetal_ir::{
+    Access, Axis, BinaryOp, Block, Function, IntPredicate, Local, Op, SecondaryMap, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::Isa;
+use super::locals::LocalLayout;
+use super::plan::{Class, Place, Plan};
+use crate::lower::Lowered;
+use crate::{Prepared, Variant};
+
+/// One of the operands that represent a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Piece {
+    /// Lane 0 of a part.
+    Scalar(u32),
+    /// All the lanes of a part.
+    Vector(u32),
+}
+
+/// Something that is kept in memory between blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Value(Value, Piece),
+    /// What edges have passed for a parameter whose block is yet to run.
+    Incoming(Value, Piece),
+    /// The lanes of a part that wait at a block.
+    Mask(Block, u32),
+    /// The same, while the chunk is stopped at a barrier.
+    SavedMask(Block, u32),
+    /// Room to take a vector apart.
+    Spill(usize),
+    /// The lanes that a loop over lanes is yet to visit.
+    LanesLeft,
+    /// The running threadgroup's linear index.
+    Group,
+    GroupId(Axis),
+    Chunk,
+    /// Whether a chunk has stopped at a barrier in this round.
+    HasStopped,
+}
+
+/// The lanes of a part that take part in something; `None` is all of them.
+pub type Mask = Option<Operand>;
+
+pub struct Emitter<'a> {
+    pub out: Writer,
+    pub function: &'a Function,
+    pub lowered: &'a Lowered,
+    pub prepared: &'a Prepared,
+    pub variant: &'a Variant,
+    pub plan: &'a Plan,
+    pub isa: Isa,
+    pub width: u32,
+    pub labels: SecondaryMap<Block, Label>,
+    /// Where a chunk goes when its threads have all returned.
+    pub finished: Label,
+    pub next_chunk: Label,
+    pub locals: FxHashMap<Local, LocalLayout>,
+    /// The active lanes of each part in the current block.
+    pub masks: Vec<Mask>,
+    /// The `alloca` lines of the stack slots.
+    pub stack: String,
+    pub frame_bytes: u64,
+    pub prologue: FxHashMap<Value, Operand>,
+    /// What the current block has at hand.
+    pub at_hand: FxHashMap<(Value, Piece), Operand>,
+    stack_slots: FxHashMap<Slot, Operand>,
+    frame_slots: FxHashMap<Slot, u64>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(
+        lowered: &'a Lowered,
+        prepared: &'a Prepared,
+        variant: &'a Variant,
+        plan: &'a Plan,
+        isa: Isa,
+    ) -> Self {
+        Self {
+            out: Writer::default(),
+            function: &lowered.function,
+            lowered,
+            prepared,
+            variant,
+            plan,
+            isa,
+            width: plan.lanes.width,
+            labels: SecondaryMap::new(),
+            finished: Label::default(),
+            next_chunk: Label::default(),
+            locals: FxHashMap::default(),
+            masks: vec![None; plan.lanes.parts as usize],
+            stack: String::new(),
+            frame_bytes: 0,
+            prologue: FxHashMap::default(),
+            at_hand: FxHashMap::default(),
+            stack_slots: FxHashMap::default(),
+            frame_slots: FxHashMap::default(),
+        }
+    }
+
+    pub fn parts(&self) -> std::ops::Range<u32> {
+        0..self.plan.lanes.parts
+    }
+
+    /// The pieces that define a value; any others are derived from them.
+    pub fn pieces(&self, value: Value) -> Vec<Piece> {
+        let (scalars, vectors) = (
+            self.parts().map(Piece::Scalar),
+            self.parts().map(Piece::Vector),
+        );
+        match self.plan.class(value) {
+            Class::Shared => vec![Piece::Scalar(0)],
+            Class::Linear => scalars.collect(),
+            Class::Wrapping => scalars.chain(vectors).collect(),
+            Class::Varying => vectors.collect(),
+        }
+    }
+
+    pub fn lanes_of(&self, piece: Piece) -> u32 {
+        match piece {
+            Piece::Scalar(_) => 1,
+            Piece::Vector(_) => self.width,
+        }
+    }
+
+    pub fn scalar(&mut self, value: Value, part: u32) -> Operand {
+        self.get(value, Piece::Scalar(part))
+    }
+
+    pub fn vector(&mut self, value: Value, part: u32) -> Operand {
+        self.get(value, Piece::Vector(part))
+    }
+
+    /// Code that this writes must dominate the rest of the block, so call it before branching.
+    pub fn get(&mut self, value: Value, piece: Piece) -> Operand {
+        let (inst, class) = (&self.function[value], self.plan.class(value));
+        if let Op::Const(bits) = inst.op {
+            return Operand::constant(inst.ty, self.lanes_of(piece), bits);
+        }
+        let piece = match (class, piece) {
+            (Class::Shared, Piece::Scalar(_)) => Piece::Scalar(0),
+            (Class::Shared, Piece::Vector(_)) => Piece::Vector(0),
+            _ => piece,
+        };
+        if let Some(operand) = self.at_hand.get(&(value, piece)) {
+            return operand.clone();
+        }
+        let operand = match (class, piece) {
+            (Class::Shared | Class::Linear, Piece::Vector(part)) => {
+                let first = self.scalar(value, part);
+                let stride = if class == Class::Shared {
+                    0
+                } else {
+                    self.plan.part.shape(value).stride
+                };
+                self.progression(&first, stride)
+            }
+            (Class::Varying, Piece::Scalar(part)) => {
+                let vector = self.vector(value, part);
+                self.lane(&vector, &Operand::constant(Type::I32, 1, 0u8))
+            }
+            _ => match self.plan.place(value) {
+                Place::Prologue => self.prologue[&value].clone(),
+                Place::Floating => self.compute(value, piece),
+                Place::Block => panic!("{value} is used before it is defined"),
+                place => self.read(
+                    Slot::Value(value, piece),
+                    place,
+                    inst.ty,
+                    self.lanes_of(piece),
+                ),
+            },
+        };
+        self.at_hand.insert((value, piece), operand.clone());
+        operand
+    }
+
+    /// Records a piece of a value that the current block has computed.
+    pub fn define(&mut self, value: Value, piece: Piece, operand: Operand) {
+        if let place @ (Place::Stack | Place::Frame) = self.plan.place(value) {
+            self.write(Slot::Value(value, piece), place, &operand);
+        }
+        self.at_hand.insert((value, piece), operand);
+    }
+
+    pub fn read(&mut self, slot: Slot, place: Place, ty: Type, lanes: u32) -> Operand {
+        let (pointer, access) = self.slot(slot, place, ty, lanes);
+        self.out.load(ty, lanes, &pointer, access)
+    }
+
+    pub fn write(&mut self, slot: Slot, place: Place, operand: &Operand) {
+        let (pointer, access) = self.slot(slot, place, operand.ty, operand.lanes);
+        self.out.store(&pointer, operand, access);
+    }
+
+    pub fn slot(&mut self, slot: Slot, place: Place, ty: Type, lanes: u32) -> (Operand, Access) {
+        let bytes = (ty.bytes().next_power_of_two() * u64::from(lanes)).next_power_of_two();
+        let align = bytes.min(64);
+        let pointer = if place == Place::Frame {
+            let offset = self
+                .frame_slots
+                .get(&slot)
+                .copied()
+                .unwrap_or_else(|| self.reserve(bytes, align));
+            self.frame_slots.insert(slot, offset);
+            self.out.offset_by(&super::frame::frame(), offset)
+        } else {
+            let allocate = || {
+                let pointer = self.out.fresh(Type::Ptr, 1);
+                let ty = Operand::constant(ty, lanes, 0u8).full_type();
+                self.stack += &format!("  {} = alloca {ty}, align {align}\n", pointer.name);
+                pointer
+            };
+            self.stack_slots
+                .entry(slot)
+                .or_insert_with(allocate)
+                .clone()
+        };
+        (pointer, Access::plain(align as u32))
+    }
+
+    /// Sets bytes of each chunk's frame aside, and gives their offset.
+    pub fn reserve(&mut self, bytes: u64, align: u64) -> u64 {
+        let offset = self.frame_bytes.next_multiple_of(align);
+        self.frame_bytes = offset + bytes;
+        offset
+    }
+
+    /// The vector whose lanes start at a scalar and rise by a stride.
+    pub fn progression(&mut self, first: &Operand, stride: i64) -> Operand {
+        if self.width == 1 {
+            return first.clone();
+        }
+        let spread = match first.bits {
+            Some(bits) => Operand::constant(first.ty, self.width, bits),
+            None => {
+                let empty = Operand::named(first.ty, self.width, "poison");
+                let one = self.out.assign(
+                    first.ty,
+                    self.width,
+                    format_args!("insertelement {empty}, {first}, i32 0"),
+                );
+                self.shuffle(&one, &one, (0..self.width).map(|_| 0))
+            }
+        };
+        let steps = (0..i64::from(self.width)).map(|lane| lane.wrapping_mul(stride) as u64);
+        let steps = Operand::constants(first.ty.as_int(), steps);
+        match first.ty {
+            _ if stride == 0 => spread,
+            Type::Ptr => self.out.offset(&spread, &steps),
+            _ => self.out.binary(BinaryOp::Add, &spread, &steps),
+        }
+    }
+
+    pub fn lane(&mut self, vector: &Operand, lane: &Operand) -> Operand {
+        match vector.lanes {
+            1 => vector.clone(),
+            _ => self.out.assign(
+                vector.ty,
+                1,
+                format_args!("extractelement {vector}, {lane}"),
+            ),
+        }
+    }
+
+    /// Picks lanes of two vectors laid end to end.
+    pub fn shuffle(
+        &mut self,
+        a: &Operand,
+        b: &Operand,
+        picks: impl Iterator<Item = u32>,
+    ) -> Operand {
+        let picks = Operand::constants(Type::I32, picks.map(u64::from));
+        match picks.lanes {
+            1 => self.lane(a, &picks),
+            lanes => self
+                .out
+                .assign(a.ty, lanes, format_args!("shufflevector {a}, {b}, {picks}")),
+        }
+    }
+
+    /// Lays vectors of one length end to end, padding their number to a power of two.
+    pub fn concatenate(&mut self, vectors: &[Operand]) -> Operand {
+        if let [only] = vectors {
+            return only.clone();
+        }
+        let pairs: Vec<Operand> = (vectors.chunks(2))
+            .map(|pair| self.shuffle(&pair[0], &pair[pair.len() - 1], 0..2 * pair[0].lanes))
+            .collect();
+        self.concatenate(&pairs)
+    }
+
+    /// A mask as an integer with one bit for each lane.
+    pub fn mask_bits(&mut self, mask: &Operand) -> Operand {
+        let ty = Type::Int(mask.lanes as u8);
+        self.out
+            .assign(ty, 1, format_args!("bitcast {mask} to {ty}"))
+    }
+
+    pub fn any(&mut self, mask: &Operand) -> Operand {
+        let bits = self.mask_bits(mask);
+        self.out.compare(IntPredicate::Ne, &bits, &bits.like(0u8))
+    }
+
+    pub fn all(&mut self, mask: &Operand) -> Operand {
+        let bits = self.mask_bits(mask);
+        self.out
+            .compare(IntPredicate::Eq, &bits, &bits.like(u128::MAX))
+    }
+
+    pub fn intersect(&mut self, a: &Mask, b: &Mask) -> Mask {
+        match (a, b) {
+            (Some(a), Some(b)) => Some(self.out.binary(BinaryOp::And, a, b)),
+            _ => a.clone().or(b.clone()),
+        }
+    }
+
+    pub fn explicit(&self, mask: &Mask) -> Operand {
+        mask.clone()
+            .unwrap_or(Operand::constant(Type::BOOL, self.width, true))
+    }
+
+    /// Writes code that runs only if a scalar condition, if there is one, holds. Its value is
+    /// zero otherwise.
+    pub fn when(
+        &mut self,
+        condition: &Option<Operand>,
+        code: impl FnOnce(&mut Self) -> Operand,
+    ) -> Operand {
+        let Some(condition) = condition else {
+            return code(self);
+        };
+        let (before, inside, end) = (
+            self.out.current(),
+            self.out.new_label(),
+            self.out.new_label(),
+        );
+        self.out.branch(condition, inside, end);
+        self.out.start(inside);
+        let value = code(self);
+        self.out.rejoin(before, end, value)
+    }
+
+    /// Writes a likely path and another, neither of which gives a value.
+    pub fn usually_do(
+        &mut self,
+        condition: &Operand,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
+        let nothing = |()| Vec::new();
+        self.usually(
+            condition,
+            |emitter| nothing(then(emitter)),
+            |emitter| nothing(otherwise(emitter)),
+        );
+    }
+
+    /// Writes a likely path and another, which give values of the same types, and merges those.
+    pub fn usually(
+        &mut self,
+        condition: &Operand,
+        then: impl FnOnce(&mut Self) -> Vec<Operand>,
+        otherwise: impl FnOnce(&mut Self) -> Vec<Operand>,
+    ) -> Vec<Operand> {
+        let [first, second, end] = [(); 3].map(|()| self.out.new_label());
+        let expected = self.out.call(
+            "llvm.expect",
+            Type::BOOL,
+            1,
+            &[condition, &condition.like(true)],
+        );
+        self.out.branch(&expected, first, second);
+        self.out.start(first);
+        let (first_values, first_end) = (then(self), self.out.current());
+        self.out.jump(end);
+        self.out.start(second);
+        let (second_values, second_end) = (otherwise(self), self.out.current());
+        self.out.jump(end);
+        self.out.start(end);
+        let pairs = first_values.iter().zip(&second_values);
+        pairs
+            .map(|(a, b)| self.out.phi(&[(a, first_end), (b, second_end)]))
+            .collect()
+    }
+}

@@ -1,0 +1,390 @@
+//! Loads, stores and atomics: each gets the cheapest form that its address's shape allows.
+
+use anymetal_ir::llvm::Operand;
+use anymetal_ir::{Access, BinaryOp, CastOp, FastMath, IntPredicate, Op, Type, Value};
+
+use super::emitter::{Emitter, Mask, Piece};
+use super::plan::{Class, Place};
+use super::vectors::{Addresses, UNALIGNED, zeros};
+use crate::analysis::Address;
+
+impl Emitter<'_> {
+    pub fn access(&mut self, access: Value) {
+        let inst = &self.function[access];
+        let is_shared = inst
+            .operands()
+            .all(|operand| self.plan.class(operand) == Class::Shared);
+        let is_once = self.width == 1 || is_shared && matches!(inst.op, Op::Load(_) | Op::Store(_));
+        for part in if is_once { 0..1 } else { self.parts() } {
+            let result = self.access_by_part(access, part);
+            self.define_result(access, part, result);
+        }
+    }
+
+    /// Records what one part of an instruction gave, as a scalar or a vector.
+    pub fn define_result(&mut self, value: Value, part: u32, result: Operand) {
+        match self.plan.class(value) {
+            _ if self.function[value].ty == Type::Void => {}
+            Class::Shared if part > 0 => {}
+            Class::Shared | Class::Linear => {
+                let first = self.lane(&result, &Operand::constant(Type::I32, 1, 0u8));
+                self.define(value, Piece::Scalar(part), first);
+            }
+            _ if result.lanes == 1 => {
+                let spread = self.progression(&result, 0);
+                self.define(value, Piece::Vector(part), spread);
+            }
+            _ => self.define(value, Piece::Vector(part), result),
+        }
+    }
+
+    pub fn base_of(&self, access: Value) -> Op {
+        self.function[Address::of(self.function, self.function[access].args[0]).base].op
+    }
+
+    /// How an access must be made, given that one core runs the whole threadgroup.
+    pub fn manner(&self, access: Value) -> Access {
+        let is_private = match self.base_of(access) {
+            Op::Global(global) => self.prepared.is_threadgroup(global),
+            op => matches!(op, Op::Local(_)),
+        };
+        match self.function[access].op {
+            _ if is_private => UNALIGNED,
+            Op::Load(manner) | Op::Store(manner) => Access { align: 1, ..manner },
+            _ => Access {
+                atomic: true,
+                ..UNALIGNED
+            },
+        }
+    }
+
+    fn access_by_part(&mut self, access: Value, part: u32) -> Operand {
+        let inst = &self.function[access];
+        if let Op::Local(local) = self.base_of(access)
+            && let Some(granule) = self.locals[&local].granule
+        {
+            return self.interleaved_access(access, self.locals[&local], granule, part);
+        }
+        let is_uniform =
+            |value| self.plan.class(value) == Class::Shared || self.plan.part.is_uniform(value);
+        let has_one_address = is_uniform(inst.args[0]) && inst.guard.is_none_or(is_uniform);
+        match inst.op {
+            Op::Load(_) if has_one_address => return self.uniform_load(access, part),
+            Op::Store(_) if has_one_address => return self.uniform_store(access, part),
+            _ if self.width == 1 => {
+                let args: Vec<Operand> = inst.args.iter().map(|&arg| self.scalar(arg, 0)).collect();
+                let (manner, guard) = (self.manner(access), self.runs(access, 0));
+                return self.when(&guard, |emitter| {
+                    emitter.scalar_access(access, manner, &args[0], &args[1..])
+                });
+            }
+            _ => {}
+        }
+
+        let (mask, manner, ty) = (
+            self.access_mask(access, part),
+            self.manner(access),
+            self.function.accessed_type(access),
+        );
+        let values: Vec<Operand> = inst.args[1..]
+            .iter()
+            .map(|&arg| self.vector(arg, part))
+            .collect();
+        if !manner.is_plain() || !matches!(inst.op, Op::Load(_) | Op::Store(_)) {
+            let addresses = self.addresses(access, part);
+            return self.for_each_lane(&addresses, &values, &mask, |emitter, pointer, values| {
+                emitter.scalar_access(access, manner, pointer, values)
+            });
+        }
+        let consecutive = |emitter: &mut Self, first: &Operand| match values.first() {
+            Some(value) => {
+                emitter.store_consecutive(value, first, &mask);
+                Vec::new()
+            }
+            None => vec![emitter.load_consecutive(ty, first, &mask)],
+        };
+        let is_consecutive = self.stride(access) == ty.bytes() as i64;
+        let mut results = if let Some(first) = is_consecutive
+            .then(|| self.first_address(access, part))
+            .flatten()
+        {
+            consecutive(self, &first)
+        } else {
+            let addresses = self.addresses(access, part);
+            let scattered = |emitter: &mut Self| {
+                Vec::from_iter(emitter.scattered(ty, values.first(), &addresses, &mask))
+            };
+            match is_consecutive {
+                true => {
+                    let (holds, first) = self.test_stride(&addresses, ty.bytes() as i64);
+                    self.usually(&holds, |emitter| consecutive(emitter, &first), scattered)
+                }
+                false => scattered(self),
+            }
+        };
+        results
+            .pop()
+            .unwrap_or(Operand::constant(Type::Void, 1, 0u8))
+    }
+
+    /// Gathers, or scatters a value.
+    pub fn scattered(
+        &mut self,
+        ty: Type,
+        stored: Option<&Operand>,
+        addresses: &Addresses,
+        mask: &Mask,
+    ) -> Option<Operand> {
+        match stored {
+            Some(value) => self.scatter(value, addresses, mask),
+            None => return Some(self.gather(ty, addresses, mask)),
+        }
+        None
+    }
+
+    /// The distance between neighbouring lanes' addresses, or a guess at it.
+    pub fn stride(&self, access: Value) -> i64 {
+        self.plan.part.shape(self.function[access].args[0]).stride
+    }
+
+    /// An access's global and offset, if the active lanes' offsets fit 31 bits. Arithmetic that
+    /// wraps at 32 bits then gives their addresses.
+    fn small_offset(&self, access: Value) -> Option<(Value, Value)> {
+        let pointer = &self.function[self.function[access].args[0]];
+        let (Op::Offset, &[base, offset]) = (pointer.op, &pointer.args[..]) else {
+            return None;
+        };
+        (matches!(self.function[base].op, Op::Global(_)) && !self.variant.large)
+            .then_some((base, offset))
+    }
+
+    /// Lane 0's address, if the stride is certain to give those of the active lanes.
+    pub fn first_address(&mut self, access: Value, part: u32) -> Option<Operand> {
+        let pointer = self.function[access].args[0];
+        if self.plan.class(pointer) == Class::Linear {
+            return Some(self.scalar(pointer, part));
+        }
+        let (base, offset) = self
+            .small_offset(access)
+            .filter(|&(_, offset)| self.plan.class(offset) == Class::Wrapping)?;
+        let (base, offset) = (self.scalar(base, part), self.scalar(offset, part));
+        let offset = self.out.cast(CastOp::Truncate, &offset, Type::I32);
+        Some(self.out.offset(&base, &offset))
+    }
+
+    /// Whether the addresses are a stride apart, and the first of them.
+    pub fn test_stride(&mut self, addresses: &Addresses, stride: i64) -> (Operand, Operand) {
+        let first = self.lane(&addresses.offsets, &Operand::constant(Type::I32, 1, 0u8));
+        let expected = self.progression(&first, stride);
+        let agrees = self
+            .out
+            .compare(IntPredicate::Eq, &addresses.offsets, &expected);
+        (self.all(&agrees), self.out.offset(&addresses.base, &first))
+    }
+
+    pub fn addresses(&mut self, access: Value, part: u32) -> Addresses {
+        if let Some((base, offset)) = self.small_offset(access) {
+            return Addresses {
+                base: self.scalar(base, part),
+                offsets: self.low_offsets(offset, part),
+            };
+        }
+        let pointer = self.function[access].args[0];
+        if let (Op::Offset, &[base, offset]) =
+            (self.function[pointer].op, &self.function[pointer].args[..])
+            && self.plan.part.is_uniform(base)
+            && self.plan.place(pointer) == Place::Floating
+        {
+            return Addresses {
+                base: self.scalar(base, part),
+                offsets: self.vector(offset, part),
+            };
+        }
+        let pointers = self.vector(pointer, part);
+        let offsets = self.out.cast(CastOp::Bitcast, &pointers, Type::I64);
+        Addresses {
+            base: Operand::named(Type::Ptr, 1, "%anywhere"),
+            offsets,
+        }
+    }
+
+    /// The low 32 bits of a 64-bit integer, computed in 32 bits as far as its operands are at hand.
+    pub fn low_offsets(&mut self, value: Value, part: u32) -> Operand {
+        self.low_bits(value, part, 6)
+    }
+
+    fn low_bits(&mut self, value: Value, part: u32, depth: u32) -> Operand {
+        let inst = &self.function[value];
+        let is_open = depth > 0
+            && self.plan.class(value) != Class::Shared
+            && matches!(self.plan.place(value), Place::Floating | Place::Block);
+        match (inst.op, &inst.args[..]) {
+            (
+                Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::And)),
+                &[a, b],
+            ) if is_open => {
+                let [a, b] = [a, b].map(|operand| self.low_bits(operand, part, depth - 1));
+                self.out.binary(op, &a, &b)
+            }
+            (Op::Binary(op @ BinaryOp::Shl), &[a, count])
+                if is_open && let Some(count @ ..32) = self.function.bits_of(count) =>
+            {
+                let a = self.low_bits(a, part, depth - 1);
+                self.out.binary_with(op, &a, count)
+            }
+            (Op::Cast(op @ (CastOp::ZeroExtend | CastOp::SignExtend)), &[narrow]) if is_open => {
+                let narrow = self.vector(narrow, part);
+                self.out.resize(op, &narrow, Type::I32)
+            }
+            _ if self.plan.class(value) == Class::Varying => {
+                let wide = self.vector(value, part);
+                self.out.cast(CastOp::Truncate, &wide, Type::I32)
+            }
+            _ => {
+                let first = self.scalar(value, part);
+                let first = self.out.cast(CastOp::Truncate, &first, Type::I32);
+                self.progression(&first, self.plan.part.shape(value).stride)
+            }
+        }
+    }
+
+    /// The active lanes of a part that pass an instruction's guard.
+    pub fn access_mask(&mut self, value: Value, part: u32) -> Mask {
+        let guard = self.function[value]
+            .guard
+            .map(|guard| self.vector(guard, part));
+        self.intersect(&self.masks[part as usize].clone(), &guard)
+    }
+
+    /// Whether an access with one address happens at all. A block that runs has an active lane,
+    /// but any one of its parts may have none.
+    fn runs(&mut self, access: Value, part: u32) -> Option<Operand> {
+        let inst = &self.function[access];
+        let is_shared = inst
+            .operands()
+            .all(|operand| self.plan.class(operand) == Class::Shared);
+        let is_active = self.masks[part as usize]
+            .clone()
+            .filter(|_| !is_shared)
+            .map(|mask| self.any(&mask));
+        let guard = inst.guard.map(|guard| self.scalar(guard, part));
+        self.intersect(&is_active, &guard)
+    }
+
+    pub fn uniform_load(&mut self, access: Value, part: u32) -> Operand {
+        let mut pointer = self.scalar(self.function[access].args[0], part);
+        if let Some(runs) = self.runs(access, part) {
+            pointer = self.out.select(&runs, &pointer, &zeros());
+        }
+        self.out
+            .load(self.function[access].ty, 1, &pointer, self.manner(access))
+    }
+
+    /// Lanes that store different values race, and the lowest wins.
+    fn uniform_store(&mut self, access: Value, part: u32) -> Operand {
+        let (pointer, value) = (self.function[access].args[0], self.function[access].args[1]);
+        let (pointer, runs, manner) = (
+            self.scalar(pointer, part),
+            self.runs(access, part),
+            self.manner(access),
+        );
+        let is_uniform =
+            self.plan.class(value) == Class::Shared || self.plan.part.is_uniform(value);
+        let value = self.get(
+            value,
+            if is_uniform {
+                Piece::Scalar(part)
+            } else {
+                Piece::Vector(part)
+            },
+        );
+        let mask = self.masks[part as usize].clone();
+        self.when(&runs, |emitter| {
+            let lane = if is_uniform {
+                value.like(0u8)
+            } else {
+                emitter.first_lane(&mask)
+            };
+            let value = emitter.lane(&value, &lane);
+            emitter.out.store(&pointer, &value, manner)
+        })
+    }
+
+    fn scalar_access(
+        &mut self,
+        access: Value,
+        manner: Access,
+        pointer: &Operand,
+        values: &[Operand],
+    ) -> Operand {
+        let (op, ty) = (self.function[access].op, self.function[access].ty);
+        if manner.atomic || matches!(op, Op::Load(_) | Op::Store(_)) {
+            let args: Vec<&Operand> = [pointer].into_iter().chain(values).collect();
+            let op = match op {
+                Op::Load(_) => Op::Load(manner),
+                Op::Store(_) => Op::Store(manner),
+                op => op,
+            };
+            return self.out.operation(op, ty, FastMath::default(), &args);
+        }
+        let old = self.out.load(ty, 1, pointer, manner);
+        let new = match op {
+            Op::Atomic(op) => op.combiner().map_or(values[0].clone(), |op| {
+                self.out.binary(op, &old, &values[0])
+            }),
+            _ => {
+                let is_expected = self.out.compare(IntPredicate::Eq, &old, &values[0]);
+                self.out.select(&is_expected, &values[1], &old)
+            }
+        };
+        self.out.store(pointer, &new, manner);
+        old
+    }
+
+    pub fn fault(&mut self, fault: Value) {
+        let parts: Vec<Mask> = self
+            .parts()
+            .map(|part| self.access_mask(fault, part))
+            .collect();
+        let masks: Vec<Operand> = parts.iter().map(|mask| self.explicit(mask)).collect();
+        let union = masks
+            .iter()
+            .cloned()
+            .reduce(|a, b| self.out.binary(BinaryOp::Or, &a, &b));
+        let has_failed = self.any(&union.expect("a chunk has a part"));
+        let has_passed = self.out.binary_with(BinaryOp::Xor, &has_failed, 1);
+        let at_hand = self.at_hand.clone();
+        self.usually_do(
+            &has_passed,
+            |_| (),
+            |emitter| {
+                let mut details: Vec<Operand> = Vec::new();
+                for part in emitter.parts().rev() {
+                    let (has_lanes, lane) = (
+                        emitter.any(&masks[part as usize]),
+                        emitter.first_lane(&parts[part as usize]),
+                    );
+                    let lane =
+                        emitter
+                            .out
+                            .binary_with(BinaryOp::And, &lane, (emitter.width - 1).into());
+                    for (position, &arg) in emitter.function[fault].args.iter().enumerate() {
+                        let piece = if emitter.plan.class(arg) == Class::Shared {
+                            Piece::Scalar(0)
+                        } else {
+                            Piece::Vector(part)
+                        };
+                        let lanes = emitter.get(arg, piece);
+                        let detail = emitter.lane(&lanes, &lane);
+                        match details.get_mut(position) {
+                            Some(later) => *later = emitter.out.select(&has_lanes, &detail, later),
+                            None => details.push(detail),
+                        }
+                    }
+                }
+                emitter.record_fault(&details);
+            },
+        );
+        self.at_hand = at_hand;
+    }
+}

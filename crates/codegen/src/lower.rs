@@ -1,0 +1,212 @@
+//! The part of the pipeline that the back ends share: specialise, optimise and guard.
+
+use anymetal_ir::{
+    Access, Builder, Function, Global, GlobalData, Local, Op, PrimaryMap, SecondaryMap, Type,
+    Unsupported, Value,
+};
+use anymetal_toolchain::Toolchain;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Loops, Origins};
+use crate::bounds::{self, Objects};
+use crate::passes::{self, Cluster, Halves, Replacements};
+use crate::{Error, Prepared, Variant, check, layout, optimize, ssa};
+
+/// What a back end's hardware offers.
+#[derive(Clone, Copy, Debug)]
+pub struct Hardware {
+    pub has_native_math: bool,
+    pub halves: Halves,
+}
+
+/// One thread's code for one variant.
+///
+/// It is [arranged](layout::arrange), and its loops are [closed](ssa::close_loops). Lanes meet at
+/// the earliest block of the layout. It has no calls, copies, fills, pins or opaque pointers, and
+/// only the queries that [`passes::specialize`] leaves.
+#[derive(Clone, Debug)]
+pub struct Lowered {
+    pub function: Function,
+    pub globals: PrimaryMap<Global, GlobalData>,
+    pub loops: Loops,
+    /// By their first member.
+    pub clusters: FxHashMap<Value, Cluster>,
+    /// Where each threadgroup variable lies within the threadgroup's memory.
+    pub threadgroup_offsets: SecondaryMap<Global, u64>,
+}
+
+pub fn lower(
+    prepared: &Prepared,
+    variant: &Variant,
+    hardware: Hardware,
+    toolchain: &Toolchain,
+) -> Result<Lowered, Error> {
+    let objects = |globals, locals| Objects {
+        globals,
+        hidden_globals: &prepared.hidden_globals,
+        written: &prepared.facts().written,
+        locals,
+        variant,
+    };
+    let mut function = prepared.function.clone();
+    passes::specialize(&mut function, variant, hardware.has_native_math);
+    passes::simplify(&mut function);
+    let (escaped, visible) = partition_locals(&mut function, prepared);
+    if variant.guarded {
+        bounds::guard_visible(&mut function, &objects(&prepared.globals, visible));
+        passes::simplify(&mut function);
+    }
+    prepare_locals(&mut function, prepared, &escaped);
+    check(&function, "specialising")?;
+
+    let (mut optimized, mut globals) = optimize::optimize(&function, prepared, variant, toolchain)?;
+    if layout::arrange(&mut optimized).is_err() {
+        // Rarely, the optimiser gives a loop a second entry. Its input is right too, if slower.
+        (optimized, globals) = (function, prepared.globals.clone());
+        branch_on_guards(&mut optimized);
+    }
+    let mut function = optimized;
+    let hidden = reveal(&mut function);
+    passes::remove_pins(&mut function);
+    passes::expand_copies(&mut function);
+    passes::widen_small_floats(&mut function, hardware.halves);
+    passes::simplify(&mut function);
+    layout::arrange(&mut function)?;
+    check(&function, "optimising")?;
+
+    let checks = bounds::guard_hidden(&mut function, &objects(&globals, hidden));
+    let loops = Loops::new(&function);
+    bounds::hoist_guards(&mut function, &loops, &checks);
+    check(&function, "guarding")?;
+    passes::simplify(&mut function);
+    let loops = layout::arrange(&mut function)?;
+    ssa::close_loops(&mut function, &loops);
+    let clusters = passes::form_clusters(&mut function, variant.overlapping);
+    check(&function, "lowering")?;
+    refuse_odd_accesses(&function)?;
+
+    let threadgroup_offsets = prepared.threadgroup_offsets.clone();
+    Ok(Lowered {
+        function,
+        globals,
+        loops,
+        clusters,
+        threadgroup_offsets,
+    })
+}
+
+type Numbered = FxHashMap<Local, u32>;
+
+/// The locals whose address escapes, and the others.
+fn partition_locals(function: &mut Function, prepared: &Prepared) -> (Numbered, Numbered) {
+    let escaped = Origins::new(function).escaped;
+    let numbered = prepared
+        .locals
+        .iter()
+        .copied()
+        .zip(prepared.globals.len() as u32..);
+    numbered
+        .partition(|&(local, _)| escaped.contains(&function.intern(Op::Local(local), Type::Ptr)))
+}
+
+/// Hides the escaped locals, and clears all: the optimiser may delete code that reads garbage.
+fn prepare_locals(function: &mut Function, prepared: &Prepared, escaped: &Numbered) {
+    let (mut builder, body) = passes::prepend_entry(function);
+    let mut replacements = Replacements::default();
+    for &local in &prepared.locals {
+        let address = builder.function.intern(Op::Local(local), Type::Ptr);
+        let (size, access) = (
+            builder.function[local].size,
+            Access::plain(builder.function[local].align),
+        );
+        let (zero, size) = (
+            builder.constant(Type::I8, 0),
+            builder.constant(Type::I64, size),
+        );
+        builder.push(Op::Fill(access), Type::Void, &[address, zero, size]);
+        if let Some(&object) = escaped.get(&local) {
+            let object = builder.constant(Type::I32, object.into());
+            replacements.insert(
+                address,
+                builder.push(Op::Opaque, Type::Ptr, &[address, object]),
+            );
+        }
+    }
+    debug_assert_eq!(function.layout[1], body);
+    for block in function.layout[1..].to_vec() {
+        function.map_uses_in(block, |value| replacements.resolve(value));
+    }
+}
+
+/// Removes the opaque pointers, and gives the locals that were behind them.
+fn reveal(function: &mut Function) -> Numbered {
+    let mut hidden = Numbered::default();
+    passes::rewrite(function, |builder, value| {
+        let inst = &builder.function[value];
+        let (Op::Opaque, &[address, object]) = (inst.op, &inst.args[..]) else {
+            return None;
+        };
+        if let Op::Local(local) = builder.function[address].op {
+            hidden.extend(
+                builder
+                    .function
+                    .bits_of(object)
+                    .map(|object| (local, object as u32)),
+            );
+        }
+        Some(address)
+    });
+    hidden
+}
+
+/// Spells guards as branches, as the optimiser's output has them.
+fn branch_on_guards(function: &mut Function) {
+    let mut replacements = Replacements::default();
+    for block in function.layout.clone() {
+        let terminator = std::mem::take(&mut function[block].terminator);
+        let insts = std::mem::take(&mut function[block].insts);
+        let mut builder = Builder::new(function, block);
+        for value in insts {
+            let Some(guard) = builder.function[value].guard.take() else {
+                builder.keep(value);
+                continue;
+            };
+            let inst = builder.function[value].clone();
+            let [inside, after] = [(); 2].map(|()| builder.function.new_block());
+            builder.function.layout.extend([inside, after]);
+            let gives = inst.ty != Type::Void;
+            let skipped = gives
+                .then(|| builder.constant(inst.ty, 0))
+                .into_iter()
+                .collect();
+            builder.branch(
+                guard,
+                inside,
+                anymetal_ir::Edge {
+                    target: after,
+                    args: skipped,
+                },
+            );
+            builder.block = inside;
+            let copy = builder.push(inst.op, inst.ty, &inst.args);
+            builder.jump(after, gives.then_some(copy).as_slice());
+            builder.block = after;
+            if gives {
+                replacements.insert(value, builder.function.add_param(after, inst.ty));
+            }
+        }
+        builder.function[builder.block].terminator = terminator;
+    }
+    replacements.apply(function);
+}
+
+fn refuse_odd_accesses(function: &Function) -> Result<(), Unsupported> {
+    let accesses = function
+        .insts()
+        .filter(|&value| function[value].op.is_access());
+    let mut widths = accesses.map(|access| function.accessed_type(access).bits());
+    match widths.find(|bits| ![8, 16, 32, 64].contains(bits)) {
+        Some(bits) => Err(Unsupported::new(format!("a {bits}-bit integer in memory"))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,121 @@
+//! Sends one thread's code through LLVM's optimiser and reads the result back.
+
+use anymetal_ir::llvm::{self, Dialect, Index, Operand, Operands, Reader, Writer};
+use anymetal_ir::{
+    Function, Global, GlobalData, Module, Op, PrimaryMap, Query, Storage, Type, Value,
+};
+use anymetal_toolchain::Toolchain;
+
+use crate::{Error, Prepared, Variant};
+
+/// NVPTX stands for any device: it tells the optimiser that branches diverge and that 64-bit
+/// arithmetic is dear. Partial unrolling is left to the back ends' own compiles.
+const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -march=sm_90 -Xclang -target-feature \
+    -Xclang +ptx80 -x ir -O2 -fno-vectorize -fno-slp-vectorize -mllvm -unroll-runtime=false \
+    -mllvm -unroll-allow-partial=false -w -S -emit-llvm - -o -";
+
+const ATTRIBUTES: &str = r#"convergent nounwind null_pointer_is_valid "no-builtins" "no-jump-tables"="true" "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
+
+/// Gives the optimised function, and the globals with any that the optimiser added.
+pub fn optimize(
+    function: &Function,
+    prepared: &Prepared,
+    variant: &Variant,
+    toolchain: &Toolchain,
+) -> Result<(Function, PrimaryMap<Global, GlobalData>), Error> {
+    let mut out = Writer::default();
+    for (global, data) in &prepared.globals {
+        if prepared.hidden_globals.contains(global) {
+            out.top_level(declaration(prepared, variant, global));
+        } else if data.storage != Storage::Threadgroup {
+            out.top_level(llvm::global_definition(global, data));
+        }
+    }
+    out.top_level(format_args!("define void @kernel() {ATTRIBUTES} {{"));
+    let start = out.new_label();
+    out.start(start);
+    llvm::body(
+        &mut out,
+        function,
+        &mut Operands::default(),
+        &mut ForOptimizer { prepared, variant },
+    );
+    out.top_level("}");
+
+    let text = toolchain.clang(ARGUMENTS.split_whitespace(), &out.finish())?;
+    let text = String::from_utf8_lossy(&text);
+    let index = Index::new(&text);
+    let mut reader = Reader::new(&index);
+    reader.module = Module {
+        globals: prepared.globals.clone(),
+        ..Module::default()
+    };
+    for global in prepared.hidden_globals.iter() {
+        reader.define_global(&global.to_string(), global);
+    }
+    let id = reader.function("kernel")?;
+    let mut module = reader.into_module();
+    let function = std::mem::replace(&mut module.functions[id], Function::new("", Type::Void));
+    Ok((function, module.globals))
+}
+
+/// A declared size lets loads be hoisted, and unlike a defined one it proves nothing wrong.
+fn declaration(prepared: &Prepared, variant: &Variant, global: Global) -> String {
+    let size = match prepared.globals[global].storage {
+        Storage::Binding(position) => variant.fixed_size(position).unwrap_or(0),
+        _ => 0,
+    };
+    let is_constant =
+        prepared.unchanging_globals.contains(global) && !may_overlap(prepared, variant, global);
+    let kind = if is_constant { "constant" } else { "global" };
+    format!(
+        "@{global} = external {kind} [{size} x i8], align {}",
+        if size > 0 { 16 } else { 1 }
+    )
+}
+
+fn may_overlap(prepared: &Prepared, variant: &Variant, global: Global) -> bool {
+    matches!(prepared.globals[global].storage, Storage::Binding(position)
+        if variant.overlapping
+            && variant.fixed_size(position).is_none()
+            && !prepared.is_threadgroup(global))
+}
+
+struct ForOptimizer<'a> {
+    prepared: &'a Prepared,
+    variant: &'a Variant,
+}
+
+impl Dialect for ForOptimizer<'_> {
+    fn write(
+        &mut self,
+        out: &mut Writer,
+        function: &Function,
+        value: Value,
+        operands: &mut Operands,
+    ) -> Operand {
+        match function[value].op {
+            Op::Query(Query::LocalIndex) => {
+                out.declare("declare i32 @__am_local_index() nounwind willreturn nosync speculatable memory(none)");
+                let threads = self.variant.threads();
+                out.assign(
+                    Type::I32,
+                    1,
+                    format_args!("call noundef range(i32 0, {threads}) i32 @__am_local_index()"),
+                )
+            }
+            // Distinct globals never alias, but the results of two unknown functions may.
+            Op::Global(global) if may_overlap(self.prepared, self.variant, global) => {
+                let address = llvm::instruction(out, function, value, operands);
+                let object = Operand::constant(Type::I32, 1, global.as_u32());
+                out.pure(
+                    Op::Opaque,
+                    Type::Ptr,
+                    function[value].math,
+                    &[&address, &object],
+                )
+            }
+            _ => llvm::instruction(out, function, value, operands),
+        }
+    }
+}

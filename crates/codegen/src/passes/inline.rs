@@ -1,0 +1,198 @@
+//! Makes a kernel one function, tidying each callee before it is copied.
+
+use anymetal_ir::{
+    Access, Block, Builder, Function, FunctionId, GlobalData, Kernel, LocalData, Module, Op,
+    SecondaryMap, Storage, Terminator, Type, Unsupported, Value,
+};
+
+use super::pin::pin_loops;
+use super::scalarize::scalarize;
+use super::{Copies, Replacements, prepend_entry, remove_unreachable, simplify};
+
+/// The most instructions that a kernel may have once it is inlined.
+const MOST_INSTRUCTIONS: usize = 4_000_000;
+
+/// Gives the entry function with no calls and no private globals left.
+pub fn flatten(kernel: &mut Kernel) -> Result<Function, Unsupported> {
+    let mut done = SecondaryMap::new();
+    flatten_function(&mut kernel.module, kernel.entry, &mut done)?;
+    let mut function = take(&mut kernel.module, kernel.entry);
+    localize_private_globals(&mut function, &mut kernel.module)?;
+    tidy(&mut function);
+    Ok(function)
+}
+
+fn take(module: &mut Module, id: FunctionId) -> Function {
+    std::mem::replace(&mut module.functions[id], Function::new("", Type::Void))
+}
+
+/// `done` holds, for each finished function, whether it has convergent operations.
+fn flatten_function(
+    module: &mut Module,
+    id: FunctionId,
+    done: &mut SecondaryMap<FunctionId, Option<bool>>,
+) -> Result<(), Unsupported> {
+    let mut function = take(module, id);
+    let mut size = 0;
+    for value in function.insts() {
+        if let Op::Call(callee) = function[value].op {
+            if done[callee].is_none() {
+                flatten_function(module, callee, done)?;
+            }
+            let callee = &module.functions[callee];
+            size += callee
+                .layout
+                .iter()
+                .map(|&block| callee[block].insts.len() + 1)
+                .sum::<usize>();
+        }
+    }
+    if size > MOST_INSTRUCTIONS {
+        return Err(Unsupported::new(format!(
+            "a kernel of more than {MOST_INSTRUCTIONS} instructions"
+        )));
+    }
+    pin_loops(&mut function, |callee| done[callee] == Some(true));
+    remove_unreachable(&mut function);
+    inline_calls(&mut function, module);
+    tidy(&mut function);
+    done[id] = Some(
+        function
+            .insts()
+            .any(|value| function[value].op.is_convergent()),
+    );
+    module.functions[id] = function;
+    Ok(())
+}
+
+fn tidy(function: &mut Function) {
+    // Each round can turn a pointer that was held in a local into a plain address.
+    scalarize(function);
+    simplify(function);
+    while scalarize(function) {
+        simplify(function);
+    }
+}
+
+fn inline_calls(function: &mut Function, module: &Module) {
+    let mut replacements = Replacements::default();
+    for mut block in std::mem::take(&mut function.layout) {
+        function.layout.push(block);
+        let terminator = std::mem::take(&mut function[block].terminator);
+        for value in std::mem::take(&mut function[block].insts) {
+            match function[value].op {
+                Op::Call(callee) => {
+                    block = inline(
+                        function,
+                        block,
+                        value,
+                        &module.functions[callee],
+                        &mut replacements,
+                    )
+                }
+                _ => function[block].insts.push(value),
+            }
+        }
+        function[block].terminator = terminator;
+    }
+    replacements.apply(function);
+}
+
+/// Ends `block` with a copy of the callee, and gives the block where the caller goes on.
+fn inline(
+    function: &mut Function,
+    block: Block,
+    call: Value,
+    callee: &Function,
+    replacements: &mut Replacements,
+) -> Block {
+    let mut copies = Copies::default();
+    for value in callee
+        .layout
+        .iter()
+        .flat_map(|&block| callee.uses_in(block))
+    {
+        let inst = &callee[value];
+        if inst.op.is_constant() {
+            copies.values.entry(value).or_insert_with(|| match inst.op {
+                Op::Local(local) => function.add_local(callee[local].clone()),
+                op => function.intern(op, inst.ty),
+            });
+        }
+    }
+    copies.add(function, Some(callee), &callee.layout);
+    let args = function[call].args.clone();
+    Builder::new(function, block).jump(copies.block(callee.entry()), &args);
+
+    let after = function.new_block();
+    if callee.result != Type::Void {
+        replacements.insert(call, function.add_param(after, callee.result));
+    }
+    for copy in callee.layout.iter().map(|&block| copies.block(block)) {
+        if let Terminator::Return(result) = function[copy].terminator {
+            Builder::new(function, copy).jump(after, result.as_slice());
+        }
+        function.layout.push(copy);
+    }
+    function.layout.push(after);
+    after
+}
+
+/// Turns each private global into a local that starts as a copy of a constant.
+fn localize_private_globals(
+    function: &mut Function,
+    module: &mut Module,
+) -> Result<(), Unsupported> {
+    let is_private = |data: &GlobalData| matches!(data.storage, Storage::Private(_));
+    for data in module.globals.values() {
+        if let Storage::Constant(contents) | Storage::Private(contents) = &data.storage
+            && let Some(&(_, target)) = contents
+                .pointers
+                .iter()
+                .find(|pointer| is_private(&module.globals[pointer.1]))
+        {
+            let name = &module.globals[target].name;
+            return Err(Unsupported::new(format!(
+                "the address of `{name}`, which is computed at run time, in a constant"
+            )));
+        }
+    }
+    let mut replacements = Replacements::default();
+    let mut initializations = Vec::new();
+    for (global, data) in &mut module.globals {
+        let Storage::Private(contents) = &data.storage else {
+            continue;
+        };
+        let unit = 1 << (data.size | 4 | u64::from(data.align)).trailing_zeros();
+        let local = function.add_local(LocalData {
+            name: data.name[..].into(),
+            align: data.align,
+            ..LocalData::array(Type::int_of_bytes(unit), data.size / unit)
+        });
+        let address = function.global_address(global);
+        replacements.insert(address, local);
+        let is_zero = contents.pointers.is_empty() && contents.bytes.iter().all(|&byte| byte == 0);
+        initializations.push((
+            local,
+            Some(address).filter(|_| !is_zero),
+            data.size,
+            Access::plain(data.align),
+        ));
+        data.storage = Storage::Constant(contents.clone());
+    }
+    replacements.apply(function);
+    let (mut builder, _) = prepend_entry(function);
+    for (local, source, size, access) in initializations {
+        let (zero, size) = (
+            builder.constant(Type::I8, 0),
+            builder.constant(Type::I64, size),
+        );
+        let op = if source.is_some() {
+            Op::Copy(access)
+        } else {
+            Op::Fill(access)
+        };
+        builder.push(op, Type::Void, &[local, source.unwrap_or(zero), size]);
+    }
+    Ok(())
+}
