@@ -34,7 +34,10 @@ impl Backend {
     /// How many devices it has, or why it has none.
     pub fn count(self) -> Result<usize> {
         match self {
-            Self::Metal => Err(not_built()),
+            #[cfg(target_os = "macos")]
+            Self::Metal => crate::metal::count(),
+            #[cfg(not(target_os = "macos"))]
+            Self::Metal => Err(needs("macOS")),
             #[cfg(target_os = "linux")]
             Self::Cuda => crate::cuda::count(),
             #[cfg(not(target_os = "linux"))]
@@ -47,7 +50,10 @@ impl Backend {
     /// Opens a device; `index` is below [`Self::count`].
     pub fn open(self, index: usize) -> Result<Arc<dyn Device>> {
         match self {
-            Self::Metal => Err(not_built()),
+            #[cfg(target_os = "macos")]
+            Self::Metal => crate::metal::open(index),
+            #[cfg(not(target_os = "macos"))]
+            Self::Metal => Err(needs("macOS")),
             #[cfg(target_os = "linux")]
             Self::Cuda => crate::cuda::open(index),
             #[cfg(target_os = "linux")]
@@ -61,8 +67,4 @@ impl Backend {
 
 fn needs(system: &str) -> Error {
     Error::Device(format!("it needs {system}"))
-}
-
-fn not_built() -> Error {
-    Error::Device("this back end is not built".to_owned())
 }

@@ -91,7 +91,7 @@ pub enum Storage {
     /// The host and the device both reach it.
     #[default]
     Shared,
-    /// As `Shared`, but a Mac's discrete GPU keeps a copy of its own, which is kept up to date for you.
+    /// Metal's mode for discrete GPUs. It behaves as `Shared`, with nothing to synchronise by hand.
     Managed,
     /// Only the device reaches it.
     Private,

@@ -19,6 +19,7 @@ mod geometry;
 pub mod host;
 mod info;
 mod interpreter;
+mod metal;
 pub mod portable;
 pub mod spin;
 
@@ -138,18 +139,20 @@ pub trait Buffer: Any + Send + Sync {
     /// Ends a view that was opened with `access`. Batches may be unfinished.
     fn close_view(&self, access: Access);
 
-    /// Copies the newest contents to the host, whatever the storage, without needing a mirror.
+    /// Copies the newest contents to the host, without needing a mirror.
     ///
     /// # Safety
     ///
-    /// The range is in bounds and not empty. No unfinished batch, and no host thread, writes the buffer.
+    /// The buffer is not private, and the range is in bounds and not empty. No unfinished batch,
+    /// and no host thread, writes the buffer.
     unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()>;
 
-    /// Copies from the host, whatever the storage. Open views see the change.
+    /// Copies from the host. Open views see the change.
     ///
     /// # Safety
     ///
-    /// The range is in bounds and not empty. No unfinished batch, and no host thread, uses the buffer.
+    /// The range is in bounds and not empty. No unfinished batch, and no host thread, uses the
+    /// buffer. A private buffer is written only from its start, before its first use.
     unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()>;
 }
 

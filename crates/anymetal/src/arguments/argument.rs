@@ -1,5 +1,7 @@
 //! One argument of a launch, and the Rust types that convert to it.
 
+use half::{bf16, f16};
+
 use super::{Element, ElementType, HostArray, Value};
 use crate::Buffer;
 use crate::memory::Region;
@@ -11,7 +13,7 @@ use crate::memory::Region;
 /// | `&Buffer<T>` | The buffer |
 /// | `&mut [T]`, `&mut Vec<T>`, `&mut [T; N]` | That memory, which holds the results afterwards |
 /// | `&[T]`, `&Vec<T>`, `&[T; N]` | That memory, for a parameter that is not writable |
-/// | A number, an array by value, or any other [`Value`] | It, converted to the declared type |
+/// | A number or a [`Value`] | It, converted to the declared type |
 pub struct Argument<'a>(pub(super) Kind<'a>);
 
 pub(super) enum Kind<'a> {
@@ -24,6 +26,7 @@ pub(super) enum Kind<'a> {
     Value(Value),
     Bytes(Vec<u8>),
     Threadgroup(usize),
+    Refused(String),
 }
 
 impl Argument<'_> {
@@ -37,6 +40,12 @@ impl Argument<'_> {
         Self(Kind::Bytes(bytemuck::bytes_of(value).to_vec()))
     }
 
+    /// Something that a binding could not convert. The launch reports `problem` with the parameter's name.
+    #[doc(hidden)]
+    pub fn refused(problem: String) -> Self {
+        Self(Kind::Refused(problem))
+    }
+
     /// A buffer of bytes that stands for an array of `element`, whose last axis has this length.
     pub fn typed_buffer(buffer: &Buffer, element: ElementType, last_axis: Option<usize>) -> Self {
         Self(Kind::Buffer {
@@ -47,11 +56,18 @@ impl Argument<'_> {
     }
 }
 
-impl<T: Into<Value>> From<T> for Argument<'_> {
-    fn from(value: T) -> Self {
-        Self(Kind::Value(value.into()))
-    }
+// Arrays by value are left out, so that a forgotten `&mut` does not compile.
+macro_rules! from_values {
+    ($($value:ty),*) => {$(
+        impl From<$value> for Argument<'_> {
+            fn from(value: $value) -> Self {
+                Self(Kind::Value(value.into()))
+            }
+        }
+    )*};
 }
+
+from_values!(Value, bool, i8, u8, i16, u16, i32, u32, i64, u64, isize, usize, f16, bf16, f32, f64);
 
 impl<T: Element> From<&Buffer<T>> for Argument<'_> {
     fn from(buffer: &Buffer<T>) -> Self {

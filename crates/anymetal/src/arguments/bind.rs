@@ -135,6 +135,7 @@ pub(crate) unsafe fn bind_all<'a>(
         let declared = &slot.parameter.element;
         let refusal = |problem| Err(slot.error(problem));
         match (slot.parameter.kind, kind) {
+            (_, Kind::Refused(problem)) => return refusal(problem.as_str()),
             (ParameterKind::Threadgroup, Kind::Threadgroup(length)) => {
                 builder.push_threadgroup(*length)
             }

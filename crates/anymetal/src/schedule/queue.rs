@@ -70,9 +70,10 @@ impl Recover for Served {
 
 static SERVED: Guarded<Served> = Guarded::new(Served(Vec::new()));
 
-/// Waits until no queue can go further and every callback has returned.
-pub fn wait_for_all_work() {
-    Lock::take().wait_until(|lock| {
+/// Waits until no queue can go further and every callback has returned, and tells whether
+/// that came within `timeout`.
+pub fn wait_for_all_work(timeout: Duration) -> bool {
+    let (_lock, is_quiet) = Lock::take().wait_at_most(timeout, |lock| {
         // Each worker holds its queue too, so these clones are never the last.
         let queues = SERVED.get(lock).0.clone();
         let is_quiet = |state: &State| {
@@ -80,6 +81,7 @@ pub fn wait_for_all_work() {
         };
         queues.iter().all(|queue| is_quiet(queue.state.get(lock))) && callbacks::are_done(lock)
     });
+    is_quiet
 }
 
 impl State {

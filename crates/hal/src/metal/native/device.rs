@@ -1,0 +1,155 @@
+//! Finds Metal's devices and describes them.
+
+use std::ptr::NonNull;
+use std::sync::{Arc, OnceLock};
+
+use anymetal_reflect::{CompileOptions, Source};
+use objc2::rc::autoreleasepool;
+use objc2_foundation::NSProcessInfo;
+use objc2_metal::{MTLCopyAllDevices, MTLCreateSystemDefaultDevice, MTLDevice, MTLGPUFamily};
+
+use super::buffer::Buffer;
+use super::library::Library;
+use super::object::Object;
+use super::queue::Queue;
+use crate::{Bounds, DeviceInfo, Error, Limits, Result, Storage, fork};
+
+// `MTLCreateSystemDefaultDevice` finds nothing unless this is linked.
+#[link(name = "CoreGraphics", kind = "framework")]
+unsafe extern "C" {}
+
+/// The first with `MTLBinding`, the reflection that we read.
+const OLDEST_MACOS: u32 = 13;
+/// Metal does not tell a GPU's size; this suits the larger ones.
+const PARALLEL_GROUPS: u32 = 128;
+
+/// What the first look at the system found.
+struct System {
+    macos: u32,
+    /// The default device, and then the others.
+    devices: Vec<Object<dyn MTLDevice>>,
+    fork_generation: u64,
+}
+
+struct Device {
+    raw: Object<dyn MTLDevice>,
+    macos: u32,
+    info: DeviceInfo,
+}
+
+pub(crate) fn count() -> Result<usize> {
+    match system() {
+        System { macos, .. } if *macos < OLDEST_MACOS => Err(Error::Device(format!(
+            "it needs macOS {OLDEST_MACOS} or later"
+        ))),
+        System { devices, .. } if devices.is_empty() => {
+            Err(Error::Device("Metal reports no GPU".to_owned()))
+        }
+        System { devices, .. } => Ok(devices.len()),
+    }
+}
+
+pub(crate) fn open(index: usize) -> Result<Arc<dyn crate::Device>> {
+    let System {
+        macos,
+        devices,
+        fork_generation,
+    } = system();
+    if *fork_generation != fork::generation() {
+        return Err(Error::Device(
+            "Metal cannot be used after a fork".to_owned(),
+        ));
+    }
+    let raw = devices[index].clone();
+    Ok(Arc::new(Device {
+        info: autoreleasepool(|_| describe(&raw)),
+        macos: *macos,
+        raw,
+    }))
+}
+
+fn system() -> &'static System {
+    static SYSTEM: OnceLock<System> = OnceLock::new();
+    SYSTEM.get_or_init(|| {
+        autoreleasepool(|_| {
+            let macos = NSProcessInfo::processInfo()
+                .operatingSystemVersion()
+                .majorVersion as u32;
+            let mut devices = Vec::new();
+            if macos >= OLDEST_MACOS {
+                let default = MTLCreateSystemDefaultDevice().map(|device| device.registryID());
+                devices.extend(MTLCopyAllDevices().iter().map(Object::from));
+                devices.sort_by_key(|device| {
+                    (Some(device.registryID()) != default, device.registryID())
+                });
+            }
+            System {
+                macos,
+                devices,
+                fork_generation: fork::generation(),
+            }
+        })
+    })
+}
+
+fn describe(device: &Object<dyn MTLDevice>) -> DeviceInfo {
+    let sides = device.maxThreadsPerThreadgroup();
+    let is_apple = device.supportsFamily(MTLGPUFamily::Apple1);
+    DeviceInfo {
+        name: device.name().to_string(),
+        low_power: device.isLowPower(),
+        headless: device.isHeadless(),
+        removable: device.isRemovable(),
+        unified_memory: device.hasUnifiedMemory(),
+        registry_id: device.registryID(),
+        limits: Limits {
+            max_threads_per_group: sides.width as u32,
+            max_group_size: [sides.width, sides.height, sides.depth].map(|side| side as u32),
+            max_threadgroup_memory: device.maxThreadgroupMemoryLength(),
+            constant_offset_alignment: if is_apple { 4 } else { 32 },
+            ..Limits::apple(device.maxBufferLength())
+        },
+        parallel_groups: PARALLEL_GROUPS,
+        survives_fork: false,
+    }
+}
+
+impl crate::Device for Device {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn compile(
+        &self,
+        source: &Source,
+        options: &CompileOptions,
+        _: Bounds,
+    ) -> Result<Box<dyn crate::Library>> {
+        Ok(Box::new(autoreleasepool(|_| {
+            Library::compile(&self.raw, self.macos, source, options)
+        })?))
+    }
+
+    fn load_metallib(&self, contents: &[u8], _: Bounds) -> Result<Box<dyn crate::Library>> {
+        Ok(Box::new(autoreleasepool(|_| {
+            Library::load(&self.raw, contents)
+        })?))
+    }
+
+    fn allocate(&self, length: usize, storage: Storage) -> Result<Arc<dyn crate::Buffer>> {
+        Ok(Arc::new(autoreleasepool(|_| {
+            Buffer::allocate(&self.raw, length, storage)
+        })?))
+    }
+
+    unsafe fn wrap(&self, start: NonNull<u8>, length: usize) -> Result<Arc<dyn crate::Buffer>> {
+        // SAFETY: the caller's promise is the same.
+        Ok(Arc::new(autoreleasepool(|_| unsafe {
+            Buffer::wrap(&self.raw, start, length)
+        })?))
+    }
+
+    fn queue(&self) -> Result<Box<dyn crate::Queue>> {
+        Ok(Box::new(autoreleasepool(|_| Queue::new(&self.raw))?))
+    }
+}

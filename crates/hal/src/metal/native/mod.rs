@@ -1,0 +1,10 @@
+//! The calls into Metal. Each entry point opens an autorelease pool, since callers have none.
+
+mod buffer;
+mod device;
+mod kernel;
+mod library;
+mod object;
+mod queue;
+
+pub(crate) use device::{count, open};

@@ -1,0 +1,244 @@
+//! Encodes each batch as one command buffer. Metal's hazard tracking keeps the commands in order.
+
+use std::collections::VecDeque;
+use std::ptr::{self, NonNull};
+use std::time::Duration;
+
+use objc2::rc::autoreleasepool;
+use objc2_foundation::NSRange;
+use objc2_metal::{
+    MTLBlitCommandEncoder, MTLCommandBuffer, MTLCommandBufferStatus, MTLCommandEncoder,
+    MTLCommandQueue, MTLComputeCommandEncoder, MTLDevice, MTLGPUFamily, MTLSize,
+};
+
+use super::buffer::Buffer;
+use super::kernel::Kernel;
+use super::object::{Object, created};
+use crate::{Access, Argument, Command, Dispatch, Error, Grid, Kernel as _, Result, Timing};
+
+/// More than the layer above ever leaves unfinished, so that asking for one never blocks.
+const MOST_COMMAND_BUFFERS: usize = 128;
+/// Metal takes a length of zero for no binding at all.
+const LEAST_THREADGROUP_BYTES: usize = 16;
+
+pub(super) struct Queue {
+    raw: Object<dyn MTLCommandQueue>,
+    has_partial_groups: bool,
+    unfinished: VecDeque<Object<dyn MTLCommandBuffer>>,
+}
+
+impl Queue {
+    pub(super) fn new(device: &Object<dyn MTLDevice>) -> Result<Self> {
+        Ok(Self {
+            raw: created(
+                device.newCommandQueueWithMaxCommandBufferCount(MOST_COMMAND_BUFFERS),
+                "a command queue",
+            )?,
+            has_partial_groups: [MTLGPUFamily::Apple4, MTLGPUFamily::Mac2]
+                .into_iter()
+                .any(|family| device.supportsFamily(family)),
+            unfinished: VecDeque::new(),
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`crate::Queue::start`].
+    unsafe fn encode(&self, commands: &[Command]) -> Result<Object<dyn MTLCommandBuffer>> {
+        // Checked beforehand, since an encoder must not be released while it is open.
+        if !self.has_partial_groups && commands.iter().any(has_partial_groups) {
+            return Err(Error::Device(
+                "this GPU runs only whole threadgroups; make the grid a multiple of the group size"
+                    .to_owned(),
+            ));
+        }
+        let command_buffer = created(self.raw.commandBuffer(), "a command buffer")?;
+        let is_dispatch = |command: &Command| matches!(command, Command::Dispatch(_));
+        for run in commands.chunk_by(|first, second| is_dispatch(first) == is_dispatch(second)) {
+            if is_dispatch(&run[0]) {
+                let encoder = created(command_buffer.computeCommandEncoder(), "a compute encoder")?;
+                for command in run {
+                    if let Command::Dispatch(dispatch) = command {
+                        // SAFETY: the caller's promise is the same.
+                        unsafe { encode_dispatch(&encoder, dispatch) };
+                    }
+                }
+                encoder.endEncoding();
+                continue;
+            }
+            // Metal promises to order hazards between encoders, but not within a blit encoder.
+            for command in run {
+                let encoder = created(command_buffer.blitCommandEncoder(), "a blit encoder")?;
+                // SAFETY: the caller's promise is the same.
+                unsafe { encode_blit(&encoder, command) };
+                encoder.endEncoding();
+            }
+        }
+        Ok(command_buffer)
+    }
+}
+
+impl crate::Queue for Queue {
+    unsafe fn start(&mut self, commands: &[Command], _: Timing) -> Result<()> {
+        // SAFETY: the caller's promise is the same. A batch with copied memory runs alone.
+        autoreleasepool(|_| unsafe {
+            for_each_copy(commands, |host, copy, length, _| {
+                ptr::copy_nonoverlapping(host, copy, length)
+            });
+            let command_buffer = self.encode(commands)?;
+            command_buffer.commit();
+            self.unfinished.push_back(command_buffer);
+            Ok(())
+        })
+    }
+
+    unsafe fn finish(&mut self, commands: &[Command], _: Timing) -> Result<Duration> {
+        autoreleasepool(|_| {
+            let time = self
+                .unfinished
+                .pop_front()
+                .map_or(Ok(Duration::ZERO), |oldest| wait(&oldest))?;
+            for_each_copy(commands, |host, copy, length, access| {
+                if access == Access::ReadWrite {
+                    // SAFETY: the range is in bounds, and the batch's to write.
+                    unsafe { ptr::copy_nonoverlapping(copy, host, length) };
+                }
+            });
+            Ok(time)
+        })
+    }
+}
+
+/// Waits for a committed command buffer, and gives its time on the GPU.
+pub(super) fn wait(command_buffer: &Object<dyn MTLCommandBuffer>) -> Result<Duration> {
+    command_buffer.waitUntilCompleted();
+    if command_buffer.status() == MTLCommandBufferStatus::Error {
+        let reason = command_buffer.error().map_or_else(
+            || "no reason given".to_owned(),
+            |error| error.localizedDescription().to_string(),
+        );
+        return Err(Error::Kernel(format!(
+            "Metal stopped the commands: {reason}"
+        )));
+    }
+    Ok(
+        Duration::try_from_secs_f64(command_buffer.GPUEndTime() - command_buffer.GPUStartTime())
+            .unwrap_or_default(),
+    )
+}
+
+/// Visits each range of host memory of which Metal has only a copy: its two addresses, its length and its use.
+fn for_each_copy(commands: &[Command], mut visit: impl FnMut(*mut u8, *mut u8, usize, Access)) {
+    for command in commands {
+        command.for_each_range(|range, access| {
+            if let Some((host, copy)) = Buffer::copies(range) {
+                visit(host, copy, range.length, access);
+            }
+        });
+    }
+}
+
+fn has_partial_groups(command: &Command) -> bool {
+    matches!(command, Command::Dispatch(Dispatch { grid: Grid::Threads(threads), group_size, .. }) if whole_groups(*threads, *group_size).is_none())
+}
+
+fn whole_groups(threads: [u32; 3], group_size: [u32; 3]) -> Option<[u32; 3]> {
+    (0..3)
+        .all(|axis| threads[axis].is_multiple_of(group_size[axis]))
+        .then(|| [0, 1, 2].map(|axis| threads[axis] / group_size[axis]))
+}
+
+fn size(counts: [u32; 3]) -> MTLSize {
+    let [width, height, depth] = counts.map(|count| count as usize);
+    MTLSize {
+        width,
+        height,
+        depth,
+    }
+}
+
+/// # Safety
+///
+/// As for [`crate::Queue::start`].
+unsafe fn encode_dispatch(encoder: &Object<dyn MTLComputeCommandEncoder>, dispatch: &Dispatch) {
+    let kernel = dispatch.downcast_kernel::<Kernel>();
+    encoder.setComputePipelineState(&kernel.pipeline);
+    let group_size = size(dispatch.group_size);
+    // SAFETY: the indices are the pipeline's own, and ranges, alignments and lengths have been
+    // checked. The command buffer retains buffers, and copies bytes.
+    unsafe {
+        for (parameter, argument) in kernel.info().parameters.iter().zip(&dispatch.arguments) {
+            let index = parameter.index as usize;
+            match argument {
+                Argument::Buffer(range) => {
+                    let (buffer, offset) = Buffer::resolve(range);
+                    encoder.setBuffer_offset_atIndex(Some(buffer), offset, index);
+                }
+                Argument::Bytes(bytes) => encoder.setBytes_length_atIndex(
+                    NonNull::from(&bytes[..]).cast(),
+                    bytes.len(),
+                    index,
+                ),
+                Argument::Threadgroup(length) => encoder.setThreadgroupMemoryLength_atIndex(
+                    LEAST_THREADGROUP_BYTES.max(*length),
+                    index,
+                ),
+            }
+        }
+        match &dispatch.grid {
+            Grid::Groups(groups) => {
+                encoder.dispatchThreadgroups_threadsPerThreadgroup(size(*groups), group_size)
+            }
+            Grid::Threads(threads) => match whole_groups(*threads, dispatch.group_size) {
+                Some(groups) => {
+                    encoder.dispatchThreadgroups_threadsPerThreadgroup(size(groups), group_size)
+                }
+                None => encoder.dispatchThreads_threadsPerThreadgroup(size(*threads), group_size),
+            },
+            Grid::Indirect(counts) => {
+                let (buffer, offset) = Buffer::resolve(counts);
+                encoder.dispatchThreadgroupsWithIndirectBuffer_indirectBufferOffset_threadsPerThreadgroup(buffer, offset, group_size);
+            }
+        }
+        // Lengths persist in an encoder, where they would count against the next kernel's limit.
+        for (parameter, argument) in kernel.info().parameters.iter().zip(&dispatch.arguments) {
+            if let Argument::Threadgroup(_) = argument {
+                encoder.setThreadgroupMemoryLength_atIndex(0, parameter.index as usize);
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`crate::Queue::start`].
+unsafe fn encode_blit(encoder: &Object<dyn MTLBlitCommandEncoder>, command: &Command) {
+    match command {
+        Command::Copy {
+            source,
+            destination,
+        } => {
+            let ((from, from_offset), (to, to_offset)) =
+                (Buffer::resolve(source), Buffer::resolve(destination));
+            // SAFETY: the ranges are in bounds, whole words and apart.
+            unsafe {
+                encoder.copyFromBuffer_sourceOffset_toBuffer_destinationOffset_size(
+                    from,
+                    from_offset,
+                    to,
+                    to_offset,
+                    source.length,
+                )
+            };
+        }
+        Command::Fill { destination, value } => {
+            let (buffer, offset) = Buffer::resolve(destination);
+            encoder.fillBuffer_range_value(
+                buffer,
+                NSRange::new(offset, destination.length),
+                *value,
+            );
+        }
+        Command::Dispatch(_) => {}
+    }
+}

@@ -1,0 +1,106 @@
+//! Reads the report of Apple's compiler, which is clang's.
+
+use anymetal_reflect::{CompileError, Diagnostic, Location, Severity};
+
+use super::includes::Expanded;
+
+/// What Apple's run-time compiler calls the text that it was given.
+const PROGRAM: &str = "program_source";
+
+const LABELS: [(&str, Severity); 4] = [
+    (": fatal error: ", Severity::Error),
+    (": error: ", Severity::Error),
+    (": warning: ", Severity::Warning),
+    (": note: ", Severity::Note),
+];
+
+/// The errors with their notes, placed in the user's files. A report in any other form is kept whole.
+pub fn parse(report: &str, source: &Expanded) -> CompileError {
+    let mut diagnostics = Vec::new();
+    let mut follows_error = false;
+    for diagnostic in report.lines().filter_map(|line| parse_line(line, source)) {
+        if diagnostic.severity != Severity::Note {
+            follows_error = diagnostic.severity == Severity::Error;
+        }
+        diagnostics.extend(follows_error.then_some(diagnostic));
+    }
+    if diagnostics.is_empty() {
+        diagnostics.push(Diagnostic::error(report.trim(), None));
+    }
+    CompileError { diagnostics }
+}
+
+fn parse_line(text: &str, source: &Expanded) -> Option<Diagnostic> {
+    let labels = LABELS
+        .iter()
+        .filter_map(|&(label, severity)| Some((text.split_once(label)?, severity)));
+    let ((place, message), severity) = labels.min_by_key(|((place, _), _)| place.len())?;
+    let (place, column) = place.rsplit_once(':')?;
+    let (file, line) = place.rsplit_once(':')?;
+    let (line, column) = (line.parse().ok()?, column.parse().ok()?);
+    // Some systems put a sentence before the first line.
+    let in_program = file
+        .ends_with(PROGRAM)
+        .then(|| source.locate(line, column))
+        .flatten();
+    let location = in_program.unwrap_or_else(|| Location {
+        file: file.to_owned(),
+        line,
+        column,
+        text: None,
+    });
+    Some(Diagnostic {
+        severity,
+        message: message.to_owned(),
+        location: Some(location),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use anymetal_reflect::{CompileOptions, Source};
+
+    use super::*;
+
+    fn explain(report: &str) -> String {
+        let options = CompileOptions {
+            defines: [("N".to_owned(), "1".to_owned())].into(),
+            ..CompileOptions::default()
+        };
+        parse(
+            report,
+            &Expanded::new(&Source::from_text("int unused;\nx = f(y);"), &options).unwrap(),
+        )
+        .to_string()
+    }
+
+    #[test]
+    fn errors_and_their_notes_point_into_the_users_source() {
+        let report = "Compilation failed: \n\n\
+            program_source:2:5: warning: unused variable 'unused'\nint unused;\n    ^\n\
+            program_source:2:5: note: about the warning\n\
+            program_source:3:5: error: no matching function: note: none\nx = f(y);\n    ^\n\
+            /System/Library/include/metal/metal_math:12:3: note: candidate function\n";
+        assert_eq!(
+            explain(report),
+            "<source>:2:5: error: no matching function: note: none\n    2 | x = f(y);\n      |     ^\n\
+             /System/Library/include/metal/metal_math:12:3: note: candidate function"
+        );
+    }
+
+    #[test]
+    fn a_fatal_error_is_an_error() {
+        assert!(
+            explain("program_source:2:1: fatal error: 'a.h' file not found")
+                .starts_with("<source>:1:1: error: 'a.h'")
+        );
+    }
+
+    #[test]
+    fn an_unknown_report_is_kept() {
+        assert_eq!(
+            explain("Compiler encountered an internal error\n"),
+            "error: Compiler encountered an internal error"
+        );
+    }
+}

@@ -1,0 +1,416 @@
+//! Maps Apple's reflection to ours.
+//!
+//! Apple names no struct, gives no size for a nested one, and reports a packed vector as a plain
+//! one. Offsets, strides and the outermost size settle all that matters for the bytes.
+
+use anymetal_reflect::{ConstantValue, DataType, Field, Parameter, ParameterKind, Scalar, Shape};
+
+/// A type as Apple describes it.
+pub enum Type {
+    /// An `MTLDataType` that needs no more description.
+    Basic(usize),
+    /// Members with their names and offsets.
+    Struct(Vec<(String, u64, Type)>),
+    Array {
+        element: Box<Type>,
+        length: u64,
+        stride: u64,
+    },
+}
+
+/// A resource of a pipeline as Apple describes it.
+pub struct Binding {
+    pub name: String,
+    pub kind: ParameterKind,
+    pub index: u32,
+    pub writable: bool,
+    /// The type, size and alignment of what it points to.
+    pub element: (Type, u64, u64),
+}
+
+const POINTER: usize = 60;
+/// The one member of the struct that Apple's library makes an atomic of.
+const ATOMIC_MEMBER: &str = "__s";
+
+/// The `MTLDataType` of each scalar. Its vectors follow it, and then its matrices if it has any.
+const SCALARS: [(usize, Scalar); 12] = [
+    (3, Scalar::Float),
+    (16, Scalar::Half),
+    (29, Scalar::Int),
+    (33, Scalar::UInt),
+    (37, Scalar::Short),
+    (41, Scalar::UShort),
+    (45, Scalar::Char),
+    (49, Scalar::UChar),
+    (53, Scalar::Bool),
+    (81, Scalar::Long),
+    (85, Scalar::ULong),
+    (121, Scalar::BFloat),
+];
+
+/// The parameters in the order of positional arguments.
+pub fn parameters(bindings: Vec<Binding>) -> Vec<Parameter> {
+    let mut parameters: Vec<_> = bindings.into_iter().map(parameter).collect();
+    parameters.sort_by_key(|parameter| (parameter.kind, parameter.index));
+    parameters
+}
+
+fn parameter(binding: Binding) -> Parameter {
+    let Binding {
+        name,
+        kind,
+        index,
+        writable,
+        element: (reported, size, alignment),
+    } = binding;
+    let (size, alignment) = (size.max(1), alignment.max(1));
+    let element = DataType {
+        alignment,
+        ..exactly(&reported, size, alignment)
+    };
+    let type_name = match kind {
+        ParameterKind::Buffer if writable => format!("device {}*", element.name),
+        // Apple does not say whether it is `constant` or `const device`.
+        ParameterKind::Buffer => format!("const {}*", element.name),
+        ParameterKind::Threadgroup => format!("threadgroup {}*", element.name),
+        ParameterKind::Texture | ParameterKind::Sampler => kind.name().to_owned(),
+    };
+    Parameter {
+        name,
+        kind,
+        index,
+        type_name,
+        element,
+        writable,
+        optional: false,
+    }
+}
+
+/// The scalar, vector or matrix with this `MTLDataType`.
+pub fn basic_type(code: usize) -> Option<DataType> {
+    let &(first, scalar) = SCALARS.iter().rfind(|(first, _)| *first <= code)?;
+    match u32::try_from(code - first).ok()? {
+        0 => Some(DataType::scalar(scalar)),
+        step @ 1..4 => Some(DataType::vector(scalar, step + 1)),
+        step @ 4..13 if matches!(scalar, Scalar::Float | Scalar::Half) => Some(DataType::matrix(
+            scalar,
+            (step - 4) / 3 + 2,
+            (step - 4) % 3 + 2,
+        )),
+        _ => None,
+    }
+}
+
+/// The value of a scalar or vector type whose components are all one, or true.
+pub fn one(data_type: &DataType) -> ConstantValue {
+    let scalar = data_type.component().unwrap_or(Scalar::UChar);
+    let bits: u64 = match scalar {
+        Scalar::Float => 0x3f80_0000,
+        Scalar::BFloat => 0x3f80,
+        Scalar::Half => 0x3c00,
+        _ => 1,
+    };
+    ConstantValue(
+        bits.to_le_bytes()[..scalar.size() as usize]
+            .repeat((data_type.size / scalar.size()) as usize),
+    )
+}
+
+/// A type whose size is known.
+fn exactly(reported: &Type, size: u64, alignment: u64) -> DataType {
+    let data_type = within(reported, size, alignment);
+    match data_type.shape {
+        _ if data_type.size == size => data_type,
+        Shape::Struct(_) => DataType { size, ..data_type },
+        // A pointer to an array may be reported as one to its elements.
+        _ if data_type.size > 0 && size.is_multiple_of(data_type.size) => {
+            DataType::array(data_type.clone(), size / data_type.size)
+        }
+        _ => opaque(size),
+    }
+}
+
+/// A type that has at most `room` bytes, at an address with at most this alignment.
+fn within(reported: &Type, room: u64, alignment: u64) -> DataType {
+    let data_type = match reported {
+        Type::Basic(POINTER) => DataType {
+            name: "pointer".to_owned(),
+            size: 8,
+            alignment: 8,
+            shape: Shape::Pointer,
+        },
+        Type::Basic(code) => match basic_type(*code) {
+            Some(DataType {
+                shape: Shape::Vector { scalar, length, .. },
+                size,
+                ..
+            }) if size > room.min(alignment) => DataType::packed_vector(scalar, length),
+            other => other.unwrap_or_else(|| opaque(room)),
+        },
+        Type::Array {
+            element,
+            length,
+            stride,
+        } => DataType::array(
+            exactly(element, *stride, alignment_at(*stride, alignment)),
+            *length,
+        ),
+        Type::Struct(members) => structure(members, room, alignment),
+    };
+    if data_type.size <= room {
+        data_type
+    } else {
+        opaque(room)
+    }
+}
+
+fn structure(members: &[(String, u64, Type)], room: u64, alignment: u64) -> DataType {
+    let field = |(name, offset, reported): &(String, u64, Type)| {
+        let later = members
+            .iter()
+            .map(|(_, other, _)| *other)
+            .filter(|other| other > offset);
+        let end = later.fold(room, u64::min);
+        let data_type = within(
+            reported,
+            end.saturating_sub(*offset),
+            alignment_at(*offset, alignment),
+        );
+        Field {
+            name: name.clone(),
+            offset: *offset,
+            data_type,
+        }
+    };
+    let fields: Vec<Field> = members.iter().map(field).collect();
+    match &fields[..] {
+        [] => opaque(room),
+        [
+            Field {
+                name,
+                data_type:
+                    DataType {
+                        shape: Shape::Scalar(scalar),
+                        ..
+                    },
+                ..
+            },
+        ] if name == ATOMIC_MEMBER => DataType::atomic(*scalar),
+        // `array<T, N>` appears as a struct of the library's with one member.
+        [
+            Field {
+                name, data_type, ..
+            },
+        ] if name.starts_with("__") => data_type.clone(),
+        _ => {
+            let alignment = fields
+                .iter()
+                .map(|field| field.data_type.alignment)
+                .fold(1, u64::max);
+            let end = fields
+                .iter()
+                .map(|field| field.offset + field.data_type.size)
+                .fold(0, u64::max);
+            DataType {
+                name: "struct".to_owned(),
+                size: end.next_multiple_of(alignment).min(room),
+                alignment,
+                shape: Shape::Struct(fields),
+            }
+        }
+    }
+}
+
+/// The most that can be known of the alignment at `offset` from an aligned address.
+fn alignment_at(offset: u64, alignment: u64) -> u64 {
+    1 << (offset | alignment).trailing_zeros()
+}
+
+fn opaque(size: u64) -> DataType {
+    DataType {
+        size,
+        ..DataType::void()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FLOAT: Type = Type::Basic(3);
+    const FLOAT3: Type = Type::Basic(5);
+
+    fn buffer(name: &str, index: u32, element: (Type, u64, u64)) -> Binding {
+        Binding {
+            name: name.to_owned(),
+            kind: ParameterKind::Buffer,
+            index,
+            writable: index == 0,
+            element,
+        }
+    }
+
+    fn element(reported: Type, size: u64, alignment: u64) -> DataType {
+        parameter(buffer("x", 0, (reported, size, alignment))).element
+    }
+
+    fn members<const N: usize>(members: [(&str, u64, Type); N]) -> Type {
+        Type::Struct(
+            members
+                .map(|(name, offset, reported)| (name.to_owned(), offset, reported))
+                .into(),
+        )
+    }
+
+    fn layout(data_type: &DataType) -> Vec<(&str, u64)> {
+        let Shape::Struct(fields) = &data_type.shape else {
+            panic!("{data_type:?}")
+        };
+        fields
+            .iter()
+            .map(|field| (&*field.data_type.name, field.data_type.size))
+            .collect()
+    }
+
+    #[test]
+    fn codes_are_those_of_apples_enumeration() {
+        let name = |code| basic_type(code).map(|data_type| data_type.name);
+        let known = [
+            (3, "float"),
+            (6, "float4"),
+            (8, "float2x3"),
+            (13, "float4x2"),
+            (28, "half4x4"),
+            (29, "int"),
+            (36, "uint4"),
+            (56, "bool4"),
+            (86, "ulong2"),
+            (124, "bfloat4"),
+        ];
+        for (code, expected) in known {
+            assert_eq!(name(code).as_deref(), Some(expected));
+        }
+        assert_eq!(
+            [0, 2, 58, 89, 125].map(name),
+            [None, None, None, None, None]
+        );
+    }
+
+    #[test]
+    fn packed_vectors_are_told_by_their_room() {
+        assert_eq!(element(FLOAT3, 16, 16), DataType::vector(Scalar::Float, 3));
+        assert_eq!(
+            element(FLOAT3, 12, 4),
+            DataType::packed_vector(Scalar::Float, 3)
+        );
+        let mixed = members([
+            ("a", 0, FLOAT3),
+            ("b", 12, FLOAT),
+            ("c", 16, FLOAT3),
+            ("d", 32, FLOAT),
+            ("e", 36, FLOAT3),
+        ]);
+        assert_eq!(
+            layout(&element(mixed, 48, 16)),
+            [
+                ("packed_float3", 12),
+                ("float", 4),
+                ("float3", 16),
+                ("float", 4),
+                ("packed_float3", 12)
+            ]
+        );
+        let array = Type::Array {
+            element: Box::new(FLOAT3),
+            length: 2,
+            stride: 12,
+        };
+        assert_eq!(
+            layout(&element(members([("a", 0, array)]), 32, 16)),
+            [("packed_float3[2]", 24)]
+        );
+    }
+
+    #[test]
+    fn nested_structs_get_their_sizes() {
+        let inner = || members([("x", 0, FLOAT), ("flag", 4, Type::Basic(53))]);
+        let array = Type::Array {
+            element: Box::new(inner()),
+            length: 2,
+            stride: 8,
+        };
+        let outer = element(
+            members([
+                ("one", 0, inner()),
+                ("v", 16, FLOAT3),
+                ("many", 32, array),
+                ("p", 48, Type::Basic(POINTER)),
+            ]),
+            64,
+            16,
+        );
+        assert_eq!(outer.size, 64);
+        assert_eq!(
+            layout(&outer),
+            [
+                ("struct", 8),
+                ("float3", 16),
+                ("struct[2]", 16),
+                ("pointer", 8)
+            ]
+        );
+    }
+
+    #[test]
+    fn the_librarys_own_structs_are_seen_through() {
+        assert_eq!(
+            element(members([("__s", 0, Type::Basic(33))]), 4, 4),
+            DataType::atomic(Scalar::UInt)
+        );
+        let array = Type::Array {
+            element: Box::new(FLOAT),
+            length: 4,
+            stride: 4,
+        };
+        assert_eq!(
+            element(members([("__elems", 0, array)]), 16, 4).name,
+            "float[4]"
+        );
+        assert_eq!(element(FLOAT, 16, 4).name, "float[4]");
+        assert_eq!(element(Type::Basic(0), 0, 0), DataType::void());
+    }
+
+    #[test]
+    fn one_fills_its_type() {
+        assert_eq!(one(&DataType::scalar(Scalar::Bool)).0, [1]);
+        assert_eq!(
+            one(&DataType::vector(Scalar::Float, 3)).0,
+            1.0_f32.to_le_bytes().repeat(4)
+        );
+    }
+
+    #[test]
+    fn parameters_are_sorted_for_positional_arguments() {
+        let scratch = Binding {
+            kind: ParameterKind::Threadgroup,
+            ..buffer("scratch", 0, (Type::Basic(0), 4, 4))
+        };
+        let sorted = parameters(vec![
+            scratch,
+            buffer("k", 7, (FLOAT, 4, 4)),
+            buffer("x", 0, (FLOAT3, 16, 16)),
+        ]);
+        let spelt: Vec<_> = sorted
+            .iter()
+            .map(|parameter| (&*parameter.name, &*parameter.type_name))
+            .collect();
+        assert_eq!(
+            spelt,
+            [
+                ("x", "device float3*"),
+                ("k", "const float*"),
+                ("scratch", "threadgroup void*")
+            ]
+        );
+    }
+}
