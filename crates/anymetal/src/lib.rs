@@ -65,3 +65,8 @@ pub mod dynamic {
     pub use crate::arguments::{ElementType, HostArray, Record, RecordField};
     pub use crate::memory::HostView;
 }
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

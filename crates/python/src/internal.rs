@@ -18,11 +18,7 @@ pub(crate) fn _set_ziglang(path: PathBuf) {
 /// Waits until no queue can go further and every callback has returned.
 #[pyfunction]
 pub(crate) fn _wait_for_all_work(py: Python<'_>) -> PyResult<()> {
-    wait(py, None, |_| {
-        internal::wait_for_all_work();
-        Ok(true)
-    })
-    .map(drop)
+    wait(py, None, |timeout| Ok(internal::wait_for_all_work(timeout))).map(drop)
 }
 
 /// The reference interpreter.

@@ -67,7 +67,9 @@ macro_rules! from_values {
     )*};
 }
 
-from_values!(Value, bool, i8, u8, i16, u16, i32, u32, i64, u64, isize, usize, f16, bf16, f32, f64);
+from_values!(
+    Value, bool, i8, u8, i16, u16, i32, u32, i64, u64, isize, usize, f16, bf16, f32, f64
+);
 
 impl<T: Element> From<&Buffer<T>> for Argument<'_> {
     fn from(buffer: &Buffer<T>) -> Self {

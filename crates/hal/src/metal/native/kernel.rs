@@ -1,5 +1,7 @@
 //! Compute pipelines, and reading their reflection.
 
+use std::collections::BTreeSet;
+
 use anymetal_reflect::ParameterKind;
 use objc2::rc::Retained;
 use objc2::runtime::ProtocolObject;
@@ -24,6 +26,7 @@ impl Kernel {
         device: &Object<dyn MTLDevice>,
         name: &str,
         function: &Object<dyn MTLFunction>,
+        optional_names: &BTreeSet<String>,
     ) -> Result<Self> {
         let (options, mut reflected) = (
             MTLPipelineOption::BindingInfo | MTLPipelineOption::BufferTypeInfo,
@@ -42,12 +45,13 @@ impl Kernel {
         let reflected = reflected.ok_or_else(|| {
             Error::Device(format!("Metal gave no reflection for kernel `{name}`"))
         })?;
-        let bindings = reflected
-            .bindings()
-            .iter()
-            .filter(is_the_hosts_to_bind)
-            .map(read_binding)
-            .collect::<Result<_>>()?;
+        let mut bindings = Vec::new();
+        for binding in reflected.bindings().iter().filter(is_the_hosts_to_bind) {
+            let optional = optional_names.contains(&binding.name().to_string());
+            if binding.isUsed() || !optional {
+                bindings.push(read_binding(binding, optional)?);
+            }
+        }
         let parameters = reflection::parameters(bindings);
         let static_threadgroup_memory = pipeline.staticThreadgroupMemoryLength();
         let info = KernelInfo {
@@ -91,7 +95,10 @@ fn is_the_hosts_to_bind(binding: &Retained<ProtocolObject<dyn MTLBinding>>) -> b
     binding.isArgument() || binding.isUsed() && has_slot
 }
 
-fn read_binding(binding: Retained<ProtocolObject<dyn MTLBinding>>) -> Result<Binding> {
+fn read_binding(
+    binding: Retained<ProtocolObject<dyn MTLBinding>>,
+    optional: bool,
+) -> Result<Binding> {
     let (name, index) = (binding.name().to_string(), binding.index() as u32);
     let writable = binding.access() != MTLBindingAccess::ReadOnly;
     let untyped = |size: usize, alignment: usize| {
@@ -142,6 +149,7 @@ fn read_binding(binding: Retained<ProtocolObject<dyn MTLBinding>>) -> Result<Bin
         kind,
         index,
         writable,
+        optional,
         element,
     })
 }

@@ -1,5 +1,6 @@
 //! Libraries from Apple's compiler, and their functions.
 
+use std::collections::BTreeSet;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use objc2_metal::{
 use super::kernel::Kernel;
 use super::object::{Object, created};
 use crate::metal::translate::includes::Expanded;
-use crate::metal::translate::{diagnostics, reflection, versions};
+use crate::metal::translate::{diagnostics, optional, reflection, versions};
 use crate::{Error, Kernel as _, Result};
 
 /// The first with `mathMode`.
@@ -30,6 +31,8 @@ pub(super) struct Library {
     device: Object<dyn MTLDevice>,
     raw: Object<dyn MTLLibrary>,
     names: Vec<String>,
+    /// The parameters that can be switched off; unknown without the source.
+    optional_names: BTreeSet<String>,
 }
 
 impl Library {
@@ -65,7 +68,10 @@ impl Library {
             .map_err(|error| {
                 diagnostics::parse(&error.localizedDescription().to_string(), &expanded)
             })?;
-        Ok(Self::new(device, raw.into()))
+        Ok(Self {
+            optional_names: optional::names(&expanded.text),
+            ..Self::new(device, raw.into())
+        })
     }
 
     pub(super) fn load(device: &Object<dyn MTLDevice>, contents: &[u8]) -> Result<Self> {
@@ -93,14 +99,12 @@ impl Library {
             device: device.clone(),
             raw,
             names,
+            optional_names: BTreeSet::new(),
         }
     }
 
     /// The function as it is before constants are set, and those constants in order of index.
-    fn function(
-        &self,
-        name: &str,
-    ) -> Result<(Object<dyn MTLFunction>, Constants)> {
+    fn function(&self, name: &str) -> Result<(Object<dyn MTLFunction>, Constants)> {
         let function = created(
             self.raw.newFunctionWithName(&NSString::from_str(name)),
             "a function",
@@ -152,7 +156,7 @@ impl Library {
                 .map_err(|error| refusal(&format!("kernel `{name}`"), &error))?
                 .into();
         }
-        Kernel::new(&self.device, name, &function)
+        Kernel::new(&self.device, name, &function, &self.optional_names)
     }
 }
 

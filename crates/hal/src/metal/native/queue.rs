@@ -1,6 +1,6 @@
 //! Encodes each batch as one command buffer. Metal's hazard tracking keeps the commands in order.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ptr::{self, NonNull};
 use std::time::Duration;
 
@@ -20,6 +20,9 @@ use crate::{Access, Argument, Command, Dispatch, Error, Grid, Kernel as _, Resul
 const MOST_COMMAND_BUFFERS: usize = 128;
 /// Metal takes a length of zero for no binding at all.
 const LEAST_THREADGROUP_BYTES: usize = 16;
+
+/// The buffer and offset at each index of an encoder, since Apple calls it an error to bind one again.
+type Bound = BTreeMap<usize, (usize, usize)>;
 
 pub(super) struct Queue {
     raw: Object<dyn MTLCommandQueue>,
@@ -57,16 +60,17 @@ impl Queue {
         for run in commands.chunk_by(|first, second| is_dispatch(first) == is_dispatch(second)) {
             if is_dispatch(&run[0]) {
                 let encoder = created(command_buffer.computeCommandEncoder(), "a compute encoder")?;
+                let mut bound = Bound::new();
                 for command in run {
                     if let Command::Dispatch(dispatch) = command {
                         // SAFETY: the caller's promise is the same.
-                        unsafe { encode_dispatch(&encoder, dispatch) };
+                        unsafe { encode_dispatch(&encoder, dispatch, &mut bound) };
                     }
                 }
                 encoder.endEncoding();
                 continue;
             }
-            // Metal promises to order hazards between encoders, but not within a blit encoder.
+            // Apple documents the order between encoders, but none within a blit encoder.
             for command in run {
                 let encoder = created(command_buffer.blitCommandEncoder(), "a blit encoder")?;
                 // SAFETY: the caller's promise is the same.
@@ -160,7 +164,11 @@ fn size(counts: [u32; 3]) -> MTLSize {
 /// # Safety
 ///
 /// As for [`crate::Queue::start`].
-unsafe fn encode_dispatch(encoder: &Object<dyn MTLComputeCommandEncoder>, dispatch: &Dispatch) {
+unsafe fn encode_dispatch(
+    encoder: &Object<dyn MTLComputeCommandEncoder>,
+    dispatch: &Dispatch,
+    bound: &mut Bound,
+) {
     let kernel = dispatch.downcast_kernel::<Kernel>();
     encoder.setComputePipelineState(&kernel.pipeline);
     let group_size = size(dispatch.group_size);
@@ -172,13 +180,23 @@ unsafe fn encode_dispatch(encoder: &Object<dyn MTLComputeCommandEncoder>, dispat
             match argument {
                 Argument::Buffer(range) => {
                     let (buffer, offset) = Buffer::resolve(range);
-                    encoder.setBuffer_offset_atIndex(Some(buffer), offset, index);
+                    let identity = ptr::from_ref(&**buffer).addr();
+                    match bound.insert(index, (identity, offset)) {
+                        Some(before) if before == (identity, offset) => {}
+                        Some((before, _)) if before == identity => {
+                            encoder.setBufferOffset_atIndex(offset, index)
+                        }
+                        _ => encoder.setBuffer_offset_atIndex(Some(buffer), offset, index),
+                    }
                 }
-                Argument::Bytes(bytes) => encoder.setBytes_length_atIndex(
-                    NonNull::from(&bytes[..]).cast(),
-                    bytes.len(),
-                    index,
-                ),
+                Argument::Bytes(bytes) => {
+                    bound.remove(&index);
+                    encoder.setBytes_length_atIndex(
+                        NonNull::from(&bytes[..]).cast(),
+                        bytes.len(),
+                        index,
+                    );
+                }
                 Argument::Threadgroup(length) => encoder.setThreadgroupMemoryLength_atIndex(
                     LEAST_THREADGROUP_BYTES.max(*length),
                     index,

@@ -4,6 +4,7 @@
 
 pub mod diagnostics;
 pub mod includes;
+pub mod optional;
 pub mod reflection;
 mod scan;
 pub mod versions;

@@ -24,6 +24,7 @@ pub struct Binding {
     pub kind: ParameterKind,
     pub index: u32,
     pub writable: bool,
+    pub optional: bool,
     /// The type, size and alignment of what it points to.
     pub element: (Type, u64, u64),
 }
@@ -61,6 +62,7 @@ fn parameter(binding: Binding) -> Parameter {
         kind,
         index,
         writable,
+        optional,
         element: (reported, size, alignment),
     } = binding;
     let (size, alignment) = (size.max(1), alignment.max(1));
@@ -82,7 +84,7 @@ fn parameter(binding: Binding) -> Parameter {
         type_name,
         element,
         writable,
-        optional: false,
+        optional,
     }
 }
 
@@ -246,6 +248,7 @@ mod tests {
             kind: ParameterKind::Buffer,
             index,
             writable: index == 0,
+            optional: false,
             element,
         }
     }
