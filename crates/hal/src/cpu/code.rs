@@ -103,3 +103,35 @@ fn unique_path(file: &File) -> io::Result<String> {
         .collect();
     Ok(format!("/proc/self/fd/{steps}{}", file.as_raw_fd()))
 }
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::portable::{Generator as _, toolchain};
+
+    /// Code whose entry runs the C statement `body` for each `group`, with `out` as its one binding.
+    pub(in crate::cpu) fn code_from_c(body: &str, threads: usize) -> Code {
+        let source = format!(
+            "struct Launch {{ unsigned counts[6]; void *fault; unsigned **bindings; }};
+             void {ENTRY_SYMBOL}(struct Launch *launch, unsigned long group, unsigned long end, char *scratch) {{
+                 for (unsigned *out = launch->bindings[0]; group < end; group++) {{ {body} }}
+             }}"
+        );
+        let toolchain = toolchain().unwrap();
+        let object = toolchain
+            .clang(["-x", "c", "-fPIC", "-c", "-", "-o", "-"], &source)
+            .unwrap();
+        let shared_object = toolchain.link_shared(&object).unwrap();
+        let generator = Generator {
+            target: Target::host().unwrap(),
+            threads,
+        };
+        generator
+            .load(cpu::Code {
+                shared_object,
+                scratch_bytes: 64,
+                group_cost: None,
+            })
+            .unwrap()
+    }
+}

@@ -153,3 +153,55 @@ impl Scratch {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::hint::black_box;
+    use std::ptr;
+
+    use super::*;
+    use crate::cpu::code::tests::code_from_c;
+
+    fn run(code: &Code, groups: usize) -> Vec<u32> {
+        let mut out = vec![0; groups];
+        let span = Span {
+            start: out.as_mut_ptr().expose_provenance() as u64,
+            size: 0,
+        };
+        let launch = Launch {
+            grid: [1; 3],
+            groups: [1; 3],
+            fault: ptr::null_mut(),
+            bindings: &raw const span,
+        };
+        Run { code, launch }.all(groups as u64).unwrap();
+        out
+    }
+
+    #[test]
+    fn each_threadgroup_runs_once_whatever_the_estimate() {
+        let code = code_from_c("out[group] += 1;", 3);
+        for estimate in [0, 1, 100, 5000, u64::MAX] {
+            for groups in [1, 2, 3, 70, 10_000] {
+                code.group_nanoseconds.store(estimate, Relaxed);
+                assert_eq!(run(&code, groups), vec![1; groups]);
+            }
+        }
+    }
+
+    #[test]
+    fn code_loaded_through_a_reused_descriptor_is_its_own() {
+        let codes = [1, 2, 3].map(|value| code_from_c(&format!("out[group] = {value};"), 1));
+        assert_eq!(codes.each_ref().map(|code| run(code, 1)[0]), [1, 2, 3]);
+    }
+
+    #[test]
+    fn denormals_flush_in_kernels_and_not_afterwards() {
+        let code = code_from_c(
+            "volatile float tiny = 1e-38f; out[group] = tiny / 64 * 64 == 0;",
+            3,
+        );
+        assert_eq!(run(&code, 10_000), vec![1; 10_000]);
+        assert_ne!((black_box(1e-38_f32) / 64.0).to_bits(), 0);
+    }
+}
