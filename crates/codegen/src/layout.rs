@@ -1,9 +1,19 @@
 //! Gives a function the control-flow shape that analyses and back ends rely on.
 
-use anymetal_ir::{Block, Builder, Cfg, Edge, Function, Op, SecondaryMap, Terminator, Unsupported};
+use anymetal_ir::{Block, Builder, Cfg, Edge, Function, Location, Op, SecondaryMap, Terminator};
 
 use crate::analysis::Loops;
 use crate::passes::remove_unreachable;
+
+/// A cycle with two entries, and where one of them is.
+#[derive(Debug)]
+pub struct Irreducible(pub Option<Location>);
+
+impl From<Irreducible> for crate::Error {
+    fn from(_: Irreducible) -> Self {
+        Self::Internal("a pass gave a loop a second entry".to_owned())
+    }
+}
 
 /// Arranges a function that returns nothing so that:
 ///
@@ -12,7 +22,7 @@ use crate::passes::remove_unreachable;
 /// - the layout is topological but for those back edges, and each loop is a contiguous part of it.
 ///
 /// A cycle with two entries is refused.
-pub fn arrange(function: &mut Function) -> Result<Loops, Unsupported> {
+pub fn arrange(function: &mut Function) -> Result<Loops, Irreducible> {
     remove_unreachable(function);
     unify_returns(function);
     let cfg = Cfg::new(function);
@@ -21,7 +31,11 @@ pub fn arrange(function: &mut Function) -> Result<Loops, Unsupported> {
         let (latches, entries): (Vec<Block>, _) =
             sources.partition(|&&from| cfg.is_retreating(from, header));
         if !latches.iter().all(|&latch| cfg.dominates(header, latch)) {
-            return Err(Unsupported::new("a jump into the middle of a loop"));
+            let mut locations = function[header]
+                .insts
+                .iter()
+                .map(|&value| function[value].location);
+            return Err(Irreducible(locations.find_map(|location| location)));
         }
         if !latches.is_empty() {
             funnel(function, &entries, header);

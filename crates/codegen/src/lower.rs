@@ -1,8 +1,8 @@
 //! The part of the pipeline that the back ends share: specialise, optimise and guard.
 
 use anymetal_ir::{
-    Access, Builder, Function, Global, GlobalData, Local, Op, PrimaryMap, SecondaryMap, Type,
-    Unsupported, Value,
+    Access, Builder, Function, Global, GlobalData, Local, Module, Op, PrimaryMap, SecondaryMap,
+    Type, Unsupported, Value, llvm,
 };
 use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
@@ -33,6 +33,18 @@ pub struct Lowered {
     pub clusters: FxHashMap<Value, Cluster>,
     /// Where each threadgroup variable lies within the threadgroup's memory.
     pub threadgroup_offsets: SecondaryMap<Global, u64>,
+}
+
+impl Lowered {
+    /// Its LLVM text.
+    pub fn print(self) -> String {
+        let functions = [self.function].into_iter().collect();
+        llvm::print(&Module {
+            functions,
+            globals: self.globals,
+            ..Module::default()
+        })
+    }
 }
 
 pub fn lower(

@@ -33,7 +33,10 @@ impl Prepared {
         let mut function = passes::flatten(&mut kernel)?;
         passes::expand_copies(&mut function);
         passes::simplify(&mut function);
-        let loops = layout::arrange(&mut function)?;
+        let loops = layout::arrange(&mut function).map_err(|layout::Irreducible(location)| {
+            let position = location.map(|location| kernel.module.position(location));
+            Unsupported::new("a jump into the middle of a loop").at(position)
+        })?;
         passes::separate_nested_loops(&mut function, &loops);
         crate::check(&function, "inlining")?;
 

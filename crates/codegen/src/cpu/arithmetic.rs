@@ -39,6 +39,12 @@ impl Emitter<'_> {
     fn operation(&mut self, inst: &Inst, args: &[&Operand]) -> Operand {
         match (inst.op, args) {
             (Op::Unary(UnaryOp::FastRsqrt), [x]) => self.fast_rsqrt(x),
+            (Op::Cast(op @ CastOp::FloatExtend), [x]) => {
+                // Unfenced, LLVM narrows what follows to half again, which it then does badly.
+                let wide = self.out.cast(op, x, inst.ty);
+                self.out
+                    .call("llvm.arithmetic.fence", inst.ty, x.lanes, &[&wide])
+            }
             (Op::Unary(UnaryOp::Round), [x]) => self.round(x),
             (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), [x]) => {
                 self.float_to_int(op, x, inst.ty)

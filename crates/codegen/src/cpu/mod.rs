@@ -51,7 +51,7 @@ pub fn generate(
     toolchain: &Toolchain,
 ) -> Result<Code, Error> {
     let module = vectorize(prepared, variant, target, toolchain)?;
-    let object = compile(&module, target, "-c", toolchain)?;
+    let object = compile(&module, target, &["-c"], toolchain)?;
     Ok(Code {
         shared_object: toolchain.link_shared(&object)?,
         scratch_bytes: module.scratch_bytes,
@@ -59,20 +59,48 @@ pub fn generate(
     })
 }
 
-/// The assembly text of what [`generate`] would give.
-pub fn assembly(
+/// A point on the way to native code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// One thread's IR, optimised and guarded.
+    Scalar,
+    /// The vector code, as LLVM has optimised it.
+    Vector,
+    /// Assembly.
+    Assembly,
+}
+
+/// What [`generate`] has at some stage, for people to read.
+pub fn text(
     prepared: &Prepared,
     variant: &Variant,
     target: &Target,
     toolchain: &Toolchain,
+    stage: Stage,
 ) -> Result<String, Error> {
+    let flags: &[&str] = match stage {
+        Stage::Scalar => return Ok(lower(prepared, variant, hardware(target), toolchain)?.print()),
+        Stage::Vector => &["-S", "-emit-llvm"],
+        Stage::Assembly => &["-S"],
+    };
     let text = compile(
         &vectorize(prepared, variant, target, toolchain)?,
         target,
-        "-S",
+        flags,
         toolchain,
     )?;
     Ok(String::from_utf8_lossy(&text).into_owned())
+}
+
+fn hardware(target: &Target) -> Hardware {
+    Hardware {
+        has_native_math: false,
+        halves: if target.isa == Isa::Sse4 {
+            Halves::Nothing
+        } else {
+            Halves::Conversions
+        },
+    }
 }
 
 struct VectorModule {
@@ -127,7 +155,7 @@ fn vectorize(
 fn compile(
     module: &VectorModule,
     target: &Target,
-    stage: &str,
+    flags: &[&str],
     toolchain: &Toolchain,
 ) -> Result<Vec<u8>, Error> {
     // With one lane, it is the thread's own loops that are worth vectorising.
@@ -137,8 +165,9 @@ fn compile(
         "-fno-vectorize"
     };
     let common = "-x ir -O2 -fPIC -fno-slp-vectorize -w - -o -".split(' ');
-    let arguments = [target.isa.triple(), loops, stage]
+    let arguments = [target.isa.triple(), loops]
         .into_iter()
+        .chain(flags.iter().copied())
         .chain(common);
     Ok(toolchain.clang(arguments, &module.text)?)
 }

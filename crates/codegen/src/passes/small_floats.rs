@@ -33,9 +33,8 @@ pub fn widen_small_floats(function: &mut Function, halves: Halves) {
     {
         match function[value].op {
             op @ Op::Const(_) => constants.insert(value, function.intern(op, Type::I16)),
-            _ => {}
+            _ => function[value].ty = Type::I16,
         }
-        function[value].ty = Type::I16;
     }
     rewrite(function, |builder, value| {
         let (inst, ty) = (builder.function[value].clone(), old_type(value));
@@ -45,7 +44,12 @@ pub fn widen_small_floats(function: &mut Function, halves: Halves) {
         {
             return None;
         }
-        match (inst.op, &inst.args[..]) {
+        let bits: Vec<Value> = inst
+            .args
+            .iter()
+            .map(|&arg| constants.resolve(arg))
+            .collect();
+        match (inst.op, &bits[..]) {
             (Op::Cast(CastOp::Bitcast), &[x]) => {
                 return Some(builder.cast(CastOp::Bitcast, x, inst.ty));
             }
@@ -62,9 +66,9 @@ pub fn widen_small_floats(function: &mut Function, halves: Halves) {
             }
             _ => {}
         }
-        let args: Vec<Value> = (inst.args.iter())
-            .map(|&arg| match old_type(arg) {
-                from if is_widened(from) => widen(builder, arg, from, halves),
+        let args: Vec<Value> = (inst.args.iter().zip(bits))
+            .map(|(&arg, bits)| match old_type(arg) {
+                from if is_widened(from) => widen(builder, bits, from, halves),
                 _ => arg,
             })
             .collect();
