@@ -14,7 +14,7 @@ const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -march=sm_90 -Xclang -targ
     -Xclang +ptx80 -x ir -O2 -fno-vectorize -fno-slp-vectorize -mllvm -unroll-runtime=false \
     -mllvm -unroll-allow-partial=false -w -S -emit-llvm - -o -";
 
-const ATTRIBUTES: &str = r#"convergent nounwind null_pointer_is_valid "no-builtins" "no-jump-tables"="true" "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
+pub const ATTRIBUTES: &str = r#"convergent nounwind null_pointer_is_valid "no-builtins" "no-jump-tables"="true" "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
 
 /// Gives the optimised function, and the globals with any that the optimiser added.
 pub fn optimize(

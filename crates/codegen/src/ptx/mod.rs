@@ -1,17 +1,45 @@
 //! Code generation for NVIDIA GPUs.
+//!
+//! A GPU runs one thread's code as it is, so little is left to do after lowering: [`convergence`]
+//! makes warps act as SIMD-groups, [`dialect`] spells the result for NVPTX, and clang does the rest.
 
-#[allow(dead_code)]
 mod abi;
-#[allow(dead_code)]
+mod alignment;
+mod convergence;
+mod dialect;
+mod division;
+mod fault;
+mod math;
+mod memory;
+mod objects;
+mod simd;
 mod target;
 
+use anymetal_ir::{Access, Function, Op, Type};
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
 pub use abi::{ENTRY_SYMBOL, Launch, MAX_PARAMETER_BYTES, Parameters, SLOT_ALIGN, Slot};
 pub use target::Target;
 
-use crate::{Error, Prepared, Variant};
+use self::dialect::Nvptx;
+use self::memory::Accesses;
+use self::objects::Objects;
+use crate::analysis::Uniformity;
+use crate::lower::{Hardware, Lowered, lower};
+use crate::passes::{self, Halves};
+use crate::{Error, Prepared, Variant, check, ssa};
+
+const HARDWARE: Hardware = Hardware {
+    has_native_math: true,
+    halves: Halves::Arithmetic,
+};
+
+/// Products and sums fuse only where the kernel allows it. Combining vectors would take wide loads
+/// apart and lose what is known about them.
+const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -Xclang -target-feature -Xclang +ptx80 -x ir \
+    -O3 -ffp-contract=on -fno-vectorize -fno-slp-vectorize -mllvm -disable-vector-combine \
+    -fno-verbose-asm -w -S - -o -";
 
 /// A kernel as PTX.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +51,59 @@ pub struct Code {
 }
 
 /// Generates PTX for one variant of a kernel.
-pub fn generate(_: &Prepared, _: &Variant, _: Target, _: &Toolchain) -> Result<Code, Error> {
-    Err(Error::Internal("PTX generation is unfinished".into()))
+pub fn generate(
+    prepared: &Prepared,
+    variant: &Variant,
+    target: Target,
+    toolchain: &Toolchain,
+) -> Result<Code, Error> {
+    let Lowered {
+        mut function,
+        globals,
+        loops,
+        clusters,
+        ..
+    } = lower(prepared, variant, HARDWARE, toolchain)?;
+    let objects = Objects::new(prepared, variant, &globals);
+    adapt_to_independent_lanes(&mut function);
+    let accesses = Accesses::new(&function, &objects, clusters);
+    let uniformity = Uniformity::new(&function, &loops, anymetal_ir::SIMD_WIDTH);
+    let lanes = convergence::converge(&mut function, |value| uniformity.is_uniform(value));
+    ssa::repair(&mut function);
+    check(&function, "converging")?;
+
+    let module = Nvptx::new(&function, &objects, accesses, lanes, target).module(&function);
+    let architecture = format!("-march={}", target.name());
+    let ptx = toolchain.clang(
+        ARGUMENTS.split_whitespace().chain([&*architecture]),
+        &module,
+    )?;
+    Ok(Code {
+        ptx: math::keep_half_denormals(&String::from_utf8_lossy(&ptx)),
+        parameters: objects.parameters,
+    })
+}
+
+/// Lets each lane choose its own copy of a loop, and brings lanes into step where they may talk
+/// through `volatile` memory.
+fn adapt_to_independent_lanes(function: &mut Function) {
+    passes::rewrite(function, |builder, value| {
+        match builder.function[value].op {
+            Op::Unanimous => Some(builder.function[value].args[0]),
+            Op::Load(Access {
+                volatile: true,
+                atomic: false,
+                ..
+            })
+            | Op::Store(Access {
+                volatile: true,
+                atomic: false,
+                ..
+            }) => {
+                builder.push(Op::SimdBarrier, Type::Void, &[]);
+                None
+            }
+            _ => None,
+        }
+    });
 }

@@ -1,0 +1,153 @@
+//! Writes a kernel as LLVM text for NVPTX.
+
+use std::mem::offset_of;
+
+use anymetal_ir::llvm::{self, Dialect, Operand, Operands, Writer};
+use anymetal_ir::{Axis, BinaryOp, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Type, Value};
+
+use super::Target;
+use super::abi::{ENTRY_SYMBOL, Launch, SLOT_ALIGN};
+use super::convergence::Lanes;
+use super::fault;
+use super::math::Math;
+use super::memory::Accesses;
+use super::objects::{BLOCK, Objects, parameter};
+use super::simd::Members;
+use crate::optimize::ATTRIBUTES;
+
+pub(super) struct Nvptx<'a> {
+    objects: &'a Objects<'a>,
+    accesses: Accesses,
+    math: Math,
+    lanes: SecondaryMap<Value, Lanes>,
+    target: Target,
+}
+
+impl<'a> Nvptx<'a> {
+    pub fn new(
+        function: &Function,
+        objects: &'a Objects,
+        accesses: Accesses,
+        lanes: SecondaryMap<Value, Lanes>,
+        target: Target,
+    ) -> Self {
+        Self {
+            math: Math::new(function),
+            objects,
+            accesses,
+            lanes,
+            target,
+        }
+    }
+
+    /// The whole module.
+    pub fn module(mut self, function: &Function) -> String {
+        let mut out = Writer::default();
+        self.objects.define(&mut out);
+        let (bytes, threads) = (
+            self.objects.parameters.bytes,
+            self.objects.variant.threads(),
+        );
+        out.top_level(format_args!(
+            "define ptx_kernel void @{ENTRY_SYMBOL}(ptr byval([{bytes} x i8]) align {SLOT_ALIGN} \
+             \"nvvm.grid_constant\" {BLOCK}) {ATTRIBUTES} \"nvvm.maxntid\"=\"{threads}\" {{"
+        ));
+        let start = out.new_label();
+        out.start(start);
+        llvm::body(&mut out, function, &mut Operands::default(), &mut self);
+        out.top_level("}");
+        out.finish()
+    }
+
+    fn members(&self, value: Value, operands: &Operands) -> Members {
+        match self.lanes[value] {
+            Lanes::All if self.objects.variant.threads().is_multiple_of(SIMD_WIDTH) => {
+                Members::Full
+            }
+            Lanes::All | Lanes::Survivors => Members::Survivors,
+            Lanes::Mask(mask) => Members::Mask(operands[mask].clone()),
+        }
+    }
+
+    fn query(&self, out: &mut Writer, query: Query) -> Option<Operand> {
+        let mut along =
+            |axis: Axis, field| parameter(out, Type::I32, field + axis as usize * size_of::<u32>());
+        Some(match query {
+            Query::GridSize(axis) => along(axis, offset_of!(Launch, grid)),
+            Query::GroupCount(axis) => along(axis, offset_of!(Launch, groups)),
+            Query::GroupId(axis) => {
+                let first = along(axis, offset_of!(Launch, first_group));
+                let register = format!(
+                    "llvm.nvvm.read.ptx.sreg.ctaid.{}",
+                    ["x", "y", "z"][axis as usize]
+                );
+                let block = out.call(&register, Type::I32, 1, &[]);
+                out.binary(BinaryOp::Add, &block, &first)
+            }
+            Query::LocalIndex => out.call("llvm.nvvm.read.ptx.sreg.tid.x", Type::I32, 1, &[]),
+            Query::BindingSize(position) => self.objects.binding_size(out, position),
+            _ => return None,
+        })
+    }
+
+    /// Writes an instruction that needs a spelling of our own, apart from accesses.
+    fn special(
+        &self,
+        out: &mut Writer,
+        function: &Function,
+        value: Value,
+        operands: &Operands,
+    ) -> Option<Operand> {
+        let inst = &function[value];
+        let arg = |position: usize| &operands[inst.args[position]];
+        let members = || self.members(value, operands);
+        Some(match inst.op {
+            Op::Global(global) => self.objects.address(out, global),
+            Op::Local(local) => {
+                let (size, align) = (
+                    function[local].size,
+                    self.objects.alignment(function, inst.op),
+                );
+                out.assign(
+                    Type::Ptr,
+                    1,
+                    format_args!("alloca [{size} x i8], align {align}"),
+                )
+            }
+            Op::Query(query) => self.query(out, query)?,
+            Op::Shuffle => members().shuffle(out, arg(0), arg(1)),
+            Op::Ballot => members().ballot(out, arg(0)),
+            Op::Reduce(op) => members().reduce(out, self.target, op, arg(0)),
+            Op::SimdBarrier => members().barrier(out),
+            Op::Barrier => match inst.guard {
+                Some(guard) => out.guarded(&operands[guard], barrier),
+                None => barrier(out),
+            },
+            Op::Fence => out.assign(Type::Void, 1, "fence syncscope(\"device\") seq_cst"),
+            Op::Fault => fault::write(out, function, value, operands),
+            _ => self.math.write(out, function, value, operands)?,
+        })
+    }
+}
+
+impl Dialect for Nvptx<'_> {
+    fn write(
+        &mut self,
+        out: &mut Writer,
+        function: &Function,
+        value: Value,
+        operands: &mut Operands,
+    ) -> Operand {
+        self.accesses
+            .write(out, function, value, operands)
+            .or_else(|| self.special(out, function, value, operands))
+            .unwrap_or_else(|| llvm::instruction(out, function, value, operands))
+    }
+}
+
+/// The form that lets lanes arrive apart, as they may after some have returned. It costs nothing
+/// where the driver can see that they do not.
+fn barrier(out: &mut Writer) -> Operand {
+    let number = Operand::constant(Type::I32, 1, 0u8);
+    out.call("llvm.nvvm.barrier.cta.sync.all", Type::Void, 1, &[&number])
+}

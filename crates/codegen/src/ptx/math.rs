@@ -1,0 +1,110 @@
+//! Writes the floating-point operations that LLVM would get wrong or make slow.
+
+use anymetal_ir::llvm::{Operand, Operands, Writer};
+use anymetal_ir::{
+    BinaryOp, CastOp, EntitySet, FastMath, Function, Inst, Op, Type, UnaryOp, Value,
+};
+
+pub(super) struct Math {
+    /// The values whose very bits may be seen, as opposed to the numbers that they stand for.
+    exposed: EntitySet<Value>,
+}
+
+impl Math {
+    pub fn new(function: &Function) -> Self {
+        let mut exposed = EntitySet::new();
+        for &block in &function.layout {
+            let insts = function[block].insts.iter().map(|&value| &function[value]);
+            let copied = insts
+                .filter(|inst| !is_arithmetic(inst))
+                .flat_map(Inst::operands);
+            exposed.extend(copied.chain(function[block].terminator.operands()));
+        }
+        Self { exposed }
+    }
+
+    pub fn write(
+        &self,
+        out: &mut Writer,
+        function: &Function,
+        value: Value,
+        operands: &Operands,
+    ) -> Option<Operand> {
+        let inst = &function[value];
+        let x = &operands[*inst.args.first()?];
+        let mut native = |name| out.call(&format!("llvm.nvvm.{name}"), Type::Float, 1, &[x]);
+        Some(match (inst.op, x.ty) {
+            (Op::Unary(UnaryOp::FastRsqrt), _) => native("rsqrt.approx.ftz.f"),
+            (Op::Unary(UnaryOp::NativeExp2), _) => native("ex2.approx.ftz.f32"),
+            (Op::Unary(UnaryOp::NativeLog2), _) => native("lg2.approx.ftz.f"),
+            (Op::Unary(UnaryOp::NativeSin), _) => native("sin.approx.ftz.f"),
+            (Op::Unary(UnaryOp::NativeCos), _) => native("cos.approx.ftz.f"),
+            // The instructions for these are free within arithmetic, but change denormals and NaNs.
+            (Op::Unary(op @ (UnaryOp::FNeg | UnaryOp::FAbs)), ty)
+                if self.exposed.contains(value) =>
+            {
+                let (width, sign) = (ty.bits(), 1_u32 << (ty.bits() - 1));
+                let (name, mask) = if op == UnaryOp::FNeg {
+                    ("xor", sign)
+                } else {
+                    ("and", sign - 1)
+                };
+                assembly(out, ty, &format!("{name}.b{width} $0, $1, {mask};"), x)
+            }
+            // Half arithmetic is rounded correctly in every mode.
+            (Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt), Type::Half) => {
+                let args: Vec<_> = inst.args.iter().map(|&arg| &operands[arg]).collect();
+                out.pure(inst.op, Type::Half, FastMath::default(), &args)
+            }
+            // The instruction saturates and takes NaN to zero by itself, which LLVM does not know.
+            (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), Type::Float)
+                if inst.ty == Type::I32 =>
+            {
+                let sign = if op == CastOp::FloatToSigned {
+                    's'
+                } else {
+                    'u'
+                };
+                assembly(
+                    out,
+                    Type::I32,
+                    &format!("cvt.rzi.ftz.{sign}32.f32 $0, $1;"),
+                    x,
+                )
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Whether an instruction takes its floating-point operands only as numbers.
+fn is_arithmetic(inst: &Inst) -> bool {
+    match inst.op {
+        Op::Unary(op) => !matches!(op, UnaryOp::FNeg | UnaryOp::FAbs),
+        Op::Binary(op) => op != BinaryOp::CopySign,
+        Op::Cast(op) => op != CastOp::Bitcast,
+        Op::Ternary(_) | Op::FloatCompare(_) => true,
+        _ => false,
+    }
+}
+
+/// Writes one PTX instruction that has no effect but its value.
+fn assembly(out: &mut Writer, ty: Type, instruction: &str, operand: &Operand) -> Operand {
+    let register = |ty: Type| if ty.bits() == 16 { 'h' } else { 'r' };
+    let bits = out.cast(CastOp::Bitcast, operand, operand.ty.as_int());
+    let (result, constraints) = (
+        ty.as_int(),
+        format!("={},{}", register(ty), register(bits.ty)),
+    );
+    let call = format_args!(
+        "call {result} asm \"{instruction}\", \"{constraints}\"({bits}) nounwind willreturn memory(none)"
+    );
+    let result = out.assign(result, 1, call);
+    out.cast(CastOp::Bitcast, &result, ty)
+}
+
+/// Asked to flush float denormals, LLVM makes half instructions flush too. This undoes that.
+pub(super) fn keep_half_denormals(ptx: &str) -> String {
+    ptx.replace(".ftz.f16", ".f16")
+        .replace(".ftz.NaN.f16", ".NaN.f16")
+}

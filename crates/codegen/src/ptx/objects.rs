@@ -1,0 +1,177 @@
+//! Where a kernel's memory lies on the GPU.
+//!
+//! Each object gets its address space here and is then cast to a generic pointer, from which LLVM
+//! recovers the space wherever a pointer has only one.
+
+use std::mem::offset_of;
+
+use anymetal_ir::llvm::{self, Operand, Writer};
+use anymetal_ir::{
+    Access, BindingKind, Function, Global, GlobalData, Op, PrimaryMap, Storage, Type, Value,
+};
+
+use super::abi::{Parameters, SLOT_ALIGN, Slot};
+use crate::cpu::Span;
+use crate::{Prepared, Variant};
+
+/// The name of the kernel's one parameter.
+pub(super) const BLOCK: &str = "%parameters";
+
+const GLOBAL_SPACE: u32 = 1;
+const SHARED_SPACE: u32 = 3;
+
+/// The objects of one variant of a kernel.
+pub(super) struct Objects<'a> {
+    pub variant: &'a Variant,
+    pub parameters: Parameters,
+    prepared: &'a Prepared,
+    globals: &'a PrimaryMap<Global, GlobalData>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(
+        prepared: &'a Prepared,
+        variant: &'a Variant,
+        globals: &'a PrimaryMap<Global, GlobalData>,
+    ) -> Self {
+        let kinds = prepared.binding_kinds.iter().enumerate();
+        let fixed_size = |position| variant.fixed_sizes.get(position).copied().flatten();
+        Self {
+            parameters: Parameters::new(
+                kinds.map(|(position, &kind)| (kind, fixed_size(position))),
+            ),
+            variant,
+            prepared,
+            globals,
+        }
+    }
+
+    /// The alignment that an [`Op::Global`] or [`Op::Local`] gets.
+    pub fn alignment(&self, function: &Function, object: Op) -> u32 {
+        match object {
+            Op::Local(local) => generous_alignment(function[local].size, function[local].align),
+            Op::Global(global) => self.global_alignment(global),
+            _ => 1,
+        }
+    }
+
+    fn global_alignment(&self, global: Global) -> u32 {
+        let data = &self.globals[global];
+        let Storage::Binding(position) = data.storage else {
+            return generous_alignment(data.size, data.align);
+        };
+        match (self.kind(position), self.variant.fixed_size(position)) {
+            (BindingKind::Buffer, None) => self.variant.alignment.into(),
+            _ => SLOT_ALIGN as u32,
+        }
+    }
+
+    /// Whether nothing writes to the object at this address while the kernel runs.
+    pub fn is_read_only(&self, function: &Function, address: Value) -> bool {
+        let Op::Global(global) = function[address].op else {
+            return false;
+        };
+        match self.globals[global].storage {
+            Storage::Constant(_) => true,
+            Storage::Binding(position) => {
+                self.kind(position) == BindingKind::Buffer
+                    && !self.prepared.facts().written[position as usize]
+                    && !self.variant.overlapping
+            }
+            Storage::Threadgroup | Storage::Private(_) => false,
+        }
+    }
+
+    /// Writes what the kernel's function refers to.
+    pub fn define(&self, out: &mut Writer) {
+        out.top_level(format_args!(
+            "@host_sized = external addrspace({SHARED_SPACE}) global [0 x i8], align {SLOT_ALIGN}"
+        ));
+        for (global, data) in self.globals {
+            let align = self.global_alignment(global);
+            match data.storage {
+                Storage::Constant(_) => out.top_level(llvm::global_definition(global, &GlobalData { align, ..data.clone() })),
+                // Its first contents are garbage, which unlike `undef` the optimiser cannot exploit.
+                Storage::Threadgroup => out.top_level(format_args!(
+                    "@{global} = internal addrspace({SHARED_SPACE}) externally_initialized global [{} x i8] undef, align {align}",
+                    data.size.max(1),
+                )),
+                Storage::Binding(_) | Storage::Private(_) => {}
+            }
+        }
+    }
+
+    /// Writes the address of a global.
+    pub fn address(&self, out: &mut Writer, global: Global) -> Operand {
+        let position = match self.globals[global].storage {
+            Storage::Binding(position) => position,
+            Storage::Threadgroup => return generic(out, SHARED_SPACE, &format!("@{global}")),
+            _ => return Operand::named(Type::Ptr, 1, format_args!("@{global}")),
+        };
+        match (
+            self.parameters.slots[position as usize],
+            self.kind(position),
+        ) {
+            (Slot::Inline(offset), _) => parameter_address(out, offset),
+            (Slot::Span(offset), BindingKind::Buffer) => {
+                buffer_address(out, offset + offset_of!(Span, start))
+            }
+            (Slot::Span(offset), BindingKind::Threadgroup) => {
+                let start = parameter(out, Type::I64, offset + offset_of!(Span, start));
+                let region = generic(out, SHARED_SPACE, "@host_sized");
+                out.offset(&region, &start)
+            }
+        }
+    }
+
+    /// Writes the size of a binding.
+    pub fn binding_size(&self, out: &mut Writer, position: u32) -> Operand {
+        match (
+            self.variant.fixed_size(position),
+            self.parameters.slots[position as usize],
+        ) {
+            (None, Slot::Span(offset)) => {
+                parameter(out, Type::I64, offset + offset_of!(Span, size))
+            }
+            (size, _) => Operand::constant(Type::I64, 1, size.unwrap_or(0)),
+        }
+    }
+
+    fn kind(&self, position: u32) -> BindingKind {
+        self.prepared.binding_kinds[position as usize]
+    }
+}
+
+/// Enough for the widest access that fits.
+fn generous_alignment(size: u64, align: u32) -> u32 {
+    align.max(1 << size.clamp(1, Variant::MAX_ALIGNMENT.into()).ilog2())
+}
+
+/// Writes a load from the parameter block.
+pub(super) fn parameter(out: &mut Writer, ty: Type, offset: usize) -> Operand {
+    let address = parameter_address(out, offset);
+    out.load(ty, 1, &address, Access::plain(ty.bytes() as u32))
+}
+
+/// Writes a load of an address in global memory from the parameter block.
+pub(super) fn buffer_address(out: &mut Writer, offset: usize) -> Operand {
+    let address = parameter_address(out, offset);
+    let loaded = out.assign(
+        Type::Ptr,
+        1,
+        format_args!("load ptr addrspace({GLOBAL_SPACE}), {address}, align 8"),
+    );
+    generic(out, GLOBAL_SPACE, &loaded.name)
+}
+
+fn parameter_address(out: &mut Writer, offset: usize) -> Operand {
+    out.offset_by(&Operand::named(Type::Ptr, 1, BLOCK), offset as u64)
+}
+
+fn generic(out: &mut Writer, space: u32, name: &str) -> Operand {
+    out.assign(
+        Type::Ptr,
+        1,
+        format_args!("addrspacecast ptr addrspace({space}) {name} to ptr"),
+    )
+}
