@@ -164,6 +164,8 @@ impl Terminator {
 pub enum Unroll {
     /// Leave it rolled.
     Never,
+    /// Leave it rolled, since it hardly ever runs. Made by passes.
+    Rarely,
     /// Unroll it as far as is reasonable.
     Enable,
     /// Unroll it completely if its trip count is known.

@@ -44,8 +44,10 @@ fn index_within(builder: &mut Builder, offset: Value, width: u64, size: Value) -
     let index = builder.cast(term.extension(), term.value, Type::I32);
     let index = builder.binary_with(BinaryOp::Add, index, elements as u64);
     let size = builder.cast(CastOp::Truncate, size, Type::I32);
-    let padded = builder.binary_with(BinaryOp::Add, size, factor);
-    let room = builder.binary_with(BinaryOp::USubSat, padded, rest + width);
+    let room = match factor.checked_sub(rest + width) {
+        Some(slack) => builder.binary_with(BinaryOp::Add, size, slack),
+        None => builder.binary_with(BinaryOp::USubSat, size, rest + width - factor),
+    };
     let limit = builder.binary_with(BinaryOp::UDiv, room, factor);
     Some(builder.compare(IntPredicate::Ult, index, limit))
 }

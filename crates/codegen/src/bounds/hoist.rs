@@ -156,6 +156,6 @@ fn add_unguarded_copy(function: &mut Function, each: &Loop, all_pass: Value, fam
         args: [&guarded.args[..], &[zero]].concat(),
     };
     function[each.preheader].terminator = Terminator::Branch(all_pass, [unguarded, guarded]);
-    function[each.header].unroll = Some(anymetal_ir::Unroll::Never);
+    function[each.header].unroll = Some(anymetal_ir::Unroll::Rarely);
     ssa::merge_copies(function, &blocks, &copies);
 }

@@ -1,16 +1,18 @@
 //! Chooses how many threads run in step.
 
-use anymetal_ir::{Function, Op, SIMD_WIDTH, Type, Value};
+use anymetal_ir::{BinaryOp, Block, FastMath, Function, Op, SIMD_WIDTH, Type, Unroll, Value};
 use rustc_hash::FxHashSet;
 
 use super::Target;
-use crate::analysis::{Loop, Uniformity};
+use crate::analysis::{Address, Incoming, Loop, Uniformity};
 use crate::lower::Lowered;
 use crate::{Facts, Variant};
 
 /// Instructions times parts, above which compiling takes longer than more lanes are worth.
-const CODE_BUDGET: u32 = 1600;
+const CODE_BUDGET: u32 = 2400;
 const MOST_PARTS: u32 = 16;
+/// The most float operations outside its loops with which a kernel may run one thread at a time.
+const MOST_SERIAL_ARITHMETIC: usize = 32;
 
 /// A threadgroup runs as `chunks` chunks, one after another. A chunk's lanes run in step, as
 /// `parts` vectors of `width` lanes.
@@ -32,13 +34,17 @@ impl Lanes {
         if variant.group[0] < threads && row >= 4 {
             width = width.min(row);
         }
-        let wanted = match target.lanes {
-            Some(lanes) => lanes.clamp(1, 1024).next_power_of_two(),
-            None => {
-                let evenly = (1 << threads.trailing_zeros()).max(SIMD_WIDTH);
-                (width * best_parts(lowered, width, target)).min(evenly)
+        let wanted = target
+            .lanes
+            .map(|lanes| lanes.clamp(1, 1024).next_power_of_two());
+        let wanted = wanted.unwrap_or_else(|| {
+            let survey = Survey::new(lowered, width);
+            if least == 1 && !facts.uses_threadgroup && survey.suits_one_lane() {
+                return 1;
             }
-        };
+            let evenly = (1 << threads.trailing_zeros()).max(SIMD_WIDTH);
+            evenly.min(width * survey.best_parts(target.isa.vector_registers()))
+        });
         let count = wanted.clamp(least, most);
         let width = width.min(count);
         Self {
@@ -54,43 +60,143 @@ impl Lanes {
     }
 }
 
-/// More parts hide latency and share uniform work, until registers or compile time run out.
-fn best_parts(lowered: &Lowered, width: u32, target: &Target) -> u32 {
-    let function = &lowered.function;
-    let uniformity = Uniformity::new(function, &lowered.loops, width);
-    let innermost = lowered
-        .loops
-        .iter()
-        .filter(|each| each.is_innermost && !has_barrier(function, each.blocks(function)));
-    let pressure = innermost
-        .map(|each| live_vectors(function, &uniformity, each))
-        .max();
-    let for_speed = match pressure {
-        Some(vectors) => (target.isa.vector_registers() * 7 / 8 / vectors.max(1)).min(8),
-        None if has_barrier(function, &function.layout) => MOST_PARTS,
-        None => 4,
-    };
-    let affordable = CODE_BUDGET / (function.insts().count() as u32).max(1);
-    1 << for_speed.min(affordable).max(1).ilog2()
+/// How a kernel would look if it were vectorised across threads.
+struct Survey<'a> {
+    function: &'a Function,
+    uniformity: Uniformity,
+    incoming: Incoming,
+    /// The innermost loops without barriers, less the guarded copies that rarely run.
+    hot_loops: Vec<&'a Loop>,
 }
 
-fn has_barrier(function: &Function, blocks: &[anymetal_ir::Block]) -> bool {
-    let mut insts = blocks.iter().flat_map(|&block| &function[block].insts);
-    insts.any(|&value| function[value].op == Op::Barrier)
-}
+impl<'a> Survey<'a> {
+    fn new(lowered: &'a Lowered, width: u32) -> Self {
+        let function = &lowered.function;
+        let mut survey = Self {
+            function,
+            uniformity: Uniformity::new(function, &lowered.loops, width),
+            incoming: Incoming::new(function),
+            hot_loops: Vec::new(),
+        };
+        let is_hot = |each: &&Loop| {
+            each.is_innermost
+                && function[each.header].unroll != Some(Unroll::Rarely)
+                && !survey.has_barrier(each.blocks(function))
+        };
+        survey.hot_loops = lowered.loops.iter().filter(is_hot).collect();
+        survey
+    }
 
-/// How many vectors one part holds all through a loop.
-fn live_vectors(function: &Function, uniformity: &Uniformity, each: &Loop) -> u32 {
-    let blocks = each.blocks(function);
-    let computed: FxHashSet<Value> = blocks
-        .iter()
-        .flat_map(|&block| &function[block].insts)
-        .copied()
-        .collect();
-    let used = blocks.iter().flat_map(|&block| function.uses_in(block));
-    let held: FxHashSet<Value> = used.filter(|value| !computed.contains(value)).collect();
-    let is_vector = |&value: &Value| {
-        uniformity.shape(value).exact_bits < 32 && function[value].ty != Type::BOOL
-    };
-    held.into_iter().filter(is_vector).count() as u32
+    fn insts(&self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + use<'a> {
+        let function = self.function;
+        blocks
+            .iter()
+            .flat_map(move |&block| function[block].insts.iter().copied())
+    }
+
+    fn has_barrier(&self, blocks: &'a [Block]) -> bool {
+        self.insts(blocks)
+            .any(|value| self.function[value].op == Op::Barrier)
+    }
+
+    /// More parts hide latency and share uniform work, until registers or compile time run out.
+    fn best_parts(&self, registers: u32) -> u32 {
+        let pressure = self
+            .hot_loops
+            .iter()
+            .map(|each| self.live_vectors(each))
+            .max();
+        let for_speed = match pressure {
+            Some(vectors) => (registers * 7 / 8 / vectors.max(1)).min(8),
+            None if self.has_barrier(&self.function.layout) => MOST_PARTS,
+            None => 4,
+        };
+        let affordable = CODE_BUDGET / (self.function.insts().count() as u32).max(1);
+        1 << for_speed.min(affordable).max(1).ilog2()
+    }
+
+    /// How many vectors one part holds all through a loop.
+    fn live_vectors(&self, each: &Loop) -> u32 {
+        let blocks = each.blocks(self.function);
+        let computed: FxHashSet<Value> = self.insts(blocks).collect();
+        let used = blocks
+            .iter()
+            .flat_map(|&block| self.function.uses_in(block));
+        let held: FxHashSet<Value> = used.filter(|value| !computed.contains(value)).collect();
+        let is_vector = |&value: &Value| {
+            self.uniformity.shape(value).exact_bits < 32 && self.function[value].ty != Type::BOOL
+        };
+        held.into_iter().filter(is_vector).count() as u32
+    }
+
+    /// Whether its time goes into loops where each thread walks along its own row. Across threads
+    /// those loads are gathers, but LLVM can vectorise one thread's loop.
+    fn suits_one_lane(&self) -> bool {
+        let function = self.function;
+        let arithmetic = |blocks| {
+            self.insts(blocks)
+                .filter(|&value| function[value].ty.is_float())
+                .count()
+        };
+        let in_loops: usize = self
+            .hot_loops
+            .iter()
+            .map(|each| arithmetic(each.blocks(function)))
+            .sum();
+        // Each of those loops has a guarded copy too.
+        let is_light = arithmetic(&function.layout) <= 2 * in_loops + MOST_SERIAL_ARITHMETIC;
+        let gathers = |value: Value| {
+            let shape = || self.uniformity.shape(function[value].args[0]);
+            function[value].op.is_access() && shape().exact_bits == 0 && shape().stride == 0
+        };
+        is_light
+            && self.hot_loops.iter().all(|each| self.is_vectorizable(each))
+            && self
+                .hot_loops
+                .iter()
+                .any(|each| self.insts(each.blocks(function)).any(gathers))
+    }
+
+    /// Whether a loop is one run of consecutive accesses and reductions.
+    fn is_vectorizable(&self, each: &Loop) -> bool {
+        let function = self.function;
+        let params = &function[each.header].params;
+        // What is added to a parameter in each iteration, if anything is.
+        let update = |param: Value| {
+            let next = &function[self.incoming.values(param).last()?];
+            let may_reorder = next.ty.is_int() || next.math.allows(FastMath::REASSOCIATE);
+            let combines = matches!(
+                next.op,
+                Op::Binary(BinaryOp::Add | BinaryOp::FAdd | BinaryOp::FMax | BinaryOp::FMin)
+            );
+            let other = next
+                .args
+                .iter()
+                .position(|&arg| arg == param)
+                .filter(|_| combines && may_reorder)?;
+            Some(next.args[1 - other])
+        };
+        let computed: FxHashSet<Value> = self.insts(each.blocks(function)).collect();
+        let is_consecutive = |access: Value| {
+            let terms = Address::of(function, function[access].args[0]).offset.terms;
+            let mut moving = terms
+                .iter()
+                .filter(|term| params.contains(&term.value) || computed.contains(&term.value));
+            let step = moving.try_fold(0i64, |total, term| {
+                let step = function.signed_of(update(
+                    Some(term.value).filter(|value| params.contains(value))?,
+                )?)?;
+                total.checked_add(step.checked_mul(term.factor)?)
+            });
+            function[access].guard.is_none()
+                && [Some(0), Some(function.accessed_type(access).bytes() as i64)].contains(&step)
+        };
+        let fits = |&value: &Value| match function[value].op {
+            Op::Load(access) | Op::Store(access) => access.is_plain() && is_consecutive(value),
+            op => op.is_pure(),
+        };
+        each.range.len() <= 2
+            && params.iter().all(|&param| update(param).is_some())
+            && computed.iter().all(fits)
+    }
 }

@@ -168,7 +168,14 @@ impl Emitter<'_> {
             .small_offset(access)
             .filter(|&(_, offset)| self.plan.class(offset) == Class::Wrapping)?;
         let (base, offset) = (self.scalar(base, part), self.scalar(offset, part));
-        let offset = self.out.cast(CastOp::Truncate, &offset, Type::I32);
+        // An idle lane 0 may lie on the other side of a wrap from the active lanes.
+        let is_active =
+            self.masks[part as usize].is_none() && self.function[access].guard.is_none();
+        let offset = self.out.cast(
+            CastOp::Truncate,
+            &offset,
+            if is_active { Type::I64 } else { Type::I32 },
+        );
         Some(self.out.offset(&base, &offset))
     }
 

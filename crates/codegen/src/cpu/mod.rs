@@ -116,20 +116,7 @@ fn vectorize(
     target: &Target,
     toolchain: &Toolchain,
 ) -> Result<VectorModule, Error> {
-    let halves = if target.isa == Isa::Sse4 {
-        Halves::Nothing
-    } else {
-        Halves::Conversions
-    };
-    let mut lowered = lower(
-        prepared,
-        variant,
-        Hardware {
-            has_native_math: false,
-            halves,
-        },
-        toolchain,
-    )?;
+    let mut lowered = lower(prepared, variant, hardware(target), toolchain)?;
     let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
     if !variant.threads().is_multiple_of(lanes.count()) {
         retire_spare_lanes(&mut lowered.function, variant.threads());

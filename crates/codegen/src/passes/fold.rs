@@ -56,8 +56,9 @@ fn fold_binary(
     }
     let ones = function[value].ty.mask();
     match (op, function.bits_of(right)?) {
-        (Add | Sub | Or | Xor | Shl | LShr | AShr, 0) | (Mul | UDiv, 1) => Some(left),
+        (Add | Sub | USubSat | Or | Xor | Shl | LShr | AShr, 0) | (Mul | UDiv, 1) => Some(left),
         (Mul | And, 0) => Some(right),
+        (URem, 1) => Some(function.constant(function[value].ty, 0)),
         (And, bits) if bits == ones => Some(left),
         (Or, bits) if bits == ones => Some(right),
         _ => None,

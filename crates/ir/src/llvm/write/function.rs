@@ -155,7 +155,7 @@ impl Writer {
     /// The attachment that passes an unrolling request on, for the end of a loop's back edge.
     pub fn loop_attachment(&mut self, request: Unroll) -> String {
         let property = match request {
-            Unroll::Never => "disable\"".to_owned(),
+            Unroll::Never | Unroll::Rarely => "disable\"".to_owned(),
             Unroll::Enable => "enable\"".to_owned(),
             Unroll::Full => "full\"".to_owned(),
             Unroll::By(count) => format!("count\", i32 {count}"),
