@@ -211,15 +211,31 @@ def test_a_pointer_keeps_the_bounds_of_its_own_buffer(device):
         """struct Span { device uint* data; };
         void put(thread const Span& span, int index) { span.data[index] = 1; }
         kernel void overrun(device uint* low, device uint* high, uint i IN_GRID) {
-            Span spans[2] = {{low + 1000}, {high}};
-            spans[0].data -= 1000;
-            put(spans[i % 2], i % 2 ? -int(i) : 14 + int(i));
+            Span even = {low + 1000}, odd = {high};
+            even.data -= 1000;
+            if (i % 2) put(odd, -int(i)); else put(even, 14 + int(i));
         }""",
         bounds="ignore",
     )
     both = device.zeros(32, np.uint32)
     kernel(both[:16], both[16:], threads=12)
     assert_array_equal(both.numpy(), np.arange(32) == 14)
+
+
+def test_a_pointer_from_a_table_reaches_nothing_unbound(device):
+    """Its origin is lost, so it is tested against everything bound."""
+    kernel = build(
+        device,
+        """kernel void overrun(device uint* low, device uint* high, uint i IN_GRID) {
+            device uint* table[2] = {low + 1000, high};
+            table[0] -= 1000;
+            table[i % 2][int(i / 2) - 8] += 1;
+        }""",
+    )
+    whole = device.zeros(96, np.uint32)
+    with pytest.raises(am.KernelError, match="overrun"):
+        kernel(whole[16:32], whole[64:80], threads=64)
+    assert_array_equal(whole.numpy(), np.repeat([0, 1, 0, 0, 1, 0], 16))
 
 
 def test_a_pointer_chosen_at_run_time_has_the_chosen_bounds(device):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import anymetal as am
+
 from .support import Fenced, build, per_thread, random_uints
 
 # Two whole threadgroups, a whole SIMD-group and a partial one.
@@ -155,13 +157,16 @@ def test_a_switch_in_a_loop_tells_break_from_continue(device):
     check(device, body, lambda x: sum([0, 1, 101, 101][x >> k & 3] for k in range(5)))
 
 
-def test_a_jump_into_the_middle_of_a_loop(device):
+@pytest.mark.only_on("cpu", "cuda")
+def test_a_jump_into_the_middle_of_a_loop_is_refused(device):
     body = """
         uint rounds = x % 5 + 1;
         switch (x % 3) {
             case 0: do { r += 1; case 1: r += 10; case 2: r += 100; } while (--rounds);
         }"""
-    check(device, body, lambda x: 111 * (x % 5 + 1) - [0, 1, 11][x % 3])
+    with pytest.raises(am.CompileError, match="middle of a loop") as error:
+        per_thread(device, body, X)
+    assert "case 1: r += 10;" in str(error.value)
 
 
 def test_short_circuits_skip_their_effects(device):
