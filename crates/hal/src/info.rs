@@ -49,7 +49,7 @@ pub struct Limits {
 
 impl Limits {
     /// The limits of Apple silicon, which the portable back ends adopt.
-    pub fn apple(max_buffer_length: usize) -> Self {
+    pub(crate) fn apple(max_buffer_length: usize) -> Self {
         Self {
             max_threads_per_group: 1024,
             max_group_size: [1024; 3],

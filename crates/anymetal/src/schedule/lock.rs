@@ -4,7 +4,8 @@
 //! no buffer, batch or callback.
 
 use std::cell::{Cell, UnsafeCell};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::ptr;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,9 @@ static MUTEX: Mutex<usize> = Mutex::new(0);
 static CHANGED: Condvar = Condvar::new();
 /// Counts changes, for threads that spin without the lock.
 static CHANGES: AtomicU64 = AtomicU64::new(0);
+
+/// The only thread that came through the last fork.
+static FORKING_THREAD: AtomicUsize = AtomicUsize::new(0);
 
 /// Proof that this thread holds the lock.
 pub(crate) struct Lock {
@@ -91,6 +95,17 @@ thread_local! {
     static HELD_FOR_FORK: Cell<Option<MutexGuard<'static, usize>>> = const { Cell::new(None) };
 }
 
+/// A number that no other living thread has. Unlike a `ThreadId`, it can be had in a fork handler.
+pub(super) fn this_thread() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| ptr::from_ref(mark).addr())
+}
+
+/// Whether `thread` came through the last fork.
+pub(super) fn survived_fork(thread: usize) -> bool {
+    thread == FORKING_THREAD.load(Ordering::Relaxed)
+}
+
 extern "C" fn before_fork() {
     _ = HELD_FOR_FORK
         .try_with(|held| held.set(Some(MUTEX.lock().unwrap_or_else(PoisonError::into_inner))));
@@ -101,6 +116,7 @@ extern "C" fn after_fork() {
 }
 
 extern "C" fn in_child() {
+    FORKING_THREAD.store(this_thread(), Ordering::Relaxed);
     if let Ok(Some(mut sleepers)) = HELD_FOR_FORK.try_with(Cell::take) {
         *sleepers = 0;
     }

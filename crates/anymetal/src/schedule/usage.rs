@@ -6,11 +6,10 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, ThreadId};
 
 use anymetal_hal::Access;
 
-use super::lock::{Guarded, Lock, Recover};
+use super::lock::{Guarded, Lock, Recover, survived_fork, this_thread};
 use crate::error::refuse;
 use crate::{Error, Result};
 
@@ -53,7 +52,8 @@ pub(crate) struct Usage {
     /// Started batches that use it, all on the queue `running_on`.
     running: usize,
     running_on: usize,
-    holds: Vec<(ThreadId, Access)>,
+    /// The threads that hold it, and how.
+    holds: Vec<(usize, Access)>,
     failure: Option<Failure>,
 }
 
@@ -86,7 +86,7 @@ impl Usage {
             .iter()
             .filter(|&&(_, held)| held == Access::ReadWrite || access == Access::ReadWrite);
         let obstacles = conflicts.map(|&(holder, _)| {
-            if holder == thread::current().id() {
+            if holder == this_thread() {
                 Obstacle::ThisThread
             } else {
                 Obstacle::OtherThread
@@ -139,8 +139,8 @@ impl Recover for Usage {
         } else {
             self.failure.take()
         };
-        // The forking thread's guards live on, and which thread that was is not known here.
-        let holds = std::mem::take(&mut self.holds);
+        let mut holds = std::mem::take(&mut self.holds);
+        holds.retain(|&(thread, _)| survived_fork(thread));
         *self = Self {
             failure,
             holds,
@@ -170,7 +170,7 @@ impl Intent {
 /// This thread's right to touch an allocation.
 pub(crate) struct Hold<'a> {
     usage: &'a Guarded<Usage>,
-    entry: (ThreadId, Access),
+    entry: (usize, Access),
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
@@ -194,7 +194,7 @@ impl<'a> Hold<'a> {
         {
             return Err(failure.report());
         }
-        let entry = (thread::current().id(), access);
+        let entry = (this_thread(), access);
         state.holds.push(entry);
         Ok(Self {
             usage,

@@ -7,8 +7,8 @@ use memmap2::MmapMut;
 
 use crate::{Access, Buffer, Error, Result};
 
-/// From this size on, memory comes from the kernel, which zero-fills it lazily.
-const MAPPING_THRESHOLD: usize = 256 << 10;
+/// From this size on, memory comes from the kernel, which zero-fills it lazily. Below it, reusing
+/// the heap's pages is far cheaper than faulting in fresh ones.
 const HUGE_PAGE: usize = 2 << 20;
 
 /// A block of host memory at a fixed address.
@@ -34,7 +34,7 @@ impl Memory {
 
     /// Allocates `length` zero bytes.
     pub fn zeroed(length: usize) -> Result<Self> {
-        let memory = if length < MAPPING_THRESHOLD {
+        let memory = if length < HUGE_PAGE {
             Self::from_heap(length)
         } else {
             Self::from_mapping(length)
@@ -43,7 +43,7 @@ impl Memory {
     }
 
     /// Stands for memory that someone else owns.
-    pub fn borrowed(start: NonNull<u8>) -> Self {
+    pub(crate) fn borrowed(start: NonNull<u8>) -> Self {
         Self {
             start,
             owner: Owner::Caller,
@@ -67,17 +67,14 @@ impl Memory {
 
     fn from_mapping(length: usize) -> Option<Self> {
         // Only whole, aligned huge pages are backed as such.
-        let alignment = if length < HUGE_PAGE { 1 } else { HUGE_PAGE };
         let padded = length
-            .checked_next_multiple_of(alignment)?
-            .checked_add(alignment - 1)?;
+            .checked_next_multiple_of(HUGE_PAGE)?
+            .checked_add(HUGE_PAGE - 1)?;
         let mut mapping = MmapMut::map_anon(padded).ok()?;
+        // Advice only: without huge pages the memory is merely slower.
         #[cfg(target_os = "linux")]
-        if alignment == HUGE_PAGE {
-            // Advice only: without huge pages the memory is merely slower.
-            let _ = mapping.advise(memmap2::Advice::HugePage);
-        }
-        let skipped = mapping.as_ptr().align_offset(alignment);
+        let _ = mapping.advise(memmap2::Advice::HugePage);
+        let skipped = mapping.as_ptr().align_offset(HUGE_PAGE);
         let start = NonNull::new(mapping.as_mut_ptr().wrapping_add(skipped))?;
         Some(Self {
             start,

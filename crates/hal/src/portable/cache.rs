@@ -77,17 +77,20 @@ impl DiskCache {
         compute: impl FnOnce() -> crate::Result<T>,
     ) -> crate::Result<T> {
         let Some(key) = key else { return compute() };
-        if let Some(value) = self
-            .read(key)
-            .and_then(|payload| postcard::from_bytes(&payload).ok())
-        {
+        if let Some(value) = self.get(key) {
             return Ok(value);
         }
-        let value = compute()?;
-        if let Ok(payload) = postcard::to_stdvec(&value) {
+        compute().inspect(|value| self.insert(key, value))
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        postcard::from_bytes(&self.read(key)?).ok()
+    }
+
+    pub(super) fn insert(&self, key: Key, value: &impl Serialize) {
+        if let Ok(payload) = postcard::to_stdvec(value) {
             self.write(key, &payload);
         }
-        Ok(value)
     }
 
     pub(super) fn read(&self, key: Key) -> Option<Vec<u8>> {

@@ -1,10 +1,13 @@
 //! The process's compiler, found on first use.
 
+use std::env;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anymetal_toolchain::Toolchain;
 
+use super::DiskCache;
+use super::cache::Key;
 use crate::Result;
 
 static ZIGLANG: OnceLock<PathBuf> = OnceLock::new();
@@ -20,6 +23,32 @@ pub fn toolchain() -> Result<&'static Toolchain> {
     if let Some(toolchain) = TOOLCHAIN.get() {
         return Ok(toolchain);
     }
-    let found = Toolchain::find(ZIGLANG.get().map(PathBuf::as_path))?;
+    let found = match ZIGLANG.get() {
+        Some(ziglang) => Toolchain::find(Some(ziglang))?,
+        None => recall_or_find()?,
+    };
     Ok(TOOLCHAIN.get_or_init(|| found))
+}
+
+/// The search asks Python for the `ziglang` package, so a good result is kept on disk.
+fn recall_or_find() -> Result<Toolchain> {
+    let cache = DiskCache::from_environment();
+    let key = Key::of((
+        "toolchain",
+        ["ANYMETAL_CLANG", "PATH"].map(env::var_os),
+        env::current_dir().ok(),
+    ));
+    let recall = || {
+        let (path, identity): (PathBuf, String) = cache.get(key)?;
+        Toolchain::at(&path)
+            .ok()
+            .filter(|known| known.identity() == identity)
+    };
+    if let Some(known) = recall() {
+        return Ok(known);
+    }
+    let found = Toolchain::find(None)?;
+    found.version()?;
+    cache.insert(key, &(found.path(), found.identity()));
+    Ok(found)
 }
