@@ -3,7 +3,9 @@
 use std::mem::offset_of;
 
 use anymetal_ir::llvm::{self, Dialect, Operand, Operands, Writer};
-use anymetal_ir::{Axis, BinaryOp, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Type, Value};
+use anymetal_ir::{
+    Access, Axis, BinaryOp, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Type, Value,
+};
 
 use super::Target;
 use super::abi::{ENTRY_SYMBOL, Launch, SLOT_ALIGN};
@@ -12,12 +14,13 @@ use super::fault;
 use super::math::Math;
 use super::memory::Accesses;
 use super::objects::{BLOCK, Objects, parameter};
+use super::runs::Runs;
 use super::simd::Members;
 use crate::optimize::ATTRIBUTES;
 
 pub(super) struct Nvptx<'a> {
     objects: &'a Objects<'a>,
-    accesses: Accesses,
+    runs: Runs,
     math: Math,
     lanes: SecondaryMap<Value, Lanes>,
     target: Target,
@@ -27,14 +30,14 @@ impl<'a> Nvptx<'a> {
     pub fn new(
         function: &Function,
         objects: &'a Objects,
-        accesses: Accesses,
+        runs: Runs,
         lanes: SecondaryMap<Value, Lanes>,
         target: Target,
     ) -> Self {
         Self {
             math: Math::new(function),
             objects,
-            accesses,
+            runs,
             lanes,
             target,
         }
@@ -57,6 +60,14 @@ impl<'a> Nvptx<'a> {
         llvm::body(&mut out, function, &mut Operands::default(), &mut self);
         out.top_level("}");
         out.finish()
+    }
+
+    fn accesses<'b>(&'b self, function: &'b Function, operands: &'b Operands) -> Accesses<'b> {
+        Accesses {
+            function,
+            operands,
+            alignments: &self.runs.alignments,
+        }
     }
 
     fn members(&self, value: Value, operands: &Operands) -> Members {
@@ -90,7 +101,7 @@ impl<'a> Nvptx<'a> {
         })
     }
 
-    /// Writes an instruction that needs a spelling of our own, apart from accesses.
+    /// Writes an instruction that needs a spelling of our own, apart from a run.
     fn special(
         &self,
         out: &mut Writer,
@@ -124,6 +135,20 @@ impl<'a> Nvptx<'a> {
                 None => barrier(out),
             },
             Op::Fence => out.assign(Type::Void, 1, "fence syncscope(\"device\") seq_cst"),
+            Op::Atomic(_)
+            | Op::CompareExchange
+            | Op::Load(Access { atomic: true, .. })
+            | Op::Store(Access { atomic: true, .. }) => {
+                self.accesses(function, operands).atomic(out, value)
+            }
+            // An atomic's guard tests its alignment, which LLVM cannot see through a cast of space.
+            Op::Binary(BinaryOp::And)
+                if function.bits_of(inst.args[1])?
+                    < self.runs.alignments.of(inst.args[0]).into() =>
+            {
+                Operand::constant(inst.ty, 1, 0u8)
+            }
+            Op::Fault if self.runs.moved_faults.contains(value) => out.fresh(Type::Void, 1),
             Op::Fault => fault::write(out, function, value, operands),
             _ => self.math.write(out, function, value, operands)?,
         })
@@ -138,10 +163,18 @@ impl Dialect for Nvptx<'_> {
         value: Value,
         operands: &mut Operands,
     ) -> Operand {
-        self.accesses
-            .write(out, function, value, operands)
-            .or_else(|| self.special(out, function, value, operands))
-            .unwrap_or_else(|| llvm::instruction(out, function, value, operands))
+        let Some(run) = self.runs.by_first.get(&value) else {
+            let special = self.special(out, function, value, operands);
+            return special.unwrap_or_else(|| llvm::instruction(out, function, value, operands));
+        };
+        let mut loaded = self.accesses(function, operands).run(out, run).into_iter();
+        for &(member, _) in &run.members {
+            operands.set(
+                member,
+                loaded.next().unwrap_or_else(|| out.fresh(Type::Void, 1)),
+            );
+        }
+        operands[value].clone()
     }
 }
 

@@ -5,6 +5,8 @@ use anymetal_ir::{
     BinaryOp, CastOp, EntitySet, FastMath, Function, Inst, Op, Type, UnaryOp, Value,
 };
 
+use super::transfer::register_letter;
+
 pub(super) struct Math {
     /// The values whose very bits may be seen, as opposed to the numbers that they stand for.
     exposed: EntitySet<Value>,
@@ -90,11 +92,10 @@ fn is_arithmetic(inst: &Inst) -> bool {
 
 /// Writes one PTX instruction that has no effect but its value.
 fn assembly(out: &mut Writer, ty: Type, instruction: &str, operand: &Operand) -> Operand {
-    let register = |ty: Type| if ty.bits() == 16 { 'h' } else { 'r' };
     let bits = out.cast(CastOp::Bitcast, operand, operand.ty.as_int());
     let (result, constraints) = (
         ty.as_int(),
-        format!("={},{}", register(ty), register(bits.ty)),
+        format!("={},{}", register_letter(ty), register_letter(bits.ty)),
     );
     let call = format_args!(
         "call {result} asm \"{instruction}\", \"{constraints}\"({bits}) nounwind willreturn memory(none)"

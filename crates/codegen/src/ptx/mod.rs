@@ -12,8 +12,10 @@ mod fault;
 mod math;
 mod memory;
 mod objects;
+mod runs;
 mod simd;
 mod target;
+mod transfer;
 
 use anymetal_ir::{Access, Function, Op, Type};
 use anymetal_toolchain::Toolchain;
@@ -23,8 +25,8 @@ pub use abi::{ENTRY_SYMBOL, Launch, MAX_PARAMETER_BYTES, Parameters, SLOT_ALIGN,
 pub use target::Target;
 
 use self::dialect::Nvptx;
-use self::memory::Accesses;
 use self::objects::Objects;
+use self::runs::Runs;
 use crate::analysis::Uniformity;
 use crate::lower::{Hardware, Lowered, lower};
 use crate::passes::{self, Halves};
@@ -36,10 +38,10 @@ const HARDWARE: Hardware = Hardware {
 };
 
 /// Products and sums fuse only where the kernel allows it. Combining vectors would take wide loads
-/// apart and lose what is known about them.
+/// apart and lose what is known about them. A GPU repays more unrolling than LLVM expects.
 const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -Xclang -target-feature -Xclang +ptx80 -x ir \
     -O3 -ffp-contract=on -fno-vectorize -fno-slp-vectorize -mllvm -disable-vector-combine \
-    -fno-verbose-asm -w -S - -o -";
+    -mllvm -unroll-threshold=1000 -fno-verbose-asm -w -S - -o -";
 
 /// A kernel as PTX.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,13 +68,13 @@ pub fn generate(
     } = lower(prepared, variant, HARDWARE, toolchain)?;
     let objects = Objects::new(prepared, variant, &globals);
     adapt_to_independent_lanes(&mut function);
-    let accesses = Accesses::new(&function, &objects, clusters);
+    let runs = Runs::new(&function, &objects, clusters);
     let uniformity = Uniformity::new(&function, &loops, anymetal_ir::SIMD_WIDTH);
     let lanes = convergence::converge(&mut function, |value| uniformity.is_uniform(value));
     ssa::repair(&mut function);
     check(&function, "converging")?;
 
-    let module = Nvptx::new(&function, &objects, accesses, lanes, target).module(&function);
+    let module = Nvptx::new(&function, &objects, runs, lanes, target).module(&function);
     let architecture = format!("-march={}", target.name());
     let ptx = toolchain.clang(
         ARGUMENTS.split_whitespace().chain([&*architecture]),

@@ -66,8 +66,9 @@ impl<'a> Objects<'a> {
         }
     }
 
-    /// Whether nothing writes to the object at this address while the kernel runs.
-    pub fn is_read_only(&self, function: &Function, address: Value) -> bool {
+    /// Whether the object at this address is in global memory, where nothing writes to it while the
+    /// kernel runs.
+    pub fn is_read_only_global_memory(&self, function: &Function, address: Value) -> bool {
         let Op::Global(global) = function[address].op else {
             return false;
         };
@@ -75,6 +76,7 @@ impl<'a> Objects<'a> {
             Storage::Constant(_) => true,
             Storage::Binding(position) => {
                 self.kind(position) == BindingKind::Buffer
+                    && matches!(self.parameters.slots[position as usize], Slot::Span(_))
                     && !self.prepared.facts().written[position as usize]
                     && !self.variant.overlapping
             }
@@ -126,15 +128,19 @@ impl<'a> Objects<'a> {
 
     /// Writes the size of a binding.
     pub fn binding_size(&self, out: &mut Writer, position: u32) -> Operand {
-        match (
-            self.variant.fixed_size(position),
-            self.parameters.slots[position as usize],
-        ) {
-            (None, Slot::Span(offset)) => {
-                parameter(out, Type::I64, offset + offset_of!(Span, size))
-            }
-            (size, _) => Operand::constant(Type::I64, 1, size.unwrap_or(0)),
-        }
+        let fixed = self.variant.fixed_size(position);
+        let (None, Slot::Span(offset)) = (fixed, self.parameters.slots[position as usize]) else {
+            return Operand::constant(Type::I64, 1, fixed.unwrap_or(0));
+        };
+        // Knowing that it cannot wrap makes the limits of guards cheaper.
+        let end = if self.variant.large {
+            1 << 62
+        } else {
+            Variant::LARGE_BYTES
+        };
+        let address = parameter_address(out, offset + offset_of!(Span, size));
+        let load = format_args!("load i64, {address}, align 8, !range !{{i64 0, i64 {end}}}");
+        out.assign(Type::I64, 1, load)
     }
 
     fn kind(&self, position: u32) -> BindingKind {

@@ -1,0 +1,142 @@
+//! Plans how loads and stores are made: as wide as possible, and never misaligned.
+//!
+//! A misaligned access ends the whole context, and the source's types promise nothing. So an access
+//! relies only on the alignment that is proved. Where its type suggests more, the address is tested.
+
+use anymetal_ir::{Access, BinaryOp, Block, EntitySet, Function, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::alignment::Alignments;
+use super::objects::Objects;
+use super::transfer::Memory;
+use crate::Variant;
+use crate::analysis::Origins;
+use crate::passes::Cluster;
+
+/// Adjacent loads, or stores, that one instruction can make if they are aligned and in bounds.
+pub(super) struct Run {
+    /// Each access, with the alignment that is proved for it.
+    pub members: Vec<(Value, u32)>,
+    /// Whether it takes a test to know that the address is a multiple of the run's size.
+    pub needs_test: bool,
+    /// Whether the members lie in one object, so that the outer two vouch for the others.
+    pub is_in_one_object: bool,
+    pub memory: Memory,
+    /// The faults of its members, which need no look while all guards pass.
+    pub faults: Vec<Value>,
+}
+
+/// The runs of a function. Each access that is not atomic is in one.
+pub(super) struct Runs {
+    /// By their first member.
+    pub by_first: FxHashMap<Value, Run>,
+    /// The faults that runs have taken over.
+    pub moved_faults: EntitySet<Value>,
+    pub alignments: Alignments,
+}
+
+impl Runs {
+    pub fn new(
+        function: &Function,
+        objects: &Objects,
+        mut clusters: FxHashMap<Value, Cluster>,
+    ) -> Self {
+        let origins = Origins::new(function);
+        let mut runs = Self {
+            by_first: FxHashMap::default(),
+            moved_faults: EntitySet::new(),
+            alignments: Alignments::new(function, |object| objects.alignment(function, object)),
+        };
+        let mut accesses = function
+            .insts()
+            .filter_map(|value| match function[value].op {
+                Op::Load(access) | Op::Store(access) if !access.atomic => Some((value, access)),
+                _ => None,
+            });
+        while let Some((first, access)) = accesses.next() {
+            let cluster = clusters.remove(&first);
+            let members = cluster.map_or_else(|| vec![(first, 0)], |cluster| cluster.members);
+            accesses.by_ref().take(members.len() - 1).for_each(drop);
+            let origin = origins.of(function[first].args[0]);
+            let is_read_only = |&root: &Value| objects.is_read_only_global_memory(function, root);
+            let memory = match access.volatile {
+                true => Memory::Volatile,
+                false if !origin.is_unknown && origin.roots.iter().all(is_read_only) => {
+                    Memory::ReadOnly
+                }
+                false => Memory::Ordinary,
+            };
+            let mut rest = &members[..];
+            while !rest.is_empty() {
+                let (count, needs_test) = runs.longest(function, rest);
+                let proved = |&(access, _): &(Value, u64)| {
+                    (access, runs.alignments.of(function[access].args[0]))
+                };
+                let run = Run {
+                    members: rest[..count].iter().map(proved).collect(),
+                    needs_test,
+                    is_in_one_object: !origin.is_unknown,
+                    memory,
+                    faults: Vec::new(),
+                };
+                runs.by_first.insert(rest[0].0, run);
+                rest = &rest[count..];
+            }
+        }
+        for &block in &function.layout {
+            runs.move_faults(function, block);
+        }
+        runs
+    }
+
+    /// How many of the first members to make as one, and whether their address must be tested.
+    fn longest(&self, function: &Function, members: &[(Value, u64)]) -> (usize, bool) {
+        let (first, start) = members[0];
+        let (pointer, size) = (
+            function[first].args[0],
+            function.accessed_type(first).bytes(),
+        );
+        let claimed = match function[first].op {
+            Op::Load(Access { align, .. }) | Op::Store(Access { align, .. }) => align,
+            _ => 1,
+        };
+        let places = (start..start + u64::from(Variant::MAX_ALIGNMENT)).step_by(size as usize);
+        let adjacent = members
+            .iter()
+            .zip(places)
+            .take_while(|(member, place)| member.1 == *place)
+            .count();
+        for count in (0..=adjacent.ilog2()).rev().map(|power| 1 << power) {
+            let bytes = count * size as u32;
+            if self.alignments.of(pointer) >= bytes {
+                return (count as usize, false);
+            }
+            if claimed >= bytes && self.alignments.may_have(pointer, bytes) {
+                return (count as usize, true);
+            }
+        }
+        (1, false)
+    }
+
+    /// Gives each run the earlier faults of its block that happen only where a member's guard fails.
+    fn move_faults(&mut self, function: &Function, block: Block) {
+        let mut waiting: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+        for &value in &function[block].insts {
+            if let Some(run) = self.by_first.get_mut(&value) {
+                let guards = run
+                    .members
+                    .iter()
+                    .filter_map(|member| function[member.0].guard);
+                run.faults
+                    .extend(guards.filter_map(|guard| waiting.remove(&guard)).flatten());
+                self.moved_faults.extend(run.faults.iter().copied());
+            } else if let (Op::Fault, Some(fails)) = (function[value].op, function[value].guard)
+                && let (Op::Binary(BinaryOp::Xor), &[passes, one]) =
+                    (function[fails].op, &function[fails].args[..])
+                && function.bits_of(one) == Some(1)
+            {
+                waiting.entry(passes).or_default().push(value);
+            }
+        }
+    }
+}
