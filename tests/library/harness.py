@@ -5,22 +5,9 @@ import re
 
 import numpy as np
 
-import anymetal as am
+from tests.fuzz.values import FLOATS, INTEGERS
 
 PRELUDE = "#include <metal_stdlib>\nusing namespace metal;\n"
-
-SCALARS = {
-    "char": np.int8,
-    "uchar": np.uint8,
-    "short": np.int16,
-    "ushort": np.uint16,
-    "int": np.int32,
-    "uint": np.uint32,
-    "long": np.int64,
-    "ulong": np.uint64,
-    "half": np.float16,
-    "float": np.float32,
-}
 
 
 def split(type_name):
@@ -31,7 +18,7 @@ def split(type_name):
 
 def dtype_of(type_name):
     scalar, _ = split(type_name)
-    return np.dtype(am.bfloat16 if scalar == "bfloat" else SCALARS[scalar])
+    return np.dtype((INTEGERS | FLOATS)[scalar])
 
 
 def evaluate(device, type_name, operands, expressions, *, result=None, math="safe", helpers=""):
