@@ -23,7 +23,7 @@ test: build
 	"$(BIN)/pytest" --numprocesses auto $(ARGS)
 
 # Uses the last commit as others would: as a wheel, and as a git dependency of a Rust crate.
-test-install: $(VENV)/ready
+test-install: build
 	"$(BIN)/pytest" tests/install/check_install.py
 
 # ARGS go to the harness: make bench ARGS="--no-peers nbody softmax"
@@ -36,6 +36,8 @@ lint: build
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/python" -m mypy.stubtest anymetal._native \
+		--allowlist .ci/stub-allowlist --ignore-unused-allowlist
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv "$(VENV)"

@@ -21,7 +21,8 @@ Shape = tuple[int, ...]
 def bfloat16() -> Dtype:
     import ml_dtypes  # Slow to import, and few programs need it.
 
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: Dtype = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def view(data: Any) -> Array:
@@ -40,12 +41,13 @@ def raw_bytes(data: Any) -> bytes:
     """What `set_bytes` binds. Nothing there gives a type to a number."""
     if isinstance(data, bytes):
         return data
-    if isinstance(data, int | float | list | tuple | dict) or view(data).dtype == np.float64:
+    array = None if isinstance(data, int | float | list | tuple | dict) else view(data)
+    if array is None or array.dtype == np.float64 or array.dtype.hasobject:
         raise ArgumentError(
             "set_bytes converts nothing, so it takes bytes, or NumPy values of a type that "
             "Metal has, such as np.float32(2.5)"
         )
-    return view(data).tobytes()
+    return array.tobytes()
 
 
 def fields(value: Any) -> list[tuple[str, object]] | None:

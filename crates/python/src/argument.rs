@@ -40,7 +40,9 @@ impl Threadgroup {
 pub(crate) fn argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
     let py = object.py();
     match usable_argument(object) {
-        Err(error) if error.is_instance_of::<ArgumentError>(py) => Err(error),
+        Err(error) if error.is_instance_of::<ArgumentError>(py) => {
+            Ok(Argument::refused(error.value(py).to_string()))
+        }
         result => result,
     }
 }

@@ -7,7 +7,7 @@ use std::{ptr, slice};
 use anymetal::dynamic::{ElementType, HostView};
 use anymetal::{Argument, Storage};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -15,7 +15,7 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::argument::memory_of;
 use crate::convert::python_module;
 use crate::device::Device;
-use crate::dtype::element_type;
+use crate::dtype::{element_type, ends_in_padding};
 use crate::error::{OrRaise, refuse, without_gil};
 
 pub(crate) const STORAGES: [(&str, Storage); 3] = [
@@ -238,9 +238,15 @@ impl Buffer {
         let (py, buffer) = (this.py(), this.get());
         let array = buffer.numpy(py);
         buffer.replace_export_error(array.as_ref().err().map(|error| error.clone_ref(py)));
+        let array = array?;
+        if flags & ffi::PyBUF_FORMAT != 0 && ends_in_padding(&buffer.layout.element) {
+            return Err(PyBufferError::new_err(
+                "NumPy cannot describe records that end in padding; use numpy() or view(np.uint8)",
+            ));
+        }
         // SAFETY: Python passes a view to fill. The array becomes its exporter, and releases it.
         check_status(py, unsafe {
-            ffi::PyObject_GetBuffer(array?.as_ptr(), view, flags)
+            ffi::PyObject_GetBuffer(array.as_ptr(), view, flags)
         })
     }
 

@@ -75,6 +75,17 @@ fn record_field(record: &Dtype<'_>, name: String) -> PyResult<RecordField> {
     })
 }
 
+/// Whether this is, or holds, a record with unused bytes after its last field.
+pub(crate) fn ends_in_padding(element: &ElementType) -> bool {
+    let ElementType::Record(record) = element else {
+        return false;
+    };
+    let end = |field: &RecordField| field.offset + field.count * field.element.size();
+    let fields = || record.fields.iter();
+    fields().all(|field| end(field) < record.size)
+        || fields().any(|field| ends_in_padding(&field.element))
+}
+
 /// The dtype with the layout of `data_type`, padding included.
 pub(crate) fn dtype_of<'py>(py: Python<'py>, data_type: &DataType) -> PyResult<Dtype<'py>> {
     let lanes = |scalar: Scalar, bytes: u64| bytes / scalar.size();

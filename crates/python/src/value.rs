@@ -114,7 +114,7 @@ fn integer(object: &Bound<'_, PyAny>) -> PyResult<Value> {
 
 fn unsupported(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     refuse!(
-        "a {} is not a real number, an array, a sequence, a dict or a dataclass",
+        "expected a real number, an array, a sequence, a dict or a dataclass, not {}",
         class_name(object)
     )
 }
