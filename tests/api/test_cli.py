@@ -1,0 +1,106 @@
+"""The `anymetal` command."""
+
+import struct
+import zlib
+
+import numpy as np
+import pytest
+
+import anymetal as am
+
+from .helpers import python
+
+pytestmark = pytest.mark.not_on("interpreter")  # It has no id to be opened by.
+
+
+def anymetal(*arguments, **keywords):
+    return python("-m", "anymetal", *arguments, **keywords)
+
+
+def read_png(data):
+    """The pixels of an unfiltered true-colour picture."""
+    assert data[:8] == b"\x89PNG\r\n\x1a\n"
+    chunks, position = {}, 8
+    while position < len(data):
+        end = position + 8 + int.from_bytes(data[position : position + 4])
+        assert zlib.crc32(data[position + 4 : end]) == int.from_bytes(data[end : end + 4])
+        chunks[data[position + 4 : position + 8]] = data[position + 8 : end]
+        position = end + 4
+    width, height = struct.unpack_from(">II", chunks[b"IHDR"])
+    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), np.uint8).reshape(height, -1)
+    return rows[:, 1:].reshape(height, width, 3)
+
+
+def test_version_and_usage():
+    assert anymetal("--version").stdout == f"anymetal {am.__version__}\n"
+    result = anymetal()
+    assert result.returncode == 2 and "usage" in result.stderr
+
+
+def test_demo(device, tmp_path):
+    result = anymetal("demo", cwd=tmp_path, ANYMETAL_DEVICE=device.id)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert device.name in result.stdout and result.stdout.count(" ms   right\n") == 4
+    pixels = read_png((tmp_path / "anymetal-demo.png").read_bytes())
+    assert pixels.shape == (720, 1280, 3)
+    assert pixels[0, 0].max() < 10 and pixels.max() > 200
+
+
+def test_an_absent_device_is_one_line():
+    result = anymetal("demo", "--device", "cuda:99")
+    assert result.returncode == 1
+    assert result.stderr.startswith("anymetal: ") and result.stderr.count("\n") == 1
+
+
+def test_devices_lists_the_present_and_explains_the_absent():
+    result = anymetal("devices", ANYMETAL_DEVICE=None)
+    assert result.returncode == 0
+    present = {device.id: device.name for device in am.devices()}
+    for id in ("metal", "cuda", "cpu"):
+        assert f"\n{id}: {present.get(id, 'absent: ')}" in "\n" + result.stdout
+    for part in ("(default)", "threadgroup memory", "compiler: ", "cache: "):
+        assert part in result.stdout
+
+
+def test_devices_works_when_the_default_is_absent():
+    result = anymetal("devices", ANYMETAL_DEVICE="cuda:99")
+    assert result.returncode == 1
+    assert "cuda:99" in result.stdout and am.devices()[0].name in result.stdout
+
+
+class TestCompile:
+    @pytest.fixture
+    def compile(self, device, tmp_path):
+        (tmp_path / "headers").mkdir()
+        files = {
+            "headers/size.h": 'static_assert(FLAG == 1 && SIZE == 8, "");',
+            "good one.metal": '#include "size.h"\nkernel void a() {}\nkernel void b() {}',
+            "bad.metal": "kernel void c(device int* x) {\n  x[0] = oops;\n}",
+            "constant.metal": "constant int N [[function_constant(0)]];\n"
+            "kernel void d(device int* x) { *x = N; }",
+            "undefined.metal": "int absent(int);\nkernel void e(device int* x) { *x = absent(1); }",
+        }
+        for name, text in files.items():
+            (tmp_path / name).write_text(text)
+        options = ("--device", device.id, "-I", "headers", "-DFLAG", "-D", "SIZE=8")
+        return lambda *files: anymetal("compile", *files, *options, cwd=tmp_path)
+
+    def test_success(self, compile):
+        result = compile("good one.metal")
+        assert (result.returncode, result.stderr) == (0, "")
+        assert result.stdout == "good one.metal: 2 of 2 kernels compiled\n"
+
+    def test_every_file_is_tried_and_each_error_shown(self, compile):
+        result = compile("bad.metal", "absent.metal", "good one.metal")
+        assert result.returncode == 1
+        for part in ("bad.metal:2:10: error:", "x[0] = oops;", "absent.metal"):
+            assert part in result.stderr
+        assert "2 of 2" in result.stdout
+
+    def test_an_error_found_while_generating_code(self, compile):
+        result = compile("undefined.metal")
+        assert result.returncode == 1 and "absent" in result.stderr
+
+    def test_a_kernel_that_needs_constants_is_noted(self, compile):
+        result = compile("constant.metal")
+        assert result.returncode == 0 and "function constants N" in result.stdout
