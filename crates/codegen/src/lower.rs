@@ -123,7 +123,7 @@ fn partition_locals(function: &mut Function, prepared: &Prepared) -> (Numbered, 
 
 /// Hides the escaped locals, and clears all: the optimiser may delete code that reads garbage.
 fn prepare_locals(function: &mut Function, prepared: &Prepared, escaped: &Numbered) {
-    let (mut builder, body) = passes::prepend_entry(function);
+    let (mut builder, _) = passes::prepend_entry(function);
     let mut replacements = Replacements::default();
     for &local in &prepared.locals {
         let address = builder.function.intern(Op::Local(local), Type::Ptr);
@@ -144,9 +144,10 @@ fn prepare_locals(function: &mut Function, prepared: &Prepared, escaped: &Number
             );
         }
     }
-    debug_assert_eq!(function.layout[1], body);
-    for block in function.layout[1..].to_vec() {
-        function.map_uses_in(block, |value| replacements.resolve(value));
+    for position in 1..function.layout.len() {
+        function.map_uses_in(function.layout[position], |value| {
+            replacements.resolve(value)
+        });
     }
 }
 

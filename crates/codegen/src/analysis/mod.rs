@@ -1,6 +1,7 @@
 //! What can be learned about a function without changing it.
 
 mod address;
+mod conditions;
 mod definitions;
 mod loops;
 mod origins;
@@ -10,6 +11,7 @@ mod shape;
 mod uniformity;
 
 pub use address::{Address, Sum};
+pub use conditions::implied;
 pub use definitions::{Homes, Incoming};
 pub use loops::{Loop, Loops};
 pub use origins::{Origin, Origins};

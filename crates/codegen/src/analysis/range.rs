@@ -1,12 +1,12 @@
 //! The least and greatest value that an integer can have in a block.
 
 use anymetal_ir::{
-    BinaryOp, Block, CastOp, Cfg, Function, IntPredicate, Op, Query, SecondaryMap, Terminator,
-    Type, UnaryOp, Value,
+    BinaryOp, Block, CastOp, Cfg, Function, IntPredicate, Op, Query, Terminator, Type, UnaryOp,
+    Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Incoming;
+use super::{Incoming, implied};
 
 /// How many values one question may visit.
 const BUDGET: u32 = 200;
@@ -64,53 +64,18 @@ impl Ranges {
             if let Terminator::Branch(condition, edges) = &function[block].terminator {
                 for (edge, holds) in edges.iter().zip([true, false]) {
                     if ranges.cfg.predecessors(edge.target).len() == 1 {
-                        ranges.learn(function, edge.target, *condition, holds, 4);
+                        for (value, predicate, other) in implied(function, *condition, holds) {
+                            ranges.conditions.entry(value).or_default().push((
+                                edge.target,
+                                predicate,
+                                other,
+                            ));
+                        }
                     }
                 }
             }
         }
         ranges
-    }
-
-    fn learn(
-        &mut self,
-        function: &Function,
-        block: Block,
-        condition: Value,
-        holds: bool,
-        depth: u32,
-    ) {
-        let inst = &function[condition];
-        let is = |position: usize, truth: bool| {
-            function.bits_of(inst.args[position]) == Some(truth.into())
-        };
-        let both = match inst.op {
-            Op::IntCompare(predicate) => {
-                let predicate = if holds {
-                    predicate
-                } else {
-                    predicate.negated()
-                };
-                let (left, right) = (inst.args[0], inst.args[1]);
-                self.conditions
-                    .entry(left)
-                    .or_default()
-                    .push((block, predicate, right));
-                self.conditions
-                    .entry(right)
-                    .or_default()
-                    .push((block, predicate.swapped(), left));
-                return;
-            }
-            Op::Binary(BinaryOp::And) if holds => [0, 1],
-            Op::Binary(BinaryOp::Or) if !holds => [0, 1],
-            Op::Select if holds && is(2, false) => [0, 1],
-            Op::Select if !holds && is(1, true) => [0, 2],
-            _ => return,
-        };
-        for position in both.into_iter().filter(|_| depth > 0) {
-            self.learn(function, block, inst.args[position], holds, depth - 1);
-        }
     }
 
     /// The bounds of an integer in a block that its definition dominates.
@@ -119,7 +84,7 @@ impl Ranges {
             ranges: self,
             function,
             budget: BUDGET,
-            open: SecondaryMap::new(),
+            open: FxHashSet::default(),
         };
         search.at(value, block)
     }
@@ -129,7 +94,7 @@ struct Search<'a> {
     ranges: &'a Ranges,
     function: &'a Function,
     budget: u32,
-    open: SecondaryMap<Value, bool>,
+    open: FxHashSet<Value>,
 }
 
 impl Search<'_> {
@@ -146,7 +111,7 @@ impl Search<'_> {
             return all;
         }
         self.budget -= 1;
-        let was_open = std::mem::replace(&mut self.open[value], true);
+        let was_open = !self.open.insert(value);
         let computed = if was_open {
             None
         } else {
@@ -159,11 +124,13 @@ impl Search<'_> {
         for &(_, predicate, other) in
             conditions.filter(|known| self.ranges.cfg.dominates(known.0, block))
         {
-            if !self.open[other] {
+            if !self.open.contains(&other) {
                 range = narrowed(range, predicate, self.at(other, block));
             }
         }
-        self.open[value] = was_open;
+        if !was_open {
+            self.open.remove(&value);
+        }
         range
     }
 

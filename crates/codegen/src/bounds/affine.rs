@@ -5,7 +5,7 @@ use anymetal_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Homes, Incoming, Loop, Loops};
+use crate::analysis::{Homes, Incoming, Loop, Loops, implied};
 
 const DEPTH: u32 = 24;
 /// Limits on steps and iterations that keep their products far from wrapping.
@@ -68,7 +68,7 @@ impl<'a, 'f> Evolution<'a, 'f> {
                         .map(|edge| loops.contains(each, edge.target));
                     (stays[0] != stays[1])
                         .then_some(*condition)
-                        .and_then(|condition| evolution.last_iteration(condition, stays[0], 3))
+                        .and_then(|condition| evolution.last_iteration(condition, stays[0]))
                 }
                 _ => None,
             },
@@ -93,33 +93,9 @@ impl<'a, 'f> Evolution<'a, 'f> {
     }
 
     /// Bounds a loop that goes on only while `condition` is `stays`.
-    fn last_iteration(&mut self, condition: Value, stays: bool, depth: u32) -> Option<Value> {
-        let inst = self.builder.function[condition].clone();
-        let is = |position: usize, truth: bool| {
-            self.builder.function.bits_of(inst.args[position]) == Some(truth.into())
-        };
-        let either = match inst.op {
-            Op::IntCompare(predicate) => {
-                let predicate = if stays {
-                    predicate
-                } else {
-                    predicate.negated()
-                };
-                let (left, right) = (inst.args[0], inst.args[1]);
-                return self
-                    .count(left, predicate, right)
-                    .or_else(|| self.count(right, predicate.swapped(), left));
-            }
-            Op::Binary(BinaryOp::And) if stays => [0, 1],
-            Op::Binary(BinaryOp::Or) if !stays => [0, 1],
-            Op::Select if stays && is(2, false) => [0, 1],
-            Op::Select if !stays && is(1, true) => [0, 2],
-            _ => return None,
-        };
-        let depth = depth.checked_sub(1)?;
-        either
-            .into_iter()
-            .find_map(|position| self.last_iteration(inst.args[position], stays, depth))
+    fn last_iteration(&mut self, condition: Value, stays: bool) -> Option<Value> {
+        let mut comparisons = implied(self.builder.function, condition, stays).into_iter();
+        comparisons.find_map(|(counter, predicate, bound)| self.count(counter, predicate, bound))
     }
 
     /// The first iteration in which `counter predicate bound` is false.

@@ -5,9 +5,9 @@ use anymetal_ir::{
     BinaryOp, CastOp, FastMath, FloatPredicate, Inst, Op, TernaryOp, Type, UnaryOp, Value, eval,
 };
 
-use super::Isa;
 use super::emitter::{Emitter, Piece};
 use super::plan::Class;
+use super::{Isa, doubles};
 
 impl Emitter<'_> {
     /// Computes one piece of a pure value.
@@ -50,7 +50,7 @@ impl Emitter<'_> {
                 self.float_to_int(op, x, inst.ty)
             }
             (Op::Ternary(TernaryOp::Fma | TernaryOp::MulAdd), _) if self.isa == Isa::Sse4 => {
-                self.fma_in_double(args)
+                doubles::fma(&mut self.out, args)
             }
             (
                 Op::Binary(
@@ -58,7 +58,7 @@ impl Emitter<'_> {
                 ),
                 [a, b],
             ) if a.lanes > 1 && b.bits.is_none() && a.ty.bits() <= 32 => {
-                self.divide_in_double(op, a, b)
+                doubles::divide(&mut self.out, op, a, b)
             }
             (op, _) => self.out.pure(op, inst.ty, inst.math, args),
         }
@@ -133,55 +133,5 @@ impl Emitter<'_> {
                 .select(&is_beyond, &zero.like(saturated(bound)), &result);
         }
         result
-    }
-
-    /// Writes an instruction on doubles, which the IR lacks, and gives its operand as text.
-    fn on_doubles(&mut self, lanes: u32, instruction: impl Fn(&str) -> String) -> (String, String) {
-        let ty = if lanes == 1 {
-            "double".to_owned()
-        } else {
-            format!("<{lanes} x double>")
-        };
-        let name = self.out.assign(Type::Float, lanes, instruction(&ty)).name;
-        (format!("{ty} {name}"), name.to_string())
-    }
-
-    /// The product is exact, and the sum is rounded twice, which matters once in 2²⁹ times.
-    fn fma_in_double(&mut self, args: &[&Operand]) -> Operand {
-        let lanes = args[0].lanes;
-        let [a, b, c] = [0, 1, 2].map(|position| {
-            self.on_doubles(lanes, |ty| format!("fpext {} to {ty}", args[position]))
-        });
-        let product = self.on_doubles(lanes, |_| format!("fmul {}, {}", a.0, b.1));
-        let sum = self.on_doubles(lanes, |_| format!("fadd {}, {}", product.0, c.1));
-        self.out.assign(
-            Type::Float,
-            lanes,
-            format_args!("fptrunc {} to {}", sum.0, args[0].full_type()),
-        )
-    }
-
-    /// No CPU divides vectors of integers, but a double's quotient truncates to the right one.
-    fn divide_in_double(&mut self, op: BinaryOp, a: &Operand, b: &Operand) -> Operand {
-        let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
-        let (to_double, to_int) = if is_signed {
-            ("sitofp", "fptosi")
-        } else {
-            ("uitofp", "fptoui")
-        };
-        let b = self.out.safe_divisor(op, a, b);
-        let [dividend, divisor] =
-            [a, &b].map(|x| self.on_doubles(a.lanes, |ty| format!("{to_double} {x} to {ty}")));
-        let quotient = self.on_doubles(a.lanes, |_| format!("fdiv {}, {}", dividend.0, divisor.1));
-        let quotient = self.out.assign(
-            a.ty,
-            a.lanes,
-            format_args!("{to_int} {} to {}", quotient.0, a.full_type()),
-        );
-        if matches!(op, BinaryOp::UDiv | BinaryOp::SDiv) {
-            return quotient;
-        }
-        let whole = self.out.binary(BinaryOp::Mul, &quotient, &b);
-        self.out.binary(BinaryOp::Sub, a, &whole)
     }
 }

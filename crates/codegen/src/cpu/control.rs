@@ -1,7 +1,7 @@
 //! Blocks and edges. Lanes wait at a block as a mask, and blocks take their turns by the schedule.
 
 use anymetal_ir::llvm::Operand;
-use anymetal_ir::{BinaryOp, Block, Edge, Op, Terminator, Type, Value};
+use anymetal_ir::{BinaryOp, Block, Edge, Op, Terminator, Type, Unroll, Value};
 
 use super::emitter::{Emitter, Mask, Piece, Slot};
 use super::plan::Place;
@@ -141,7 +141,21 @@ impl Emitter<'_> {
                 self.pass(edge, &masks, joins(edge));
                 match self.plan.resumes_at(self.function, block) {
                     Some(resume) => self.suspend(resume),
-                    None => self.out.jump(self.next_label(block, &[edge.target])),
+                    None => {
+                        let target = self.next_label(block, &[edge.target]);
+                        let is_back_edge = self
+                            .lowered
+                            .loops
+                            .innermost(block)
+                            .is_some_and(|each| each.latch == block);
+                        let is_rare = is_back_edge
+                            && self.function[edge.target].unroll == Some(Unroll::Rarely);
+                        let hint = is_rare.then(|| self.out.loop_attachment(Unroll::Rarely));
+                        self.out.line(format_args!(
+                            "br label {target}{}",
+                            hint.unwrap_or_default()
+                        ));
+                    }
                 }
             }
             Terminator::Branch(condition, edges) if self.plan.chunk.is_uniform(*condition) => {

@@ -353,12 +353,15 @@ impl<'a> Emitter<'a> {
         then: impl FnOnce(&mut Self),
         otherwise: impl FnOnce(&mut Self),
     ) {
-        let nothing = |()| Vec::new();
-        self.usually(
-            condition,
-            |emitter| nothing(then(emitter)),
-            |emitter| nothing(otherwise(emitter)),
-        );
+        let then = |emitter: &mut Self| {
+            then(emitter);
+            Vec::new()
+        };
+        let otherwise = |emitter: &mut Self| {
+            otherwise(emitter);
+            Vec::new()
+        };
+        self.usually(condition, then, otherwise);
     }
 
     /// Writes a likely path and another, which give values of the same types, and merges those.

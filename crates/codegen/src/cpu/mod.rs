@@ -7,6 +7,7 @@
 mod abi;
 mod arithmetic;
 mod control;
+mod doubles;
 mod emitter;
 mod frame;
 mod lanes;

@@ -17,6 +17,18 @@ pub fn fold(function: &mut Function, value: Value) -> Option<Value> {
     }
     match (op, &args[..]) {
         (Op::Select, &[_, a, b]) if a == b => Some(a),
+        (Op::Select, &[condition, a, b])
+            if ty == Type::BOOL && function.bits_of(condition).is_none() =>
+        {
+            let (op, other) = match (function.bits_of(a), function.bits_of(b)) {
+                (_, Some(0)) => (BinaryOp::And, a),
+                (Some(1), _) => (BinaryOp::Or, b),
+                _ => return None,
+            };
+            (function[value].op, function[value].args) =
+                (Op::Binary(op), [condition, other][..].into());
+            fold(function, value)
+        }
         (Op::Select, &[condition, a, b]) => Some(if function.bits_of(condition)? == 1 {
             a
         } else {

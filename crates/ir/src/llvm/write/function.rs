@@ -155,16 +155,15 @@ impl Writer {
     /// The attachment that passes an unrolling request on, for the end of a loop's back edge.
     pub fn loop_attachment(&mut self, request: Unroll) -> String {
         let property = match request {
-            Unroll::Never | Unroll::Rarely => "disable\"".to_owned(),
-            Unroll::Enable => "enable\"".to_owned(),
-            Unroll::Full => "full\"".to_owned(),
-            Unroll::By(count) => format!("count\", i32 {count}"),
+            Unroll::Rarely => "disable_nonforced\"".to_owned(),
+            Unroll::Never => "unroll.disable\"".to_owned(),
+            Unroll::Enable => "unroll.enable\"".to_owned(),
+            Unroll::Full => "unroll.full\"".to_owned(),
+            Unroll::By(count) => format!("unroll.count\", i32 {count}"),
         };
         let (node, request) = (self.unique(), self.unique());
         self.declare(format_args!("!{node} = distinct !{{!{node}, !{request}}}"));
-        self.declare(format_args!(
-            "!{request} = !{{!\"llvm.loop.unroll.{property}}}"
-        ));
+        self.declare(format_args!("!{request} = !{{!\"llvm.loop.{property}}}"));
         format!(", !llvm.loop !{node}")
     }
 }

@@ -1,0 +1,141 @@
+//! What kind of CPU code is generated for small kernels. Their results are tested from Python.
+
+#![cfg(target_os = "linux")]
+
+use anymetal_codegen::cpu::{self, Isa, Stage, Target};
+use anymetal_codegen::{Edges, Prepared, Variant};
+use anymetal_reflect::{CompileOptions, ConstantValues, Source};
+use anymetal_toolchain::Toolchain;
+
+const AVX512: Target = Target {
+    isa: Isa::Avx512,
+    lanes: None,
+};
+
+struct Case {
+    prepared: Prepared,
+    variant: Variant,
+    toolchain: Toolchain,
+}
+
+impl Case {
+    /// A kernel of `x`, `y`, `n`, its position `p` and its position `local` in a 16 × 16 group.
+    fn new(body: &str) -> Self {
+        let toolchain = Toolchain::find(None).unwrap();
+        let source = Source::from_text(&format!(
+            "#include <metal_stdlib>\nusing namespace metal;\n\
+             kernel void test(device const float* x, device float* y, constant uint& n,\n\
+             uint2 p [[thread_position_in_grid]], uint2 local [[thread_position_in_threadgroup]])\n\
+             {{ {body} }}"
+        ));
+        let unit = anymetal_msl::compile(&toolchain, &source, &CompileOptions::default()).unwrap();
+        let kernel = unit.kernel("test", &ConstantValues::default()).unwrap();
+        let variant = Variant {
+            group: [16, 16, 1],
+            edges: Edges::Whole,
+            guarded: true,
+            overlapping: false,
+            large: false,
+            alignment: 1,
+            fixed_sizes: [None, None, Some(4)][..].into(),
+        };
+        Self {
+            prepared: Prepared::new(kernel).unwrap(),
+            variant,
+            toolchain,
+        }
+    }
+
+    fn text(&self, stage: Stage) -> String {
+        cpu::text(
+            &self.prepared,
+            &self.variant,
+            &AVX512,
+            &self.toolchain,
+            stage,
+        )
+        .unwrap()
+    }
+}
+
+#[test]
+fn indices_that_may_wrap_are_still_contiguous() {
+    let assembly =
+        Case::new("y[p.y * n + p.x] = x[p.y * n + p.x + 1] * x[p.y];").text(Stage::Assembly);
+    assert!(assembly.contains("zmm"));
+    assert!(
+        !assembly.contains("gather") && !assembly.contains("scatter"),
+        "{assembly}"
+    );
+}
+
+#[test]
+fn short_structures_move_by_shuffles() {
+    let case = Case::new("float4 v = ((device const float4*)x)[p.x]; y[p.x] = dot(v, v);");
+    assert!(case.text(Stage::Assembly).contains("vperm"));
+}
+
+#[test]
+fn threadgroup_guards_are_proved_from_the_shape_and_from_branches() {
+    let text = Case::new(
+        "threadgroup float row[16][16];
+         row[local.y][local.x] = 1;
+         threadgroup_barrier(mem_flags::mem_threadgroup);
+         if (local.x < 8) row[local.y][local.x + 8] = 2;",
+    )
+    .text(Stage::Scalar);
+    assert_eq!(text.matches("store float").count(), 2);
+    assert!(!text.contains("__am_fault"), "{text}");
+}
+
+#[test]
+fn a_counted_loop_gets_an_unguarded_copy() {
+    let text =
+        Case::new("for (uint k = p.x; k < n; k += 16) y[p.y * n + k] = x[k];").text(Stage::Scalar);
+    assert_eq!(text.matches("call i1 @__am_unanimous").count(), 1);
+    assert_eq!(text.matches("store float").count(), 2);
+    assert_eq!(text.matches("call void @__am_fault").count(), 1);
+}
+
+#[test]
+fn a_thread_that_walks_its_own_row_has_its_loop_vectorised() {
+    let body = "float sum = 0; for (uint k = 0; k < n; ++k) sum += x[p.x * n + k]; y[p.x] = sum;";
+    let assembly = Case::new(body).text(Stage::Assembly);
+    assert!(
+        assembly.contains("vaddps") && !assembly.contains("gather"),
+        "{assembly}"
+    );
+}
+
+#[test]
+fn facts_follow_the_code_and_not_the_signature() {
+    let case = Case::new("((device float*)x)[p.x] = y[p.x];");
+    assert_eq!(case.prepared.facts().written, [true, false, false]);
+    assert!(!case.prepared.facts().sees_lanes);
+    assert!(
+        Case::new("y[p.x] = simd_sum(x[p.x]);")
+            .prepared
+            .facts()
+            .sees_lanes
+    );
+}
+
+/// Linking refuses undefined symbols, so this finds any operation that LLVM leaves to a library.
+#[test]
+fn code_for_every_instruction_set_needs_no_library() {
+    let case = Case::new(
+        "float v = x[p.x]; half h = half(v); long wide = long(v) / long(n);
+         h = fma(h, h, rint(h)) / fmax(h, floor(h));
+         y[p.x] = float(bfloat(v) * bfloat(wide)) + h + round(v) + precise::sin(v) + pow(v, v)
+             + rsqrt(v) + simd_prefix_inclusive_sum(v) + mulhi(wide, wide) + half(ulong(wide));
+         atomic_fetch_add_explicit((device atomic_float*)y, v, memory_order_relaxed);",
+    );
+    for isa in Isa::ALL {
+        let target = Target { isa, lanes: None };
+        let code = cpu::generate(&case.prepared, &case.variant, &target, &case.toolchain);
+        assert!(
+            code.unwrap().shared_object.starts_with(b"\x7fELF"),
+            "{isa:?}"
+        );
+    }
+}
