@@ -1,0 +1,1 @@
+"""What only a GPU with memory of its own could get wrong."""

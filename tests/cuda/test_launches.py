@@ -1,0 +1,71 @@
+"""Launches that meet CUDA's limits rather than Metal's."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import anymetal as am
+
+from ..api.helpers import build
+
+pytestmark = pytest.mark.only_on("cuda")
+
+
+@pytest.mark.parametrize("grid", [(2, 140_000, 1), (1, 3, 70_000)], ids=["y", "z"])
+def test_a_grid_with_more_groups_than_one_cuda_launch(device, grid):
+    source = """kernel void mark(device uint* out, uint3 at [[thread_position_in_grid]],
+                                 uint3 size [[threadgroups_per_grid]]) {
+        uint index = (at.z * size.y + at.y) * size.x + at.x;
+        out[index] += index;
+    }"""
+    out = device.zeros(np.prod(grid), np.uint32)
+    build(device, source).mark(out, groups=grid, group_size=1)
+    assert_array_equal(out.numpy(), np.arange(np.prod(grid)))
+
+
+def test_more_inline_bytes_than_a_kernel_has_room_for(device):
+    source = """struct Table { uint at[750]; };
+    kernel void add(device uint* out, constant Table& a, constant Table& b, constant uint* c,
+                    uint i [[thread_position_in_grid]]) {
+        out[i] = a.at[i] + b.at[749 - i] + c[i];
+    }"""
+    tables = np.random.default_rng(0).integers(0, 1000, (3, 750), np.uint32)
+    out = device.zeros(750, np.uint32)
+    commands = device.command_queue().command_buffer()
+    with commands.compute() as encoder:
+        encoder.set_kernel(build(device, source).add)
+        encoder.set_buffer(0, out)
+        for index, table in enumerate(tables, start=1):
+            encoder.set_bytes(index, table)
+        encoder.dispatch_threads(750)
+    commands.commit()
+    commands.wait()
+    assert_array_equal(out.numpy(), tables[0] + tables[1, ::-1] + tables[2])
+
+
+def test_each_of_many_unfinished_launches_reports_its_own_dropped_write(device):
+    poke = build(device).poke
+    targets = [device.zeros(1, np.uint32) for _ in range(300)]
+    launches = [poke.submit(x, k * (k % 2), threads=1) for k, x in enumerate(targets)]
+    for k, launch in enumerate(launches):
+        if k % 2:
+            with pytest.raises(am.KernelError, match=f"offset {4 * k},"):
+                launch.wait()
+        else:
+            assert launch.wait()
+
+
+def test_barriers_that_only_some_lanes_reach_do_not_hang(device):
+    source = """kernel void count(device uint* out, uint i [[thread_position_in_threadgroup]]) {
+        uint total = 0;
+        for (uint k = 0; k < i % 5; ++k) {
+            threadgroup_barrier(mem_flags::mem_threadgroup);
+            total += simd_sum(1u);
+        }
+        out[i] = total + simd_sum(100u);
+    }"""
+    out = np.zeros(96, np.uint32)
+    build(device, source).count(out, threads=96, group_size=96)
+    trips = (np.arange(96) % 5).reshape(3, 32)
+    totals = np.minimum(trips[:, :, None], trips[:, None, :]).sum(axis=2)
+    assert_array_equal(out, totals.ravel() + 3200)
