@@ -1,1 +1,0 @@
-"""What only a GPU with memory of its own could get wrong."""
