@@ -6,6 +6,8 @@ use anymetal_ir::{BinaryOp, CastOp, IntPredicate, Type};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     pub stride: i64,
+    /// Whether the stride is at least a guess.
+    is_regular: bool,
     /// How many low bits the claim is true for: [`Shape::ALL`] for the whole value, and 0 if the
     /// stride is only a guess.
     pub exact_bits: u32,
@@ -23,11 +25,13 @@ impl Shape {
     pub const ALL: u32 = 128;
     pub const VARYING: Self = Self {
         stride: 0,
+        is_regular: false,
         exact_bits: 0,
         known_bits: 0,
         residue: 0,
     };
     pub const UNIFORM: Self = Self {
+        is_regular: true,
         exact_bits: Self::ALL,
         ..Self::VARYING
     };
@@ -57,6 +61,11 @@ impl Shape {
         self.is_exact() && self.stride == 0
     }
 
+    /// The stride that the lanes probably have, if any.
+    pub fn likely_stride(self) -> Option<i64> {
+        self.is_regular.then_some(self.stride)
+    }
+
     /// How many low bits are zero in every lane.
     pub fn trailing_zeros(self) -> u32 {
         self.first_zeros()
@@ -76,6 +85,7 @@ impl Shape {
     fn guessed(self) -> Self {
         Self {
             stride: self.stride,
+            is_regular: self.is_regular,
             ..Self::VARYING
         }
     }
@@ -112,12 +122,13 @@ impl Shape {
             },
             known_bits,
             residue: self.residue & low(known_bits) & ty.mask(),
+            ..self
         }
     }
 
     /// What holds for a value that is, in all lanes alike, one of these two.
     pub fn meet(self, other: Self) -> Self {
-        if self.stride != other.stride {
+        if self.likely_stride() != other.likely_stride() {
             return Self::VARYING;
         }
         let agreeing = (self.residue ^ other.residue).trailing_zeros();
@@ -128,9 +139,9 @@ impl Shape {
 
     /// What holds for a value that is, lane by lane, one of these two.
     pub fn blend(self, other: Self) -> Self {
-        match (self.stride, other.stride) {
-            (_, 0) if other.is_uniform() => self.guessed(),
-            (0, _) if self.is_uniform() => other.guessed(),
+        match (self.likely_stride(), other.likely_stride()) {
+            (_, Some(0)) => self.guessed(),
+            (Some(0), _) => other.guessed(),
             _ => self.meet(other).guessed(),
         }
     }
@@ -170,10 +181,11 @@ impl Shape {
 
     /// The result of an operation that we know nothing about.
     pub fn opaque(operands: impl IntoIterator<Item = Self>) -> Self {
-        if operands.into_iter().all(Self::is_uniform) {
-            Self::UNIFORM
+        let together = operands.into_iter().fold(Self::UNIFORM, Self::meet);
+        if together.is_exact() {
+            together
         } else {
-            Self::VARYING
+            together.guessed()
         }
     }
 
@@ -202,7 +214,16 @@ impl Shape {
             SMin | SMax | UMin | UMax if !(a.is_uniform() && b.is_uniform()) => Some(a.blend(b)),
             _ => None,
         };
-        shape.unwrap_or(Self::opaque([a, b])).fit(ty)
+        // A flat index that is split into row and column rarely changes row within a vector.
+        let is_split = a.likely_stride() == Some(1)
+            && b.likely_stride() == Some(0)
+            && b.as_constant().is_none_or(|bits| bits >= lanes.into());
+        let guess = match op {
+            URem | SRem | And if is_split => a.guessed(),
+            UDiv | SDiv if is_split => b.guessed(),
+            _ => Self::opaque([a, b]),
+        };
+        shape.unwrap_or(guess).fit(ty)
     }
 
     pub fn compare(predicate: IntPredicate, ty: Type, a: Self, b: Self, lanes: u32) -> Self {
@@ -224,7 +245,7 @@ impl Shape {
     }
 
     fn plus(self, other: Self) -> Self {
-        if self == Self::VARYING || other == Self::VARYING {
+        if !self.is_regular || !other.is_regular {
             return Self::VARYING;
         }
         Self {
@@ -232,6 +253,7 @@ impl Shape {
             exact_bits: self.exact_bits.min(other.exact_bits),
             known_bits: self.known_bits.min(other.known_bits),
             residue: self.residue.wrapping_add(other.residue),
+            ..self
         }
     }
 
@@ -241,7 +263,7 @@ impl Shape {
         if self.exact_bits == 0 {
             return Self {
                 stride,
-                ..Self::VARYING
+                ..self.guessed()
             };
         }
         Self {
@@ -249,6 +271,7 @@ impl Shape {
             exact_bits: (self.exact_bits + zeros).min(Self::ALL),
             known_bits: (self.known_bits + zeros).min(64),
             residue: self.residue.wrapping_mul(factor),
+            ..self
         }
     }
 

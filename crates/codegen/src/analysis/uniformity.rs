@@ -126,6 +126,9 @@ impl Uniformity {
                 Shape::compare(predicate, type_of(0), shape(0), shape(1), lanes)
             }
             Op::Select if shape(0).is_uniform() => shape(1).meet(shape(2)),
+            Op::Select if shape(1).stride == 0 && shape(2).stride == 0 => {
+                Shape::opaque((0..3).map(shape))
+            }
             Op::Select => shape(1).blend(shape(2)),
             Op::Atomic(_) | Op::CompareExchange => self.varying(),
             Op::Ballot | Op::Reduce(_) => within_simd_group,

@@ -12,6 +12,9 @@ use crate::analysis::{Origins, Ranges};
 use crate::passes::rewrite;
 use crate::{Fault, Variant};
 
+/// The most locals that one access is made for in turn.
+const MOST_ALTERNATIVES: usize = 16;
+
 /// What accesses can lead into.
 pub struct Objects<'a> {
     pub globals: &'a PrimaryMap<Global, GlobalData>,
@@ -25,13 +28,19 @@ pub struct Objects<'a> {
 }
 
 impl Objects<'_> {
+    /// A local that needs no guard gets a number that only tells it from the others.
+    fn number(&self, local: Local) -> u32 {
+        let spare = Fault::UNKNOWN_OBJECT - 1 - local.as_u32();
+        self.locals.get(&local).copied().unwrap_or(spare)
+    }
+
     pub(super) fn describe(&self, builder: &mut Builder, base: Value) -> Traced {
         let (mut binding, mut size, mut is_writable, mut object) =
             (None, 0, true, Fault::UNKNOWN_OBJECT);
         match builder.function[base].op {
             Op::Local(local) => {
                 size = builder.function[local].size;
-                object = self.locals.get(&local).copied().unwrap_or(object);
+                object = self.number(local);
             }
             // Tables that the optimiser made have no number, but nothing writes to them.
             Op::Global(global) => {
@@ -138,6 +147,14 @@ pub fn guard_hidden(function: &mut Function, objects: &Objects) -> Vec<Check> {
             }
             return None;
         };
+        let roots = &origins.of(address).roots;
+        let are_locals = roots
+            .iter()
+            .all(|&root| matches!(builder.function[root].op, Op::Local(_)));
+        if are_locals && !needs_guard && (2..=MOST_ALTERNATIVES).contains(&roots.len()) {
+            let alternatives = roots.iter().filter_map(|&root| traced[root]);
+            return Some(access_each(builder, access, pointer, alternatives));
+        }
         builder.function[access].args[0] = builder.offset(pointer.base, pointer.offset);
         if needs_guard {
             let range = ranges.at(builder.function, pointer.offset, builder.block);
@@ -159,6 +176,27 @@ pub fn guard_hidden(function: &mut Function, objects: &Objects) -> Vec<Check> {
         None
     });
     checks
+}
+
+/// Makes one access for each object that the pointer may be in, of which only the right one
+/// happens. No address is then chosen at run time, which would keep the locals out of registers.
+fn access_each(
+    builder: &mut Builder,
+    access: Value,
+    pointer: Traced,
+    alternatives: impl Iterator<Item = Traced>,
+) -> Value {
+    let mut inst = builder.function[access].clone();
+    let mut result = None;
+    for alternative in alternatives {
+        let is_chosen = builder.compare(IntPredicate::Eq, pointer.object, alternative.object);
+        inst.args[0] = builder.offset(alternative.base, pointer.offset);
+        let value = builder.push(inst.op, inst.ty, &inst.args);
+        builder.function[value].guard = Some(is_chosen);
+        let earlier = result.filter(|_| inst.ty != Type::Void);
+        result = Some(earlier.map_or(value, |earlier| builder.select(is_chosen, value, earlier)));
+    }
+    result.unwrap_or(access)
 }
 
 /// The size that limits an access.

@@ -2,7 +2,8 @@
 
 use anymetal_ir::llvm::Operand;
 use anymetal_ir::{
-    BinaryOp, CastOp, FastMath, FloatPredicate, Inst, Op, TernaryOp, Type, UnaryOp, Value, eval,
+    BinaryOp, CastOp, FastMath, FloatPredicate, Inst, IntPredicate, Op, TernaryOp, Type, UnaryOp,
+    Value, eval,
 };
 
 use super::emitter::{Emitter, Piece};
@@ -57,11 +58,29 @@ impl Emitter<'_> {
                     op @ (BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem),
                 ),
                 [a, b],
-            ) if a.lanes > 1 && b.bits.is_none() && a.ty.bits() <= 32 => {
-                doubles::divide(&mut self.out, op, a, b)
-            }
+            ) if a.lanes > 1 && b.bits.is_none() => self.divide(op, a, b),
             (op, _) => self.out.pure(op, inst.ty, inst.math, args),
         }
+    }
+
+    fn divide(&mut self, op: BinaryOp, a: &Operand, b: &Operand) -> Operand {
+        if a.ty.bits() <= 32 {
+            return doubles::divide(&mut self.out, op, a, b);
+        }
+        // Wide indices nearly always hold small numbers.
+        let either = self.out.binary(BinaryOp::Or, a, b);
+        let limit = either.like(i32::MAX as u32);
+        let is_small = self.out.compare(IntPredicate::Ule, &either, &limit);
+        let are_small = self.all(&is_small);
+        let narrowly = |emitter: &mut Self| {
+            let [a_bits, b_bits] = [a, b].map(|x| emitter.out.cast(CastOp::Truncate, x, Type::I32));
+            let result = doubles::divide(&mut emitter.out, op, &a_bits, &b_bits);
+            vec![emitter.out.cast(CastOp::ZeroExtend, &result, a.ty)]
+        };
+        self.usually(&are_small, narrowly, |emitter| {
+            vec![emitter.out.binary(op, a, b)]
+        })
+        .remove(0)
     }
 
     fn float(&mut self, op: Op, args: &[&Operand]) -> Operand {

@@ -5,7 +5,8 @@
 use anymetal_ir::llvm::{Operand, Writer};
 use anymetal_ir::{BinaryOp, IntPredicate, Type};
 
-/// No CPU divides vectors of integers, but for 32 bits a double's quotient truncates rightly.
+/// Divides integers that fit 32 bits, which no CPU does for vectors. Half a unit more in the
+/// dividend outweighs the error of a reciprocal, which is free if the divisor does not change.
 pub fn divide(out: &mut Writer, op: BinaryOp, a: &Operand, b: &Operand) -> Operand {
     let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
     let (widening, narrowing) = if is_signed {
@@ -15,7 +16,11 @@ pub fn divide(out: &mut Writer, op: BinaryOp, a: &Operand, b: &Operand) -> Opera
     };
     let b = out.safe_divisor(op, a, b);
     let [dividend, divisor] = [a, &b].map(|x| widen(out, widening, x));
-    let quotient = arithmetic(out, "fdiv", &dividend, &divisor);
+    let sign = out.binary_with(BinaryOp::And, &dividend, 1 << 63);
+    let half = out.binary_with(BinaryOp::Or, &sign, 0.5f64.to_bits());
+    let dividend = arithmetic(out, "fadd", &dividend, &half);
+    let reciprocal = arithmetic(out, "fdiv", &divisor.like(1f64.to_bits()), &divisor);
+    let quotient = arithmetic(out, "fmul", &dividend, &reciprocal);
     let quotient = narrow(out, narrowing, &quotient, a);
     if matches!(op, BinaryOp::UDiv | BinaryOp::SDiv) {
         return quotient;

@@ -35,6 +35,8 @@ pub enum Slot {
     Spill(usize),
     /// The lanes that a loop over lanes is yet to visit.
     LanesLeft,
+    /// What an atomic holds as a vector's lanes update it.
+    AtomicCopy,
     /// The running threadgroup's linear index.
     Group,
     GroupId(Axis),
@@ -119,6 +121,23 @@ impl<'a> Emitter<'a> {
             Class::Wrapping => scalars.chain(vectors).collect(),
             Class::Varying => vectors.collect(),
         }
+    }
+
+    /// Whether a value is the same in all the lanes of each part.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.plan.class(value) == Class::Shared || self.plan.part.is_uniform(value)
+    }
+
+    /// A part's value as a scalar if it is uniform, else as a vector.
+    pub fn narrowest(&mut self, value: Value, part: u32) -> Operand {
+        self.get(
+            value,
+            if self.is_uniform(value) {
+                Piece::Scalar(part)
+            } else {
+                Piece::Vector(part)
+            },
+        )
     }
 
     pub fn lanes_of(&self, piece: Piece) -> u32 {

@@ -146,8 +146,12 @@ impl<'a> Survey<'a> {
         // Each of those loops has a guarded copy too.
         let is_light = arithmetic(&function.layout) <= 2 * in_loops + MOST_SERIAL_ARITHMETIC;
         let gathers = |value: Value| {
-            let shape = || self.uniformity.shape(function[value].args[0]);
-            function[value].op.is_access() && shape().exact_bits == 0 && shape().stride == 0
+            function[value].op.is_access()
+                && self
+                    .uniformity
+                    .shape(function[value].args[0])
+                    .likely_stride()
+                    .is_none()
         };
         is_light
             && self.hot_loops.iter().all(|each| self.is_vectorizable(each))

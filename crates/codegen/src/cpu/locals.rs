@@ -1,12 +1,12 @@
 //! Locals that stay in memory, one copy for each lane.
 
 use anymetal_ir::llvm::Operand;
-use anymetal_ir::{Access, BinaryOp, CastOp, Local, Op, Type, Value};
+use anymetal_ir::{BinaryOp, CastOp, IntPredicate, Local, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::emitter::Emitter;
+use super::emitter::{Emitter, Mask};
 use super::frame::frame;
-use super::vectors::Addresses;
+use super::vectors::{Addresses, UNALIGNED};
 use crate::analysis::Address;
 
 /// Where the copies of a local lie in a chunk's frame.
@@ -19,6 +19,16 @@ pub struct LocalLayout {
     /// that the lanes share then makes a contiguous vector.
     pub granule: Option<u64>,
 }
+
+/// One part's copies of an interleaved local. Each row holds one granule for every lane.
+struct Rows {
+    start: Operand,
+    ty: Type,
+    /// The bytes of one copy.
+    size: u64,
+}
+
+const MOST_TRIED_ROWS: u64 = 12;
 
 impl Emitter<'_> {
     pub fn lay_out_locals(&mut self) {
@@ -112,72 +122,114 @@ impl Emitter<'_> {
     ) -> Operand {
         let (inst, ty) = (&self.function[access], self.function.accessed_type(access));
         let mask = self.access_mask(access, part);
+        let offset = match self.function[inst.args[0]].args.get(1) {
+            None => Operand::constant(Type::I64, 1, 0u8),
+            Some(&offset) if self.is_uniform(offset) => {
+                // With no lane active, the offset may be anything.
+                let (offset, is_used) =
+                    (self.scalar(offset, part), self.any(&self.explicit(&mask)));
+                self.out.select(&is_used, &offset, &offset.like(0u8))
+            }
+            Some(&offset) => self.low_offsets(offset, part),
+        };
+        let rows = Rows {
+            start: self.part_start(layout, part),
+            ty: Type::int_of_bytes(granule),
+            size: layout.size,
+        };
         let stored = inst.args.get(1).map(|&value| self.vector(value, part));
         let stored = stored.map(|value| self.out.cast(CastOp::Bitcast, &value, ty.as_int()));
-        let offset = self.function[inst.args[0]].args.get(1).copied();
-        let is_shared = offset.is_none_or(|offset| self.plan.part.is_uniform(offset));
-        let mut start = self.part_start(layout, part);
-        let mut scattered = None;
-        match offset {
-            Some(offset) if is_shared => {
-                let mut offset = self.scalar(offset, part);
-                if let Some(mask) = &mask {
-                    // With no lane active, the offset may be anything.
-                    let is_used = self.any(mask);
-                    offset = self.out.select(&is_used, &offset, &offset.like(0u8));
-                }
-                let offset = self
-                    .out
-                    .binary_with(BinaryOp::Mul, &offset, self.width.into());
-                start = self.out.offset(&start, &offset);
-            }
-            Some(offset) => {
-                let offsets = self.low_offsets(offset, part);
-                let rows = self
-                    .out
-                    .binary_with(BinaryOp::Mul, &offsets, self.width.into());
-                let columns = Operand::constants(
-                    Type::I32,
-                    (0..u64::from(self.width)).map(|lane| lane * granule),
-                );
-                scattered = Some(self.out.binary(BinaryOp::Add, &rows, &columns));
-            }
-            None => {}
-        }
 
-        let (piece_type, row) = (Type::int_of_bytes(granule), Access::plain(granule as u32));
         let mut loaded = Operand::constant(ty.as_int(), self.width, 0u8);
         for byte in (0..ty.bytes()).step_by(granule as usize) {
-            let base = self.out.offset_by(&start, byte * u64::from(self.width));
-            let addresses = scattered.clone().map(|offsets| Addresses {
-                base: base.clone(),
-                offsets,
-            });
-            let Some(stored) = &stored else {
-                let piece = match &addresses {
-                    Some(addresses) => self.gather(piece_type, addresses, &mask),
-                    None => self.out.load(piece_type, self.width, &base, row),
-                };
+            let offset = self.out.binary_with(BinaryOp::Add, &offset, byte);
+            if let Some(stored) = &stored {
+                let piece = self.out.binary_with(BinaryOp::LShr, stored, 8 * byte);
+                let piece = self.out.cast(CastOp::Truncate, &piece, rows.ty);
+                self.store_granule(&rows, &offset, &piece, &mask);
+            } else {
+                let piece = self.load_granule(&rows, &offset, &mask);
                 let piece = self.out.cast(CastOp::ZeroExtend, &piece, ty.as_int());
                 let piece = self.out.binary_with(BinaryOp::Shl, &piece, 8 * byte);
                 loaded = self.out.binary(BinaryOp::Or, &piece, &loaded);
-                continue;
-            };
-            let piece = self.out.binary_with(BinaryOp::LShr, stored, 8 * byte);
-            let mut piece = self.out.cast(CastOp::Truncate, &piece, piece_type);
-            if let Some(addresses) = &addresses {
-                self.scatter(&piece, addresses, &mask);
-                continue;
             }
-            if let Some(mask) = &mask {
-                let old = self.out.load(piece_type, self.width, &base, row);
-                piece = self.out.select(mask, &piece, &old);
-            }
-            self.out.store(&base, &piece, row);
         }
         if let (Some(_), Some(mask)) = (inst.guard, &mask) {
             loaded = self.out.select(mask, &loaded, &loaded.like(0u8));
         }
         self.out.cast(CastOp::Bitcast, &loaded, ty)
+    }
+
+    fn load_granule(&mut self, rows: &Rows, offset: &Operand, mask: &Mask) -> Operand {
+        if offset.lanes == 1 {
+            let row = self.row(rows, offset);
+            return self.out.load(rows.ty, self.width, &row, UNALIGNED);
+        }
+        let Some(candidates) = self.candidate_rows(rows, offset) else {
+            let addresses = self.granule_addresses(rows, offset);
+            return self.gather(rows.ty, &addresses, mask);
+        };
+        let zero = Operand::constant(rows.ty, self.width, 0u8);
+        candidates
+            .into_iter()
+            .fold(zero, |others, (offset, is_chosen)| {
+                let row = self.load_granule(rows, &offset, mask);
+                self.out.select(&is_chosen, &row, &others)
+            })
+    }
+
+    fn store_granule(&mut self, rows: &Rows, offset: &Operand, value: &Operand, mask: &Mask) {
+        if offset.lanes == 1 {
+            let (old, mask) = (self.load_granule(rows, offset, mask), self.explicit(mask));
+            let (row, new) = (self.row(rows, offset), self.out.select(&mask, value, &old));
+            self.out.store(&row, &new, UNALIGNED);
+        } else if let Some(candidates) = self.candidate_rows(rows, offset) {
+            for (offset, is_chosen) in candidates {
+                let mask = self.intersect(mask, &Some(is_chosen));
+                self.store_granule(rows, &offset, value, &mask);
+            }
+        } else {
+            let addresses = self.granule_addresses(rows, offset);
+            self.scatter(value, &addresses, mask);
+        }
+    }
+
+    /// Each row's offset with the lanes that have it, if trying them all beats gathering.
+    fn candidate_rows(
+        &mut self,
+        rows: &Rows,
+        offsets: &Operand,
+    ) -> Option<Vec<(Operand, Operand)>> {
+        let all = (0..rows.size).step_by(rows.ty.bytes() as usize);
+        let candidate = |offset: u64| {
+            let is_chosen = self
+                .out
+                .compare(IntPredicate::Eq, offsets, &offsets.like(offset));
+            (Operand::constant(Type::I64, 1, offset), is_chosen)
+        };
+        (rows.size <= MOST_TRIED_ROWS * rows.ty.bytes()).then(|| all.map(candidate).collect())
+    }
+
+    fn row(&mut self, rows: &Rows, offset: &Operand) -> Operand {
+        let distance = self
+            .out
+            .binary_with(BinaryOp::Mul, offset, self.width.into());
+        self.out.offset(&rows.start, &distance)
+    }
+
+    fn granule_addresses(&mut self, rows: &Rows, offsets: &Operand) -> Addresses {
+        let row_starts = self
+            .out
+            .binary_with(BinaryOp::Mul, offsets, self.width.into());
+        let columns = (0..u64::from(self.width)).map(|lane| lane * rows.ty.bytes());
+        let offsets = self.out.binary(
+            BinaryOp::Add,
+            &row_starts,
+            &Operand::constants(Type::I32, columns),
+        );
+        Addresses {
+            base: rows.start.clone(),
+            offsets,
+        }
     }
 }

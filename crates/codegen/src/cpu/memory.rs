@@ -1,7 +1,7 @@
 //! Loads, stores and atomics: each gets the cheapest form that its address's shape allows.
 
 use anymetal_ir::llvm::Operand;
-use anymetal_ir::{Access, BinaryOp, CastOp, FastMath, IntPredicate, Op, Type, Value};
+use anymetal_ir::{Access, BinaryOp, CastOp, IntPredicate, Op, Type, Value};
 
 use super::emitter::{Emitter, Mask, Piece};
 use super::plan::{Class, Place};
@@ -65,9 +65,8 @@ impl Emitter<'_> {
         {
             return self.interleaved_access(access, self.locals[&local], granule, part);
         }
-        let is_uniform =
-            |value| self.plan.class(value) == Class::Shared || self.plan.part.is_uniform(value);
-        let has_one_address = is_uniform(inst.args[0]) && inst.guard.is_none_or(is_uniform);
+        let has_one_address =
+            self.is_uniform(inst.args[0]) && inst.guard.is_none_or(|guard| self.is_uniform(guard));
         match inst.op {
             Op::Load(_) if has_one_address => return self.uniform_load(access, part),
             Op::Store(_) if has_one_address => return self.uniform_store(access, part),
@@ -91,40 +90,38 @@ impl Emitter<'_> {
             .map(|&arg| self.vector(arg, part))
             .collect();
         if !manner.is_plain() || !matches!(inst.op, Op::Load(_) | Op::Store(_)) {
-            let addresses = self.addresses(access, part);
-            return self.for_each_lane(&addresses, &values, &mask, |emitter, pointer, values| {
-                emitter.scalar_access(access, manner, pointer, values)
-            });
+            return self.access_each_lane(access, part, &values, &mask);
         }
-        let consecutive = |emitter: &mut Self, first: &Operand| match values.first() {
+        let stride = self
+            .stride(access)
+            .filter(|&stride| stride == ty.bytes() as i64 || stride == 0 && values.is_empty());
+        let regular = |emitter: &mut Self, first: &Operand| match values.first() {
             Some(value) => {
                 emitter.store_consecutive(value, first, &mask);
-                Vec::new()
+                None
             }
-            None => vec![emitter.load_consecutive(ty, first, &mask)],
+            None if stride == Some(0) => Some(emitter.load_repeated(ty, first, &mask)),
+            None => Some(emitter.load_consecutive(ty, first, &mask)),
         };
-        let is_consecutive = self.stride(access) == ty.bytes() as i64;
-        let mut results = if let Some(first) = is_consecutive
-            .then(|| self.first_address(access, part))
-            .flatten()
-        {
-            consecutive(self, &first)
+        let loaded = if let Some(first) = stride.and_then(|_| self.first_address(access, part)) {
+            regular(self, &first)
         } else {
             let addresses = self.addresses(access, part);
-            let scattered = |emitter: &mut Self| {
-                Vec::from_iter(emitter.scattered(ty, values.first(), &addresses, &mask))
-            };
-            match is_consecutive {
-                true => {
-                    let (holds, first) = self.test_stride(&addresses, ty.bytes() as i64);
-                    self.usually(&holds, |emitter| consecutive(emitter, &first), scattered)
+            let scattered =
+                |emitter: &mut Self| emitter.scattered(ty, values.first(), &addresses, &mask);
+            match stride {
+                Some(stride) => {
+                    let (holds, first) = self.test_stride(&addresses, stride);
+                    let regular = |emitter: &mut Self| Vec::from_iter(regular(emitter, &first));
+                    self.usually(&holds, regular, |emitter| {
+                        Vec::from_iter(scattered(emitter))
+                    })
+                    .pop()
                 }
-                false => scattered(self),
+                None => scattered(self),
             }
         };
-        results
-            .pop()
-            .unwrap_or(Operand::constant(Type::Void, 1, 0u8))
+        loaded.unwrap_or(Operand::constant(Type::Void, 1, 0u8))
     }
 
     /// Gathers, or scatters a value.
@@ -143,8 +140,11 @@ impl Emitter<'_> {
     }
 
     /// The distance between neighbouring lanes' addresses, or a guess at it.
-    pub fn stride(&self, access: Value) -> i64 {
-        self.plan.part.shape(self.function[access].args[0]).stride
+    pub fn stride(&self, access: Value) -> Option<i64> {
+        self.plan
+            .part
+            .shape(self.function[access].args[0])
+            .likely_stride()
     }
 
     /// An access's global and offset, if the active lanes' offsets fit 31 bits. Arithmetic that
@@ -295,19 +295,10 @@ impl Emitter<'_> {
             self.runs(access, part),
             self.manner(access),
         );
-        let is_uniform =
-            self.plan.class(value) == Class::Shared || self.plan.part.is_uniform(value);
-        let value = self.get(
-            value,
-            if is_uniform {
-                Piece::Scalar(part)
-            } else {
-                Piece::Vector(part)
-            },
-        );
+        let value = self.narrowest(value, part);
         let mask = self.masks[part as usize].clone();
         self.when(&runs, |emitter| {
-            let lane = if is_uniform {
+            let lane = if value.lanes == 1 {
                 value.like(0u8)
             } else {
                 emitter.first_lane(&mask)
@@ -315,37 +306,6 @@ impl Emitter<'_> {
             let value = emitter.lane(&value, &lane);
             emitter.out.store(&pointer, &value, manner)
         })
-    }
-
-    fn scalar_access(
-        &mut self,
-        access: Value,
-        manner: Access,
-        pointer: &Operand,
-        values: &[Operand],
-    ) -> Operand {
-        let (op, ty) = (self.function[access].op, self.function[access].ty);
-        if manner.atomic || matches!(op, Op::Load(_) | Op::Store(_)) {
-            let args: Vec<&Operand> = [pointer].into_iter().chain(values).collect();
-            let op = match op {
-                Op::Load(_) => Op::Load(manner),
-                Op::Store(_) => Op::Store(manner),
-                op => op,
-            };
-            return self.out.operation(op, ty, FastMath::default(), &args);
-        }
-        let old = self.out.load(ty, 1, pointer, manner);
-        let new = match op {
-            Op::Atomic(op) => op.combiner().map_or(values[0].clone(), |op| {
-                self.out.binary(op, &old, &values[0])
-            }),
-            _ => {
-                let is_expected = self.out.compare(IntPredicate::Eq, &old, &values[0]);
-                self.out.select(&is_expected, &values[1], &old)
-            }
-        };
-        self.out.store(pointer, &new, manner);
-        old
     }
 
     pub fn fault(&mut self, fault: Value) {
@@ -376,12 +336,7 @@ impl Emitter<'_> {
                             .out
                             .binary_with(BinaryOp::And, &lane, (emitter.width - 1).into());
                     for (position, &arg) in emitter.function[fault].args.iter().enumerate() {
-                        let piece = if emitter.plan.class(arg) == Class::Shared {
-                            Piece::Scalar(0)
-                        } else {
-                            Piece::Vector(part)
-                        };
-                        let lanes = emitter.get(arg, piece);
+                        let lanes = emitter.narrowest(arg, part);
                         let detail = emitter.lane(&lanes, &lane);
                         match details.get_mut(position) {
                             Some(later) => *later = emitter.out.select(&has_lanes, &detail, later),

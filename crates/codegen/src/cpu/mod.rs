@@ -6,6 +6,7 @@
 
 mod abi;
 mod arithmetic;
+mod atomics;
 mod control;
 mod doubles;
 mod emitter;

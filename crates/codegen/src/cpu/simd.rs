@@ -5,7 +5,6 @@ use anymetal_ir::{BinaryOp, CastOp, Op, SIMD_WIDTH, Type, Value, eval};
 
 use super::Isa;
 use super::emitter::{Emitter, Piece};
-use super::plan::Class;
 
 impl Emitter<'_> {
     pub fn simd_operation(&mut self, value: Value) {
@@ -67,16 +66,8 @@ impl Emitter<'_> {
 
     /// What the lanes of a part read from their SIMD-group.
     fn read_lanes(&mut self, vectors: &[Operand], source: Value, part: u32) -> Operand {
-        let is_one_lane =
-            self.plan.class(source) == Class::Shared || self.plan.part.is_uniform(source);
-        let sources = self.get(
-            source,
-            if is_one_lane {
-                Piece::Scalar(part)
-            } else {
-                Piece::Vector(part)
-            },
-        );
+        let sources = self.narrowest(source, part);
+        let is_one_lane = sources.lanes == 1;
         let sources = self
             .out
             .binary_with(BinaryOp::And, &sources, (SIMD_WIDTH - 1).into());

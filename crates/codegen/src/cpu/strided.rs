@@ -15,12 +15,11 @@ impl Emitter<'_> {
     pub fn cluster(&mut self, cluster: &Cluster) {
         let mut rest = &cluster.members[..];
         while let [(first, start), ..] = *rest {
-            let stride = self
-                .structure_length(first)
-                .map(|_| self.stride(first) as u64);
+            let stride = self.structure_length(first).and(self.stride(first));
             let bytes = self.function.accessed_type(first).bytes();
             let belongs = |member: &&(Value, u64)| {
-                member.1 - start < stride.unwrap_or(0) && (member.1 - start).is_multiple_of(bytes)
+                member.1 - start < stride.unwrap_or(0) as u64
+                    && (member.1 - start).is_multiple_of(bytes)
             };
             let length = rest.iter().take_while(belongs).count();
             match length {
@@ -34,7 +33,7 @@ impl Emitter<'_> {
     /// How many elements lie between neighbouring lanes, if a few do.
     pub fn structure_length(&self, access: Value) -> Option<u32> {
         let (stride, bytes) = (
-            self.stride(access),
+            self.stride(access)?,
             self.function.accessed_type(access).bytes() as i64,
         );
         let is_ordinary = matches!(self.function[access].op, Op::Load(_) | Op::Store(_))
@@ -78,7 +77,8 @@ impl Emitter<'_> {
                 .fold(None, |all, mask| self.intersect(&all, mask));
             let mut is_regular = whole.map(|mask| self.all(&mask));
             let first = self.first_address(lead, part).unwrap_or_else(|| {
-                let (holds, first) = self.test_stride(&addresses[0], self.stride(lead));
+                let (holds, first) =
+                    self.test_stride(&addresses[0], i64::from(length) * ty.bytes() as i64);
                 is_regular = self.intersect(&is_regular, &Some(holds));
                 first
             });

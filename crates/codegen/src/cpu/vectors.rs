@@ -65,6 +65,18 @@ impl Emitter<'_> {
             .remove(0)
     }
 
+    /// Loads one element for all the lanes of a mask; the others are zero.
+    pub fn load_repeated(&mut self, ty: Type, pointer: &Operand, mask: &Mask) -> Operand {
+        let has_lanes = mask.as_ref().map(|mask| self.any(mask));
+        let pointer = has_lanes.map_or(pointer.clone(), |has_lanes| {
+            self.out.select(&has_lanes, pointer, &zeros())
+        });
+        let element = self.out.load(ty, 1, &pointer, UNALIGNED);
+        let repeated = self.progression(&element, 0);
+        let mask = self.explicit(mask);
+        self.out.select(&mask, &repeated, &repeated.like(0u8))
+    }
+
     pub fn store_consecutive(&mut self, value: &Operand, first: &Operand, mask: &Mask) {
         let whole = |emitter: &mut Self| _ = emitter.out.store(first, value, UNALIGNED);
         let Some(lanes) = mask else {
