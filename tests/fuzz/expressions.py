@@ -318,7 +318,7 @@ class Expressions:
         return node(None, f"{array.names[0]}[{index}]", neighbour)
 
     def reinterpreted(self, scope, type, flavour, depth):
-        """A read through a cast pointer, which may be misaligned or straddle the end."""
+        """A read through a cast pointer, which may be misaligned or partly outside."""
         tables = [each for each in scope.all(Table) if self.is_readable(scope, each, flavour)]
         if is_float(type):
             tables = [each for each in tables if each.type == element(type)]
@@ -327,7 +327,14 @@ class Expressions:
         if "stray" not in self.features or not (table := self.pick(tables)):
             return None
         form = f"{type}(*({table.space} const {type}*)({table.name} + ({{}})))"
-        return node(type, form, self.index(scope, table.count, True, flavour, depth))
+        stride = values.size(table.type)
+        if values.size(element(type)) <= stride:
+            return node(type, form, self.index(scope, table.count, True, flavour, depth))
+        # Of a scalar that straddles an end, an optimiser may read just the bytes inside.
+        starts = table.count - values.size(type) // stride + 1
+        if table.movable or starts < 1:
+            return None
+        return node(type, form, self.index(scope, starts, False, flavour, depth))
 
     def simd(self, scope, type, flavour, depth):
         if element(type) in ("long", "ulong", "bfloat", RECORD):
