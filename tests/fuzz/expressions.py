@@ -1,9 +1,11 @@
 """Random expressions."""
 
+import itertools
+
 from . import values
 from .prelude import SHUFFLES
 from .scope import Counters, Flavour, Function, LocalArray, OwnedArray, Stray, Table, Variable
-from .tree import node
+from .tree import node, statement
 from .values import FLOATS, INTEGERS, RECORD, element, is_float, width
 
 UNIFORM, REGULAR, ANY = Flavour
@@ -60,6 +62,11 @@ def fold(value):
     return node("uint", f"[]({value.kind} v) {{ return {terms}; }}({{}})", value)
 
 
+def observe(value):
+    """Mixes a value into the thread's result."""
+    return statement("h = h * 31u + {};", fold(value))
+
+
 class Expressions:
     """Makes expressions of the types and features that one kernel has drawn."""
 
@@ -67,6 +74,10 @@ class Expressions:
         self.random = random
         self.types = types
         self.features = features
+        self.numbers = itertools.count()
+
+    def name(self, stem):
+        return f"{stem}{next(self.numbers)}"
 
     def chance(self, probability):
         return self.random.random() < probability

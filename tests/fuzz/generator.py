@@ -7,9 +7,9 @@ from random import Random
 
 from . import prelude, values
 from .case import Argument, Case
-from .expressions import ANY, REGULAR, UNIFORM
+from .expressions import ANY, REGULAR, UNIFORM, observe
 from .scope import Counters, Exit, Function, OwnedArray, Scope, Stray, Table, Variable
-from .statements import BARRIER, Statements, observe
+from .statements import BARRIER, Statements
 from .tree import BLOCK, Declaration, KernelTree, Node, node, statement
 from .values import FLOATS, INTEGERS, RECORD, VECTORS
 
@@ -184,7 +184,7 @@ class _Generator(Statements):
         for type in ["uint", *self.types, self.any_type()]:
             name, space = self.name("in"), self.random.choice(["device"] * 3 + ["constant"])
             count = self.random.choice(
-                [1, 7, 64, threads, threads + 1, threads - 1, 4 * threads + 3, 300]
+                [1, 7, 64, threads, threads + 1, threads - 1, 4 * threads + 3, 300, 9000]
             )
             self.buffer(name, type, count, f"{space} const")
             yield Table(name, type, count, space)

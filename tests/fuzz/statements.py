@@ -1,8 +1,7 @@
 """Random statements."""
 
-import itertools
-
-from .expressions import ANY, REGULAR, UNIFORM, Expressions, fold
+from .expressions import ANY, REGULAR, UNIFORM, observe
+from .indexing import Indexing
 from .scope import Counters, Exit, Function, LocalArray, OwnedArray, Stray, Table, Variable
 from .tree import BLOCK, Node, node, statement
 from .values import RECORD, is_float, width
@@ -26,21 +25,12 @@ _MOST_REPEATS = 200
 _MOST_DEPTH = 4
 
 
-def observe(value):
-    """Mixes a value into the thread's result."""
-    return statement("h = h * 31u + {};", fold(value))
-
-
-class Statements(Expressions):
+class Statements(Indexing):
     """Makes blocks until a budget of statements is spent."""
 
     def __init__(self, random, types, features):
         super().__init__(random, types, features)
-        self.numbers = itertools.count()
         self.budget = 0
-
-    def name(self, stem):
-        return f"{stem}{next(self.numbers)}"
 
     def block(self, scope, length=None):
         inner = scope.but(depth=scope.depth + 1)
@@ -72,7 +62,8 @@ class Statements(Expressions):
             (5, self.assign),
             (3, self.observation),
             (4, self.store),
-            (1, self.run_of_loads),
+            (2, self.tested_loads),
+            (2 * ("loops" in self.features), self.sweep),
             (1, self.run_of_stores),
             (1, self.move_pointer),
             (2, self.atomic),
@@ -189,17 +180,6 @@ class Statements(Expressions):
             operands = self.condition(scope, self.flavour(), 1), place, self.owned(scope, other)
             place = node(None, "(*({} ? &{} : &{}))", *operands)
         return self.write(scope, place, array.type, ANY, may_read=not leaks)
-
-    def run_of_loads(self, scope):
-        """Neighbouring loads, which invite a wide one."""
-        if "stray" not in self.features or not (table := self.pick(scope.all(Table))):
-            return None
-        start = self.name("j")
-        offsets = self.random.choice([(0, 1), (0, 1, 2, 3), (-1, 0, 1), (3, 2, 1, 0), (0, 2, 3)])
-        loads = (f"{table.type}({table.name}[{start} + {offset}])" for offset in offsets)
-        body = Node(BLOCK, [observe(node(table.type, load)) for load in loads])
-        first = self.index(scope, table.count, may_stray=True)
-        return statement(f"{{\nauto {start} = {{}};\n{{}}}}", first, body)
 
     def run_of_stores(self, scope):
         if not (array := self.pick(self.writable_arrays(scope, OwnedArray))):
