@@ -15,7 +15,7 @@ demo: build
 	"$(BIN)/anymetal" demo
 
 build: $(VENV)/ready
-	VIRTUAL_ENV="$(abspath $(VENV))" "$(BIN)/maturin" develop --release
+	PIP_QUIET=1 VIRTUAL_ENV="$(abspath $(VENV))" "$(BIN)/maturin" develop --release
 
 # ARGS go to pytest: make test ARGS="--devices cpu -k atomic"
 test: build
@@ -23,8 +23,8 @@ test: build
 	"$(BIN)/pytest" --numprocesses auto $(ARGS)
 
 # Uses the last commit as others would: as a wheel, and as a git dependency of a Rust crate.
-test-install: build
-	"$(BIN)/pytest" tests/install/check_install.py
+test-install: $(VENV)/ready
+	"$(BIN)/pytest" --noconftest tests/install/check_install.py
 
 # ARGS go to the harness: make bench ARGS="--no-peers nbody softmax"
 bench: build

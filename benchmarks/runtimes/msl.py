@@ -23,8 +23,18 @@ class Launcher:
         ]
 
     def launch(self, count: int) -> float:
-        case = self._case
+        groups, threadgroup = self._case.groups, self._case.threadgroup
         start = time.perf_counter()
+        if count == 1:
+            self._kernel(*self._arguments, groups=groups, group_size=threadgroup)
+        else:
+            self._run_batch(count, groups, threadgroup)
+        return time.perf_counter() - start
+
+    def result(self) -> Array:
+        return np.array(self._arguments[self._case.output])
+
+    def _run_batch(self, count: int, groups: Sequence[int], threadgroup: Sequence[int]) -> None:
         commands = self._queue.command_buffer()
         with commands.compute() as encoder:
             encoder.set_kernel(self._kernel)
@@ -33,12 +43,7 @@ class Launcher:
                     encoder.set_buffer(index, argument)
                 else:
                     encoder.set_bytes(index, argument)
-            groups = case.groups
             for _ in range(count):
-                encoder.dispatch_groups(groups, case.threadgroup)
+                encoder.dispatch_groups(groups, threadgroup)
         commands.commit()
         commands.wait()
-        return time.perf_counter() - start
-
-    def result(self) -> Array:
-        return np.array(self._arguments[self._case.output])

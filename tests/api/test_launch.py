@@ -88,6 +88,7 @@ def test_empty_arguments_and_an_empty_grid(device):
         ({"threads": 1.0}, "threads"),
         ({"threads": ()}, "threads"),
         ({"threads": "12"}, "threads"),
+        ({"threads": {8, 2}}, "sequence"),
         ({"threads": (1, 1, 1, 1)}, "threads"),
         ({"threads": 2**64}, "threads"),
         ({"threads": 2**32 + 1}, "4294967297"),

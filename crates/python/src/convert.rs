@@ -53,8 +53,11 @@ pub(crate) fn size(object: &Bound<'_, PyAny>, name: &str) -> PyResult<Size> {
     match axes {
         None => size[0] = unsigned(object, name)?,
         Some(axes @ 1..=3) => {
-            for (length, item) in size[..axes].iter_mut().zip(object.try_iter()?) {
-                *length = unsigned(&item?, name)?;
+            for (axis, length) in size[..axes].iter_mut().enumerate() {
+                let Ok(item) = object.get_item(axis) else {
+                    refuse!("{name} must be an integer or a sequence, not {object:?}");
+                };
+                *length = unsigned(&item, name)?;
             }
         }
         Some(axes) => refuse!("{name} must have one to three axes, not {axes}"),

@@ -87,7 +87,7 @@ def _step(name: str, uses: str, launch: Callable[[], None], check: Callable[[], 
     launch()  # The first launch generates the code.
     seconds = min(_seconds(launch) for _ in range(TIMED_RUNS))
     right = check()
-    print(f"{name:<12}{uses:<38}{seconds * 1e3:7.2f} ms   {'right' if right else 'WRONG'}")
+    print(f"{name:<12}{uses:<38}{seconds * 1e3:7.3f} ms   {'right' if right else 'WRONG'}")
     return right
 
 
