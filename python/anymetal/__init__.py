@@ -13,7 +13,7 @@
 
 import typing as _typing
 
-from . import _arrays, _startup
+from . import _arrays, _startup, ops
 from ._defaults import array, compile, empty, load, zeros
 from ._errors import ArgumentError, CompileError, DeviceError, Error, KernelError
 from ._native import (
@@ -62,6 +62,7 @@ __all__ = [
     "devices",
     "empty",
     "load",
+    "ops",
     "threadgroup",
     "zeros",
 ]

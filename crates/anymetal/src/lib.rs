@@ -31,6 +31,7 @@ mod kernel;
 mod launch;
 mod library;
 mod memory;
+pub mod ops;
 mod options;
 mod schedule;
 mod suggest;

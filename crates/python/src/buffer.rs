@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{ptr, slice};
 
 use anymetal::dynamic::{ElementType, HostView};
+use anymetal::ops::{Array, Binary, Unary};
 use anymetal::{Argument, Storage};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyBufferError, PyTypeError};
@@ -15,8 +16,9 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::argument::memory_of;
 use crate::convert::python_module;
 use crate::device::Device;
-use crate::dtype::{element_type, ends_in_padding};
+use crate::dtype::{element_type, ends_in_padding, scalar_dtype};
 use crate::error::{OrRaise, refuse, without_gil};
+use crate::ops::{self, Object};
 
 pub(crate) const STORAGES: [(&str, Storage); 3] = [
     ("shared", Storage::Shared),
@@ -128,6 +130,15 @@ impl Buffer {
         Argument::typed_buffer(&self.bytes, element.clone(), shape.last().copied())
     }
 
+    pub(crate) fn array(&self, py: Python<'_>) -> PyResult<Array> {
+        Array::from_bytes(&self.bytes, &self.layout.element, &self.layout.shape).or_raise(py)
+    }
+
+    pub(crate) fn of_array(py: Python<'_>, array: &Array) -> PyResult<Self> {
+        let layout = Layout::new(array.shape().to_vec(), scalar_dtype(py, array.scalar())?)?;
+        Ok(Self::new(array.bytes().clone(), layout))
+    }
+
     fn new(bytes: anymetal::Buffer, layout: Layout) -> Self {
         Self {
             bytes,
@@ -195,6 +206,78 @@ impl Buffer {
         let arguments = (self.shape(py)?, self.dtype(), dtype);
         let pair = python_module!(py, "_arrays").call_method1("reinterpret", arguments)?;
         self.part(py, 0, Layout::from_pair(&pair)?)
+    }
+
+    /// A copy converted to `dtype`. Floats become integers by truncating and clamping.
+    fn astype<'py>(this: &Bound<'py, Self>, dtype: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::_cast(this, dtype, None)
+    }
+
+    fn __add__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Add, this, other)
+    }
+
+    fn __radd__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Add, other, this)
+    }
+
+    fn __iadd__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        ops::in_place(Binary::Add, this, other)
+    }
+
+    fn __sub__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Subtract, this, other)
+    }
+
+    fn __rsub__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Subtract, other, this)
+    }
+
+    fn __isub__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        ops::in_place(Binary::Subtract, this, other)
+    }
+
+    fn __mul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Multiply, this, other)
+    }
+
+    fn __rmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Multiply, other, this)
+    }
+
+    fn __imul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        ops::in_place(Binary::Multiply, this, other)
+    }
+
+    fn __truediv__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Divide, this, other)
+    }
+
+    fn __rtruediv__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<Object<'py>> {
+        ops::operator(Binary::Divide, other, this)
+    }
+
+    fn __itruediv__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        ops::in_place(Binary::Divide, this, other)
+    }
+
+    fn __neg__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        ops::unary(Unary::Negate, this, None)
+    }
+
+    fn __matmul__<'py>(this: &Bound<'py, Self>, other: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        ops::_matmul(this, other, None)
+    }
+
+    fn __imatmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        ops::_matmul(this, other, Some(this)).map(drop)
+    }
+
+    /// Above that of NumPy's scalars, which then leave `scalar * buffer` to the buffer, and below
+    /// that of its arrays.
+    #[classattr]
+    fn __array_priority__() -> f64 {
+        -1.0
     }
 
     fn __getitem__(&self, py: Python<'_>, key: &Bound<'_, PyAny>) -> PyResult<Self> {

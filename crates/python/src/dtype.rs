@@ -113,7 +113,7 @@ pub(crate) fn dtype_of<'py>(py: Python<'py>, data_type: &DataType) -> PyResult<D
     }
 }
 
-fn scalar_dtype(py: Python<'_>, scalar: Scalar) -> PyResult<Dtype<'_>> {
+pub(crate) fn scalar_dtype(py: Python<'_>, scalar: Scalar) -> PyResult<Dtype<'_>> {
     match scalar {
         Scalar::BFloat => {
             let dtype = python_module!(py, "_arrays").call_method0("bfloat16")?;

@@ -15,6 +15,7 @@ mod event;
 mod internal;
 mod kernel;
 mod library;
+mod ops;
 mod options;
 mod submission;
 mod value;
@@ -37,6 +38,7 @@ mod _native {
         },
         kernel::Kernel,
         library::Library,
+        ops::{_binary, _cast, _fill, _matmul, _sum, _unary},
         submission::Submission,
     };
 

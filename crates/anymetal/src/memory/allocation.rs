@@ -1,6 +1,7 @@
 //! A back end's buffer with its bookkeeping, and byte ranges of one.
 
 use std::any::Any;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -144,7 +145,13 @@ impl Region {
     }
 
     pub(crate) fn is_aligned(&self, alignment: usize) -> bool {
-        (self.allocation.backend.address() + self.offset as u64).is_multiple_of(alignment as u64)
+        self.addresses().start.is_multiple_of(alignment as u64)
+    }
+
+    /// Where the device sees these bytes.
+    pub(crate) fn addresses(&self) -> Range<u64> {
+        let start = self.allocation.backend.address() + self.offset as u64;
+        start..start + self.length as u64
     }
 
     pub(crate) fn range(&self) -> hal::BufferRange {
