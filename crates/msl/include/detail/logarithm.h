@@ -48,9 +48,10 @@ METAL_FUNC float log_one_plus(float x) {
 
 namespace metal::fast {
 
+// NVIDIA's instruction just misses the bound of log2, and near 1 its error is absolute, which pow
+// would multiply. It serves for the other two.
 METAL_FUNC float log2(float x) {
     __AM_AS_WRITTEN
-    if (__am_has_native_math()) return __am_native_log2(x);
     float f = __am::log_fraction(x);
     float ratio = __am_poly8(f, 1.4426949f, -0.72135484f, 0.48092997f, -0.36016357f, 0.28691858f,
                              -0.24950188f, 0.23542376f, -0.14564599f);
@@ -59,12 +60,12 @@ METAL_FUNC float log2(float x) {
 
 METAL_FUNC float log(float x) {
     __AM_AS_WRITTEN
-    return log2(x) * 0.6931472f;
+    return (__am_has_native_math() ? __am_native_log2(x) : log2(x)) * 0.6931472f;
 }
 
 METAL_FUNC float log10(float x) {
     __AM_AS_WRITTEN
-    return log2(x) * 0.30103f;
+    return (__am_has_native_math() ? __am_native_log2(x) : log2(x)) * 0.30103f;
 }
 
 } // namespace metal::fast
