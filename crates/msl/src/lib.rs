@@ -46,6 +46,8 @@ pub fn identity() -> &'static str {
 }
 
 /// Compiles a library. The result suits every device.
+///
+/// The caller has checked that each of the options' macros is a name with a one-line value.
 pub fn compile(
     toolchain: &Toolchain,
     source: &Source,

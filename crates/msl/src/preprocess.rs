@@ -41,19 +41,11 @@ pub(crate) fn run(
     source: &Source,
     options: &CompileOptions,
 ) -> Result<Preprocessed, Error> {
-    if source.text.contains('\0') {
-        let message = format!(
-            "{} holds NUL bytes, as binary and UTF-16 files do; save it as UTF-8",
-            source.name
-        );
-        return Err(Diagnostic::error(message, None).into());
-    }
-    let defines = define_directives(options)?;
     let prepare = || {
         let scratch = tempfile::tempdir()?;
         let library = scratch.path().join("include");
         headers::write_public(&library)?;
-        fs::write(library.join(DEFINES_FILE), defines)?;
+        fs::write(library.join(DEFINES_FILE), define_directives(options))?;
         let include_dirs: Result<Vec<_>, _> = options
             .include_dirs
             .iter()
@@ -132,30 +124,10 @@ fn predefined_macros(options: &CompileOptions) -> impl Iterator<Item = String> {
 }
 
 /// The user's macros as a header of their own, so that none can spill into the source.
-fn define_directives(options: &CompileOptions) -> Result<String, Diagnostic> {
+fn define_directives(options: &CompileOptions) -> String {
     let mut text = "#line 1 \"<defines>\"\n".to_owned();
     for (name, value) in &options.defines {
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
-        let (word, parameters) = name.split_at(
-            name.find(|character| !is_word(character))
-                .unwrap_or(name.len()),
-        );
-        let is_name = word.starts_with(|character: char| !character.is_numeric())
-            && (parameters.is_empty() || parameters.starts_with('(') && parameters.ends_with(')'));
-        if !is_name {
-            return Err(Diagnostic::error(
-                format!("{name:?} is not a valid macro name"),
-                None,
-            ));
-        }
-        let directive = format!("#define {name} {}", value.trim_end());
-        if directive.contains(['\n', '\r']) || directive.ends_with('\\') {
-            return Err(Diagnostic::error(
-                format!("the value of macro {name:?} must be a single line"),
-                None,
-            ));
-        }
-        let _ = writeln!(text, "{directive}");
+        let _ = writeln!(text, "#define {name} {value}");
     }
-    Ok(text)
+    text
 }
