@@ -46,6 +46,14 @@ def test_a_thread_template_does_not_take_other_pointers(device):
     check(device, {"space(&own)": 1, "space(data)": 2}, before=before, setup="float own;")
 
 
+def test_a_const_overload_beats_a_thread_one(device):
+    before = """
+        int space(thread float&) { return 1; }
+        int space(const device float&);
+        int space(const device float&) { return 2; }"""
+    check(device, {"space(own)": 1, "space(*data)": 2}, before=before, setup="float own;")
+
+
 def test_a_conditional_mixes_address_spaces(device):
     check(
         device,
@@ -54,12 +62,14 @@ def test_a_conditional_mixes_address_spaces(device):
             "(!yes ? p[1] : fixed).x": 8,
             "(yes ? c[2] : p[1]).x": 8,
             "(yes ? (!yes ? c[0] : p[3]) : c[1]).x": 12,
+            "(yes ? *(device packed_float4*)data : own).z": 2,
             "pick(yes, p, own).y": 1,
         },
         before="template <class T> T pick(bool c, const device T* p, T v) { return c ? *p : v; }",
         setup="""
             bool yes = data[1] > 0; float4 own = 7; const float4 fixed = 8;
-            device float4* p = (device float4*)data; constant float4* c = (constant float4*)table;""",
+            device float4* p = (device float4*)data;
+            constant float4* c = (constant float4*)table;""",
         inputs=range(16),
     )
 
@@ -113,11 +123,29 @@ def test_each_address_space_runs_its_own_method(device, is_template):
     )
 
 
+def test_a_device_method_reaches_its_base(device):
+    before = """
+        struct Base { float x; float get() const device { return x; } };
+        struct S : Base {
+            float get() const device { return [&] { return x * 10; }() + Base::get(); }
+        };"""
+    check(device, {"((device S*)data)->get()": 77}, before=before, inputs=[7])
+
+
 @pytest.mark.not_on("metal")
 def test_constructors_that_differ_by_address_space_are_refused(device):
-    error = refusal(device, "struct S { int x;\nS() thread : x(1) {}\nS() threadgroup : x(2) {}\n};")
+    error = refusal(
+        device, "struct S { int x;\nS() thread : x(1) {}\nS() threadgroup : x(2) {}\n};"
+    )
     assert error.diagnostics[0].line == 3
     assert "differ between address spaces" in error.diagnostics[0].message
+
+
+def test_a_cast_is_not_taken_for_a_declaration(device):
+    body = """
+        switch (uint(*(device const float*)(data + 1)) % 4u) { case 3: out[0] = 1; }
+        if (int2(*(constant metal::vec<float, 2>*)table == 7).y) out[1] = 2;"""
+    assert run(device, body, inputs=[0, 7]) == [1, 2]
 
 
 def test_array_parameters(device):
@@ -127,7 +155,8 @@ def test_array_parameters(device):
         }
         float last(threadgroup float (&tile)[2][3]) { return tile[1][2]; }"""
     setup = "threadgroup float tile[2][3]; tile[1][2] = 100;"
-    expected = {"sum(tile, data, table)": 121, "last(tile)": 100}
+    setup += "auto second = [](device float row[2]) { return row[1]; };"
+    expected = {"sum(tile, data, table)": 121, "last(tile)": 100, "second(data)": 20}
     check(device, expected, before=before, setup=setup, inputs=[1, 20])
 
 

@@ -160,3 +160,9 @@ def test_unroll_pragmas_take_macros(device):
         UNROLLED for (int i = 0; i < 2; ++i) out[i] += 10;
         _Pragma("unroll") for (int i = 0; i < 1; ++i) out[i] += 10;"""
     assert run(device, body, before=before) == [20, 11, 2, 3]
+
+
+@pytest.mark.not_on("metal")
+def test_operations_on_literals_give_what_they_give_at_run_time(device):
+    expected = {"uint(1e20f)": 2**32, "uchar(300.0f)": 255, "1 << 35": 8, "7 / 0": 7, "7 % 0": 0}
+    check(device, expected)

@@ -28,7 +28,9 @@ def test_layouts(device):
         "float3x3": (48, 16),
         "half4x3": (32, 8),
     }
-    check(device, {f"sizeof({t}) * 100 + alignof({t})": s * 100 + a for t, (s, a) in layouts.items()})
+    check(
+        device, {f"sizeof({t}) * 100 + alignof({t})": s * 100 + a for t, (s, a) in layouts.items()}
+    )
 
 
 @pytest.mark.parametrize(
@@ -149,7 +151,8 @@ def test_matrix_algebra_matches_numpy(device):
     library = device.compile(f"""{PREAMBLE}
         kernel void algebra(constant float4x2& a, constant float2x4& b, constant float4x4& c,
                             device float2x2& product, device float2x4& transposed,
-                            device float4& row, device float2& column, device float* determinants) {{
+                            device float4& row, device float2& column,
+                            device float* determinants) {{
             product = a * b;
             transposed = transpose(a) * 2 - b;
             row = float2(1, 2) * a;

@@ -50,10 +50,7 @@ fn check(
         .iter()
         .for_each(|warning| println!("{warning}"));
     let mut refusals = Vec::new();
-    for name in unit
-        .names()
-        .step_by(std::env::var("AM_STEP").map_or(1, |s| s.parse().unwrap()))
-    {
+    for name in unit.names() {
         match unit.kernel(name, &ConstantValues::new()) {
             Ok(kernel) if prints => println!(
                 "{:?}\n{}",

@@ -38,6 +38,7 @@ const FLAGS: &[&str] = &[
     "-fno-delete-null-pointer-checks",
     "-fno-math-errno",
     "-fwrapv",
+    "-fno-strict-float-cast-overflow",
     "-undef",
     "-Xclang=-target-feature",
     "-Xclang=+ptx80",
@@ -111,12 +112,8 @@ pub(crate) fn compile(
         }
         let reported = diagnostics::present(&messages, |place| {
             let (token, is_past_end) = rendered.token_at(place.point)?;
-            (!tokens.is_library(token) || std::env::var_os("AM_LIB").is_some())
-                .then(|| tokens.locate(token, sources, is_past_end))
+            (!tokens.is_library(token)).then(|| tokens.locate(token, sources, is_past_end))
         });
-        if let Some(p) = std::env::var_os("AM_DUMP") {
-            std::fs::write(p, &rendered.text).ok();
-        }
         let (warnings, llvm) = diagnostics::outcome(reported, output)?;
         return Ok(Compiled {
             llvm: String::from_utf8_lossy(&llvm).into_owned(),

@@ -1,5 +1,6 @@
 //! Reads clang's messages, and words them as if it had compiled the user's own text.
 
+use anymetal_ir::Unsupported;
 use anymetal_reflect::{CompileError, Diagnostic, Location, Scalar, Severity};
 use anymetal_toolchain::Output;
 
@@ -114,10 +115,11 @@ pub(crate) fn present(
         let mut located = group
             .iter()
             .filter_map(|message| Some((message, location(message)?)));
+        let location = located.next().map(|(_, location)| location);
         let first = Diagnostic {
             severity: wanted,
-            message: reword(group[0].text),
-            location: located.next().map(|(_, location)| location),
+            message: reword(group[0].text, location.as_ref()),
+            location,
         };
         // A template repeats its faults in each instantiation.
         if seen.contains(&first) {
@@ -127,7 +129,7 @@ pub(crate) fn present(
         diagnostics.push(first);
         diagnostics.extend(located.take(MAX_NOTES).map(|(note, location)| Diagnostic {
             severity: Severity::Note,
-            message: reword(note.text),
+            message: in_metal_terms(note.text),
             location: Some(location),
         }));
     }
@@ -147,6 +149,8 @@ pub(crate) fn outcome(
     }
     Ok((diagnostics, output.into_stdout()?))
 }
+
+pub(crate) const NO_TEXTURES: &str = "textures and samplers are not supported yet";
 
 /// Features that we lack, with the headers and names by which source asks for them.
 const MISSING_FEATURES: &[(&str, &[&str])] = &[
@@ -187,26 +191,74 @@ const MISSING_FEATURES: &[(&str, &[&str])] = &[
     ),
 ];
 
-fn reword(text: &str) -> String {
-    let says_missing = [
+fn reword(text: &str, location: Option<&Location>) -> String {
+    const SAYS_MISSING: [&str; 7] = [
         "file not found",
         "undeclared",
         "unknown type",
         "no template named",
         "no namespace named",
         "no member named",
+        "expected namespace name",
     ];
-    let subject = text.split('\'').nth(1).unwrap_or_default();
+    if text.starts_with("'annotate' attribute requires") {
+        return "this attribute needs a constant expression; a function constant is not supported here".to_owned();
+    }
+    let word = location.and_then(|location| {
+        let rest = location
+            .text
+            .as_ref()?
+            .chars()
+            .skip(location.column as usize - 1);
+        Some(
+            rest.take_while(|character| character.is_alphanumeric() || *character == '_')
+                .collect::<String>(),
+        )
+    });
+    let subject = text
+        .split('\'')
+        .nth(1)
+        .or(word.as_deref())
+        .unwrap_or_default();
     let feature = MISSING_FEATURES
         .iter()
         .find(|(_, names)| names.contains(&subject));
     let text = in_metal_terms(text);
     match feature {
-        Some((feature, _)) if says_missing.iter().any(|words| text.contains(words)) => {
+        Some((feature, _)) if SAYS_MISSING.iter().any(|words| text.contains(words)) => {
             format!("{text}: {feature} not supported")
         }
         _ => text,
     }
+}
+
+/// The message for a construct in a kernel's code, without the symbols of the LLVM text.
+pub(crate) fn reword_unsupported(unsupported: &Unsupported) -> String {
+    let text = unsupported.to_string();
+    let symbol = text.split('`').nth(1).unwrap_or_default();
+    match plain_name(symbol).as_deref() {
+        Some("metal::__am_texture_access") => NO_TEXTURES.to_owned(),
+        Some("metal::__am_fragment_only") => {
+            "only a fragment function can use derivatives or discard".to_owned()
+        }
+        Some(name) => in_metal_terms(&text.replace(symbol, name)),
+        None => text,
+    }
+}
+
+/// The qualified name at the start of a mangled symbol.
+fn plain_name(symbol: &str) -> Option<String> {
+    let mangled = symbol.strip_prefix("_Z")?;
+    let mut rest = mangled.trim_start_matches(['N', 'K', 'H', 'L']);
+    let mut names = Vec::new();
+    while let Some(digits @ 1..) = rest.find(|character: char| !character.is_ascii_digit())
+        && (names.is_empty() || mangled.starts_with('N'))
+    {
+        let name;
+        (name, rest) = rest[digits..].split_at_checked(rest[..digits].parse().ok()?)?;
+        names.push(name);
+    }
+    (!names.is_empty()).then(|| names.join("::"))
 }
 
 /// Spells types as Metal does.

@@ -85,16 +85,27 @@ pub(crate) fn run(
         String::from_utf8_lossy(&output.stdout).into_owned(),
         |name| sources.display_name(name),
     );
-    for (includer, name) in &tokens.includes {
-        let beside = match &tokens.files[*includer] {
-            includer if *includer == source.name => source.directory.clone(),
-            includer => Path::new(includer)
+    for (index, includer) in tokens.files.iter().enumerate() {
+        let beside = if *includer == source.name {
+            source.directory.as_deref()
+        } else {
+            Path::new(includer)
                 .parent()
                 .filter(|parent| parent.is_absolute())
-                .map(PathBuf::from),
         };
-        for directory in beside.iter().chain(&include_dirs) {
-            sources.consult(directory.join(name));
+        let included = tokens
+            .includes
+            .iter()
+            .filter(|(file, _)| *file == index)
+            .map(|(_, name)| name.as_str());
+        let text = sources.text(includer).unwrap_or_default();
+        for name in included.chain(tested_names(&text)) {
+            for directory in beside
+                .into_iter()
+                .chain(include_dirs.iter().map(PathBuf::as_path))
+            {
+                sources.consult(directory.join(name));
+            }
         }
     }
 
@@ -109,6 +120,13 @@ pub(crate) fn run(
         sources,
         warnings,
     })
+}
+
+/// The files that source asks about with `__has_include`, which leaves no trace in the output.
+fn tested_names(text: &str) -> impl Iterator<Item = &str> {
+    text.split("__has_include")
+        .skip(1)
+        .filter_map(|rest| rest.lines().next()?.split(['"', '<', '>']).nth(1))
 }
 
 fn predefined_macros(options: &CompileOptions) -> impl Iterator<Item = String> {

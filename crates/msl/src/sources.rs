@@ -55,15 +55,17 @@ impl Sources {
         }
     }
 
+    /// The contents of one of the unit's own files.
+    pub fn text(&self, file: &str) -> Option<String> {
+        if file == self.main.name {
+            return Some(self.main.text.clone());
+        }
+        self.consulted.get(Path::new(file))?.as_ref()?;
+        Some(Source::read(Path::new(file)).ok()?.text)
+    }
+
     fn line(&self, file: &str, line: u32) -> Option<String> {
-        let included;
-        let text = if file == self.main.name {
-            &self.main.text
-        } else {
-            self.consulted.get(Path::new(file))?.as_ref()?;
-            included = Source::read(Path::new(file)).ok()?;
-            &included.text
-        };
+        let text = self.text(file)?;
         let mut lines = text.lines().flat_map(|line| line.split('\r'));
         lines
             .nth((line as usize).checked_sub(1)?)

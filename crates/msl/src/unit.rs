@@ -5,7 +5,7 @@ use anymetal_reflect::{CompileError, ConstantValues, Diagnostic, Severity, Signa
 use serde::{Deserialize, Serialize};
 
 use crate::sources::Sources;
-use crate::{entry, headers, reflection};
+use crate::{diagnostics, entry, headers, reflection};
 
 /// A compiled library. It is the same for every device, and can be cached.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,12 +80,7 @@ impl Unit {
         let mut locations = (unsupported.positions.iter())
             .filter(|position| !position.file.starts_with(headers::PREFIX))
             .map(|position| self.sources.locate_word(&position.file, position.line, ""));
-        let message = match unsupported.to_string() {
-            message if message.contains("__am_texture_access") => {
-                "textures and samplers are not supported yet".to_owned()
-            }
-            message => message,
-        };
+        let message = diagnostics::reword_unsupported(unsupported);
         let mut diagnostics = vec![Diagnostic::error(message, locations.next())];
         diagnostics.extend(locations.map(|location| Diagnostic {
             severity: Severity::Note,

@@ -22,7 +22,11 @@ template <class To, class From> constexpr To __am_convert(From value) {
     }
 }
 
-// Takes an operand of `?:` out of its address space.
+// Asking instantiates what the pointer or reference T leads to.
+template <class T>
+constexpr bool __am_is_complete = requires { sizeof(__remove_pointer(__remove_reference_t(T))); };
+
+// Takes an operand out of its address space, and keeps clang from folding an operation on it.
 template <class T> constexpr T __am_load(T value) { return value; }
 
 // `thread T`, for a T that is deduced: a pointer into another address space must not match.
@@ -30,4 +34,6 @@ template <class T> constexpr bool __am_is_thread = true;
 template <class T> constexpr bool __am_is_thread<device T> = false;
 template <class T> constexpr bool __am_is_thread<constant T> = false;
 template <class T> constexpr bool __am_is_thread<threadgroup T> = false;
-template <class T> requires __am_is_thread<T> using __am_thread = T;
+template <class T>
+    requires __am_is_thread<T>
+using __am_thread = T;

@@ -12,31 +12,49 @@ template <class T, int N> struct packed_vec;
 
 // The rewriter replaces `__am_swizzles(n)` with a property for each swizzle that the source uses.
 template <class T, int N> struct components;
-template <class T> struct components<T, 1> { T x; };
-template <class T> struct components<T, 2> { T x, y; __am_swizzles(2) };
-template <class T> struct components<T, 3> { T x, y, z; __am_swizzles(3) };
-template <class T> struct components<T, 4> { T x, y, z, w; __am_swizzles(4) };
-template <class T> struct components<T, 8> { T x, y, z, w, s4, s5, s6, s7; };
-template <class T> struct components<T, 16> { T x, y, z, w, s4, s5, s6, s7, s8, s9, sa, sb, sc, sd, se, sf; };
+template <class T> struct components<T, 1> {
+    T x;
+};
+template <class T> struct components<T, 2> {
+    T x, y;
+    __am_swizzles(2)
+};
+template <class T> struct components<T, 3> {
+    T x, y, z;
+    __am_swizzles(3)
+};
+template <class T> struct components<T, 4> {
+    T x, y, z, w;
+    __am_swizzles(4)
+};
+template <class T> struct components<T, 8> {
+    T x, y, z, w, s4, s5, s6, s7;
+};
+template <class T> struct components<T, 16> {
+    T x, y, z, w, s4, s5, s6, s7, s8, s9, sa, sb, sc, sd, se, sf;
+};
 
-#define __AM_ARITHMETIC(op)                                                         \
-    friend constexpr V operator op(V a, V b) {                                      \
-        ((a.*M = T(a.*M op b.*M)), ...);                                            \
-        return a;                                                                   \
-    }                                                                               \
-    friend constexpr V& operator op##=(V& a, V b) { return a = a op b; }            \
-    friend constexpr P& operator op##=(P& a, V b) { return a = V(a) op b; }
+#define __AM_ARITHMETIC(op)                                                 \
+    friend constexpr V operator op(V a, V b) {                              \
+        ((a.*M = T(a.*M op b.*M)), ...);                                    \
+        return a;                                                           \
+    }                                                                       \
+    friend constexpr V& operator op## = (V & a, V b) { return a = a op b; } \
+    friend constexpr P& operator op## = (P & a, V b) { return a = V(a) op b; }
 
 // The count wraps at the width of a component, although C++ would first promote that to int.
-#define __AM_SHIFT(op)                                                              \
-    friend constexpr V operator op(V a, V b) {                                      \
-        ((a.*M = T(a.*M op(b.*M & (sizeof(T) * 8 - 1)))), ...);                     \
-        return a;                                                                   \
-    }                                                                               \
-    template <class U> requires(!__is_same(T, U))                                   \
-    friend constexpr V operator op(V a, vec<U, N> b) { return a op V(b); }          \
-    template <class B> friend constexpr V& operator op##=(V& a, B b) { return a = a op b; } \
-    template <class B> friend constexpr P& operator op##=(P& a, B b) { return a = V(a) op b; }
+#define __AM_SHIFT(op)                                                                         \
+    friend constexpr V operator op(V a, V b) {                                                 \
+        ((a.*M = T(a.*M op(b.*M & (sizeof(T) * 8 - 1)))), ...);                                \
+        return a;                                                                              \
+    }                                                                                          \
+    template <class U>                                                                         \
+        requires(!__is_same(T, U))                                                             \
+    friend constexpr V operator op(V a, vec<U, N> b) {                                         \
+        return a op V(b);                                                                      \
+    }                                                                                          \
+    template <class B> friend constexpr V& operator op## = (V & a, B b) { return a = a op b; } \
+    template <class B> friend constexpr P& operator op## = (P & a, B b) { return a = V(a) op b; }
 
 #define __AM_COMPARISON(op) \
     friend constexpr vec<bool, N> operator op(V a, V b) { return vec<bool, N>((a.*M op b.*M)...); }
@@ -50,9 +68,12 @@ template <class T, int N, auto... M> struct operators : components<T, N> {
     // The explicit object parameter keeps the address space.
     template <class Self> constexpr auto& operator[](this Self&& self, long index) {
         if consteval {
-            if constexpr (N > 1) if (index == 1) return self.y;
-            if constexpr (N > 2) if (index == 2) return self.z;
-            if constexpr (N > 3) if (index == 3) return self.w;
+            if constexpr (N > 1)
+                if (index == 1) return self.y;
+            if constexpr (N > 2)
+                if (index == 2) return self.z;
+            if constexpr (N > 3)
+                if (index == 3) return self.w;
         }
         return (&self.x)[index];
     }
@@ -82,8 +103,16 @@ template <class T, int N, auto... M> struct operators : components<T, N> {
     friend constexpr vec<bool, N> operator!(V a) { return vec<bool, N>(!(a.*M)...); }
     friend constexpr V& operator++(V& a) { return a += T(1); }
     friend constexpr V& operator--(V& a) { return a -= T(1); }
-    friend constexpr V operator++(V& a, int) { V old = a; ++a; return old; }
-    friend constexpr V operator--(V& a, int) { V old = a; --a; return old; }
+    friend constexpr V operator++(V& a, int) {
+        V old = a;
+        ++a;
+        return old;
+    }
+    friend constexpr V operator--(V& a, int) {
+        V old = a;
+        --a;
+        return old;
+    }
 
     constexpr void __fill(T value) { ((this->*M = value), ...); }
 
@@ -100,12 +129,14 @@ template <class T, int N, auto... M> struct operators : components<T, N> {
     }
 
     // Spreads this vector into scalars at the end of the arguments that `__join` is collecting.
-    template <int Left, class To, class... Rest> constexpr void __spread(To& to, Rest... rest) const {
+    template <int Left, class To, class... Rest>
+    constexpr void __spread(To& to, Rest... rest) const {
         to.template __join<Left>(rest..., this->*M...);
     }
 
     // Rotates the arguments once round, turning each vector into its components.
-    template <int Left, class First, class... Rest> constexpr void __join(First first, Rest... rest) {
+    template <int Left, class First, class... Rest>
+    constexpr void __join(First first, Rest... rest) {
         if constexpr (Left == 0) {
             __set(first, rest...);
         } else if constexpr (requires { typename First::P; }) {
@@ -129,7 +160,8 @@ template <class T, int N, class C = components<T, N>> constexpr auto choose_oper
     } else if constexpr (N == 4) {
         return (operators<T, N, &C::x, &C::y, &C::z, &C::w>*)nullptr;
     } else if constexpr (N == 8) {
-        return (operators<T, N, &C::x, &C::y, &C::z, &C::w, &C::s4, &C::s5, &C::s6, &C::s7>*)nullptr;
+        return (
+            operators<T, N, &C::x, &C::y, &C::z, &C::w, &C::s4, &C::s5, &C::s6, &C::s7>*)nullptr;
     } else {
         static_assert(N == 16, "a vector has 2, 3 or 4 components");
         return (operators<T, N, &C::x, &C::y, &C::z, &C::w, &C::s4, &C::s5, &C::s6, &C::s7, &C::s8,
@@ -145,22 +177,38 @@ template <class T, int N> constexpr int width<vec<T, N>> = N;
 template <class T, int N> constexpr int width<packed_vec<T, N>> = N;
 
 // The members of both kinds of vector. Constructors that are inherited would each cost a call.
-#define __AM_VECTOR_MEMBERS(Self, Other)                                                          \
-    Self() = default;                                                                             \
-    constexpr Self(T value) { this->__fill(value); }                                              \
-    constexpr Self(T a, T b) requires(N == 2) : base<T, N>{{a, b}} {}                             \
-    constexpr Self(T a, T b, T c) requires(N == 3) : base<T, N>{{a, b, c}} {}                     \
-    constexpr Self(T a, T b, T c, T d) requires(N == 4) : base<T, N>{{a, b, c, d}} {}             \
-    template <class U> requires(__is_floating_point(U) && !__is_convertible(U, T))                \
-    constexpr explicit Self(U value) { this->__fill(__am_convert<T>(value)); }                    \
-    template <class U> requires(!__is_same(T, U))                                                 \
-    constexpr explicit Self(Self<U, N> other) { this->__copy(other); }                            \
-    template <class U>                                                                            \
-    constexpr explicit(!__is_same(T, U)) Self(Other<U, N> other) { this->__copy(other); }         \
-    template <class A, class B, class... Rest>                                                    \
-        requires((width<A> + width<B> + (width<Rest> + ... + 0) == N) && (N > 4 || sizeof...(Rest) + 2 < N)) \
-    constexpr Self(A a, B b, Rest... rest) { this->template __join<sizeof...(Rest) + 2>(a, b, rest...); } \
-    template <class = void> Self(const volatile Self& other) { this->__load(other); }             \
+#define __AM_VECTOR_MEMBERS(Self, Other)                                              \
+    Self() = default;                                                                 \
+    constexpr Self(T value) { this->__fill(value); }                                  \
+    constexpr Self(T a, T b)                                                          \
+        requires(N == 2)                                                              \
+        : base<T, N>{{a, b}} {}                                                       \
+    constexpr Self(T a, T b, T c)                                                     \
+        requires(N == 3)                                                              \
+        : base<T, N>{{a, b, c}} {}                                                    \
+    constexpr Self(T a, T b, T c, T d)                                                \
+        requires(N == 4)                                                              \
+        : base<T, N>{{a, b, c, d}} {}                                                 \
+    template <class U>                                                                \
+        requires(__is_floating_point(U) && !__is_convertible(U, T))                   \
+    constexpr explicit Self(U value) {                                                \
+        this->__fill(__am_convert<T>(value));                                         \
+    }                                                                                 \
+    template <class U>                                                                \
+        requires(!__is_same(T, U))                                                    \
+    constexpr explicit Self(Self<U, N> other) {                                       \
+        this->__copy(other);                                                          \
+    }                                                                                 \
+    template <class U> constexpr explicit(!__is_same(T, U)) Self(Other<U, N> other) { \
+        this->__copy(other);                                                          \
+    }                                                                                 \
+    template <class A, class B, class... Rest>                                        \
+        requires((width<A> + width<B> + (width<Rest> + ... + 0) == N) &&              \
+                 (N > 4 || sizeof...(Rest) + 2 < N))                                  \
+    constexpr Self(A a, B b, Rest... rest) {                                          \
+        this->template __join<sizeof...(Rest) + 2>(a, b, rest...);                    \
+    }                                                                                 \
+    template <class = void> Self(const volatile Self& other) { this->__load(other); } \
     template <class = void> void operator=(Self value) volatile { value.__store(*this); }
 
 template <class T, int N> struct alignas(sizeof(T) * (N == 3 ? 4 : N)) vec : base<T, N> {
@@ -172,3 +220,9 @@ template <class T, int N> struct packed_vec : base<T, N> {
 };
 
 } // namespace __am_types
+
+// Each kind of vector converts to the other, so `?:` could not choose between them.
+template <class T, int N>
+constexpr __am_types::vec<T, N> __am_load(__am_types::packed_vec<T, N> value) {
+    return value;
+}

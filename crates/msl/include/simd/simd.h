@@ -2,10 +2,10 @@
 #pragma once
 
 #define __AM_SIMD_VECTOR(name) typedef name simd_##name, vector_##name;
-#define __AM_SIMD_VECTORS(T)    \
-    __AM_SIMD_VECTOR(T##2)      \
-    __AM_SIMD_VECTOR(T##3)      \
-    __AM_SIMD_VECTOR(T##4)      \
+#define __AM_SIMD_VECTORS(T)                  \
+    __AM_SIMD_VECTOR(T##2)                    \
+    __AM_SIMD_VECTOR(T##3)                    \
+    __AM_SIMD_VECTOR(T##4)                    \
     typedef packed_##T##2 simd_packed_##T##2; \
     typedef packed_##T##4 simd_packed_##T##4;
 

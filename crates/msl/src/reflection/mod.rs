@@ -1,14 +1,13 @@
 //! Finds a unit's kernels and describes them, from the annotations and debug information in its
 //! LLVM text. A kernel that is refused here does not spoil the others.
 
-mod index;
 mod parameters;
 mod text;
 mod types;
 mod uses;
 
+use anymetal_ir::llvm::Index;
 use anymetal_reflect::{CompileError, Diagnostic, FunctionConstant, Shape, Signature};
-use index::Index;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostics::in_metal_terms;
@@ -102,6 +101,7 @@ pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, Compi
         .collect();
     functions.sort_by_key(|function| function.header.as_ptr());
 
+    check_variables(&index).map_err(report)?;
     let mut types = Types::default();
     let globals = globals(&index, &functions, &mut types).map_err(report)?;
     let mut uses = Uses::new(&index);
@@ -124,6 +124,37 @@ pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, Compi
         kernels.push((name, kernel.map_err(report)));
     }
     Ok(kernels)
+}
+
+/// Refuses mutable variables that outlive a call, as Metal does. No thread would see another's writes.
+fn check_variables<'i, 't>(index: &'i Index<'t>) -> Result<(), Fault<'i, 't>> {
+    let units = text::between(index.metadata("!llvm.dbg.cu").unwrap_or_default(), "{", "}");
+    let globals = Node::new(index, units)
+        .into_iter()
+        .flat_map(|unit| unit.children("globals"));
+    // A variable in an address space has an expression that says which.
+    let generic = globals.filter(|global| global.field("expr") == Some("!DIExpression()"));
+    let is_mutable = |variable: &Node| {
+        let is_reference = types::plain(variable.child("type"))
+            .node
+            .is_some_and(|node| node.tag() == "reference_type");
+        variable.field("name").is_some()
+            && !is_reference
+            && !types::is_const(variable.child("type"))
+    };
+    match generic
+        .filter_map(|global| global.child("var"))
+        .find(is_mutable)
+    {
+        Some(variable) => Err((
+            format!(
+                "'{}' is static or at program scope, so it must be declared 'constant'",
+                in_metal_terms(&variable.text("name"))
+            ),
+            variable,
+        )),
+        None => Ok(()),
+    }
 }
 
 fn globals<'i, 't>(

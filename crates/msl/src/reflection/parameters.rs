@@ -1,9 +1,11 @@
 //! Classifies a function's parameters by their types and attributes.
 
-use anymetal_reflect::{BuiltIn, BuiltInParameter, Parameter, ParameterKind, Scalar, Shape};
+use anymetal_reflect::{
+    BuiltIn, BuiltInParameter, DataType, Parameter, ParameterKind, Scalar, Shape,
+};
 
 use super::text::{self, Annotation, Node};
-use super::types::{Types, plain};
+use super::types::{Types, is_const, plain};
 use crate::diagnostics::in_metal_terms;
 use crate::rewrite::PARAMETER;
 
@@ -99,7 +101,17 @@ pub(super) fn classify<'i, 't>(
             has_index: index.is_some(),
         }
     } else {
-        let type_name = types.describe(declared)?.name;
+        let DataType {
+            name: type_name,
+            shape,
+            ..
+        } = types.describe(declared)?;
+        if matches!(shape, Shape::Struct(fields) if fields.iter().any(|field| field.data_type.shape == Shape::Pointer))
+        {
+            return Err(format!(
+                "a struct of buffers as the kernel parameter '{name}' is not supported"
+            ));
+        }
         return Err(
             match attributes
                 .iter()
@@ -159,12 +171,7 @@ fn resource<'t>(
         }
     };
     let element = types.describe(pointer.child("baseType"))?;
-    let mut target = plain(pointer.child("baseType"));
-    let mut is_const = target.is_const;
-    while let Some(array) = target.node.filter(|node| node.tag() == "array_type") {
-        target = plain(array.child("baseType"));
-        is_const |= target.is_const;
-    }
+    let is_const = is_const(pointer.child("baseType"));
     let qualifier = if is_const && space != "constant" {
         "const "
     } else {

@@ -1,6 +1,6 @@
 //! Reads annotations and debug information, as LLVM prints them.
 
-use super::index::Index;
+use anymetal_ir::llvm::Index;
 use rustc_hash::FxHashMap;
 
 /// Splits text at the commas that are outside brackets and quotes.

@@ -4,7 +4,7 @@ use anymetal_reflect::{DataType, Field, Scalar, Shape};
 use rustc_hash::FxHashMap;
 
 use super::text::Node;
-use crate::diagnostics::in_metal_terms;
+use crate::diagnostics::{NO_TEXTURES, in_metal_terms};
 
 /// Deeper types are refused rather than left to exhaust the stack.
 const MAX_DEPTH: usize = 64;
@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 64;
 /// A type without its aliases and qualifiers. `node` is `None` for `void`.
 pub(super) struct Plain<'i, 't> {
     pub node: Option<Node<'i, 't>>,
-    pub is_const: bool,
+    is_const: bool,
     /// The last alias passed, which names a struct that has no name of its own.
     alias: Option<Node<'i, 't>>,
 }
@@ -33,6 +33,18 @@ pub(super) fn plain<'i, 't>(node: Option<Node<'i, 't>>) -> Plain<'i, 't> {
         plain.node = node.child("baseType");
     }
     plain
+}
+
+/// Whether a type, or the element of an array type, is `const`.
+pub(super) fn is_const(node: Option<Node>) -> bool {
+    let mut target = plain(node);
+    while let Some(array) = target
+        .node
+        .filter(|node| node.tag() == "array_type" && !target.is_const)
+    {
+        target = plain(array.child("baseType"));
+    }
+    target.is_const
 }
 
 /// Describes types, each once. An error is a sentence that names what is not supported.
@@ -113,7 +125,7 @@ impl<'t> Types<'t> {
             .iter()
             .any(|family| template.starts_with(family))
         {
-            return Err("textures and samplers are not supported yet".to_owned());
+            return Err(NO_TEXTURES.to_owned());
         }
         let arguments: Vec<_> = node.children("templateParams").collect();
         if ![

@@ -1,6 +1,6 @@
 //! What a kernel reaches: through calls, through globals, and through the code that initialises them.
 
-use super::index::Index;
+use anymetal_ir::llvm::Index;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Uses<'i, 't> {

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::Edits;
-use super::declaration::{self, Declaration, is_attribute, parts, split};
+use super::declaration::{self, Declaration, Form, is_attribute, parts, split};
 use crate::tokens::{Kind, Tokens};
 
 /// The C++ for an address space. `thread` is the generic one, to which the others convert.
@@ -14,6 +16,25 @@ pub(super) fn spelling(word: &str) -> Option<&'static str> {
         "threadgroup" => Some("__attribute__((address_space(3)))"),
         "constant" => Some("const __attribute__((address_space(4)))"),
         _ => None,
+    }
+}
+
+/// Replaces the keyword at `index`. In a cast the attribute follows the type, since clang would
+/// otherwise take `uint(*(device uint*)p)` for a declaration.
+pub(super) fn qualify(edits: &mut Edits, index: usize, spelling: &str) {
+    let tokens = edits.tokens;
+    let may_be_cast =
+        tokens.before(index) == "(" && matches!(tokens.before(index - 1), "*" | "&" | "(");
+    let is_past_type = |&other: &usize| !tokens.is(other, Kind::Word) && tokens.at(other) != "::";
+    match may_be_cast
+        .then(|| parts(tokens, index..tokens.len()).find(is_past_type))
+        .flatten()
+    {
+        Some(end) if matches!(tokens.at(end), "*" | "&") => {
+            edits.replace(index, "");
+            edits.insert_before(end, spelling);
+        }
+        _ => edits.replace(index, spelling),
     }
 }
 
@@ -96,6 +117,52 @@ pub(super) fn parameters(edits: &mut Edits, function: &Declaration, parameters: 
     for parameter in split(tokens, tokens.inside(parameters)) {
         array_to_pointer(edits, parameter.clone());
         restrict_deduction(edits, parameter, &deduced);
+    }
+}
+
+/// Rewrites the parameters of a lambda, whose `(` is at `open`.
+pub(super) fn lambda_parameters(edits: &mut Edits, open: usize) {
+    let tokens = edits.tokens;
+    split(tokens, tokens.inside(open))
+        .into_iter()
+        .for_each(|parameter| array_to_pointer(edits, parameter));
+}
+
+/// Given a `device T*`, clang finds `f(thread T*)` as good as `f(const device T*)`. An `enable_if`
+/// that is always true breaks the tie.
+pub(super) fn rank_overloads(edits: &mut Edits, declarations: &[Declaration]) {
+    let tokens = edits.tokens;
+    let functions = || {
+        declarations
+            .iter()
+            .filter_map(|declaration| match declaration.form {
+                Form::Function { parameters, .. }
+                    if declaration.specifiers == declaration.range.start =>
+                {
+                    Some((declaration, tokens.at(declaration.name?), parameters))
+                }
+                _ => None,
+            })
+    };
+    let mentions = |parameters, word| {
+        tokens
+            .inside(parameters)
+            .any(|index| tokens.at(index) == word)
+    };
+    let generic: FxHashSet<_> = functions()
+        .filter(|(.., parameters)| mentions(*parameters, "thread"))
+        .map(|(_, name, _)| name)
+        .collect();
+    for (declaration, name, parameters) in functions() {
+        if generic.contains(name)
+            && mentions(parameters, "const")
+            && (mentions(parameters, "device") || mentions(parameters, "threadgroup"))
+        {
+            edits.insert_before(
+                declaration.first_specifier(tokens),
+                "__attribute__((enable_if(true, \"\")))",
+            );
+        }
     }
 }
 

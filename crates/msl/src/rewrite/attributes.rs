@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use anymetal_reflect::BuiltIn;
 
-use super::Edits;
 use super::declaration::{Declaration, Form, is_attribute, parts, split};
+use super::{Edits, words};
 use crate::tokens::{Kind, Tokens};
 
 /// How the name of a parameter's annotation begins.
@@ -124,62 +124,100 @@ fn annotation(name: &str, arguments: &[&str]) -> String {
 pub(super) fn annotate(edits: &mut Edits, declaration: &Declaration) {
     let tokens = edits.tokens;
     let head = declaration.specifiers..declaration.range.end;
-    let mut annotations = String::new();
-    for index in parts(
-        tokens,
-        declaration.specifiers..declaration.name.unwrap_or(0),
-    ) {
+    let mut annotations = Vec::new();
+    for index in parts(tokens, head.start..declaration.name.unwrap_or(0)) {
         if tokens.at(index) == "kernel" {
             edits.replace(index, "");
-            annotations += &annotation("kernel", &[]);
+            annotations.push((index, annotation("kernel", &[])));
         }
     }
     for attribute in
         within(tokens, head.clone()).filter(|attribute| ON_FUNCTIONS.contains(&attribute.name))
     {
-        annotations += &annotation(attribute.name, &[&tokens.join(attribute.arguments)]);
+        annotations.push((
+            attribute.arguments.start,
+            annotation(attribute.name, &[&tokens.join(attribute.arguments)]),
+        ));
     }
-    let mut conditions = String::new();
-    if let Form::Function { parameters, .. } = declaration.form {
-        for (position, parameter) in split(tokens, tokens.inside(parameters))
-            .into_iter()
-            .enumerate()
-        {
-            for attribute in within(tokens, parameter) {
-                annotations += &parameter_annotation(tokens, &attribute, position, &mut conditions);
+    let mut conditions = Vec::new();
+    if let Form::Function { parameters, body } = declaration.form {
+        let parameters = split(tokens, tokens.inside(parameters));
+        for (position, parameter) in parameters.iter().enumerate() {
+            for attribute in within(tokens, parameter.clone()) {
+                let (annotation, condition) = parameter_annotation(tokens, &attribute, position);
+                annotations.push((attribute.arguments.start, annotation));
+                conditions
+                    .extend(condition.map(|condition| (attribute.arguments.start, condition)));
             }
         }
+        if let Some(body) = body.filter(|_| !annotations.is_empty()) {
+            complete_targets(edits, &parameters, body);
+        }
     } else if declaration.form == Form::Other {
-        variables(edits, head.clone());
+        variables(edits, head);
     }
-    if !annotations.is_empty() {
-        // Standard attributes must come first.
-        let first = parts(tokens, head).find(|&index| !is_attribute(tokens, index));
-        edits.insert_before(first.unwrap_or(declaration.specifiers), &annotations);
+    for (origin, annotation) in annotations {
+        edits.move_before(declaration.first_specifier(tokens), origin, &annotation);
     }
-    if !conditions.is_empty() {
-        edits.insert_before(declaration.range.start, &conditions);
+    for (origin, condition) in conditions {
+        edits.move_before(declaration.range.start, origin, &condition);
     }
 }
 
-/// A condition is not constant, so it becomes a function, which is appended to `conditions`.
+/// Instantiates the types that parameters point to, whose layouts reflection needs even if the
+/// kernel does not.
+fn complete_targets(edits: &mut Edits, parameters: &[Range<usize>], body: usize) {
+    let tokens = edits.tokens;
+    let name = |parameter: &Range<usize>| {
+        let mut declarator = parts(tokens, parameter.clone())
+            .skip_while(|&index| !matches!(tokens.at(index), "*" | "&"));
+        declarator.find(|&index| {
+            tokens.is(index, Kind::Word)
+                && (index + 1 == parameter.end || is_attribute(tokens, index + 1))
+                && !matches!(
+                    tokens.at(index),
+                    "const"
+                        | "volatile"
+                        | "__restrict"
+                        | "__restrict__"
+                        | "device"
+                        | "constant"
+                        | "threadgroup"
+                        | "thread"
+                )
+        })
+    };
+    for name in parameters.iter().filter_map(name) {
+        let check = format!(
+            "(void)__am_is_complete<decltype({})>;",
+            words::identifier(tokens.at(name))
+        );
+        edits.insert_before(tokens.skip(body) - 1, &check);
+    }
+}
+
+/// An annotation, and the function that it points to if it is a condition, which is not constant.
 fn parameter_annotation(
     tokens: &Tokens,
     attribute: &Attribute,
     position: usize,
-    conditions: &mut String,
-) -> String {
-    let mut arguments = expression(tokens, attribute.arguments.clone());
-    if attribute.name == "function_constant" {
-        let function = format!("__am_condition_{}", attribute.token);
-        *conditions += &format!("bool {function}() {{ return bool({arguments}); }}");
-        arguments = format!("&{function}");
-    } else if !WITH_INDEX.contains(&attribute.name) {
-        arguments.clear();
-    }
-    annotation(
-        &format!("{PARAMETER}{}", attribute.name),
-        &[&position.to_string(), &arguments],
+) -> (String, Option<String>) {
+    let expression = expression(tokens, attribute.arguments.clone());
+    let function = format!("__am_condition_{}", attribute.token);
+    let (argument, condition) = match attribute.name {
+        "function_constant" => (
+            format!("&{function}"),
+            Some(format!(
+                "bool {function}() {{ return bool({expression}); }}"
+            )),
+        ),
+        name if WITH_INDEX.contains(&name) => (expression, None),
+        _ => (String::new(), None),
+    };
+    let name = format!("{PARAMETER}{}", attribute.name);
+    (
+        annotation(&name, &[&position.to_string(), &argument]),
+        condition,
     )
 }
 
@@ -203,7 +241,10 @@ fn variables(edits: &mut Edits, declaration: Range<usize>) {
         let Some(name) = name.filter(|_| is_input || index.is_some()) else {
             continue;
         };
-        let (symbol, name) = (format!("__am_global_{name}"), tokens.at(name));
+        let (symbol, name) = (
+            format!("__am_global_{name}"),
+            words::identifier(tokens.at(name)),
+        );
         edits.insert_after(declarator.end - 1, &format!("asm(\"{symbol}\")"));
         let mut annotations = annotation(GLOBAL, &[&format!("\"{symbol}\"")]);
         let mut data_type = format!("decltype({name})");
@@ -215,7 +256,9 @@ fn variables(edits: &mut Edits, declaration: Range<usize>) {
             data_type = format!("__am_plain<{data_type}>");
         } else {
             for attribute in &attributes {
-                annotations += &parameter_annotation(tokens, attribute, 0, &mut descriptions);
+                let (annotation, condition) = parameter_annotation(tokens, attribute, 0);
+                annotations += &annotation;
+                descriptions.extend(condition);
             }
         }
         descriptions += &format!(

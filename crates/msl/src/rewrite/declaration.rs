@@ -30,6 +30,13 @@ pub(super) struct Declaration {
     pub form: Form,
 }
 
+impl Declaration {
+    /// Where to insert an `__attribute__`, which must follow the standard ones.
+    pub fn first_specifier(&self, tokens: &Tokens) -> usize {
+        skip_attributes(tokens, self.specifiers).min(self.range.end - 1)
+    }
+}
+
 /// Words whose parentheses hold no parameters.
 const TAKES_OPERAND: &[&str] = &[
     "decltype",

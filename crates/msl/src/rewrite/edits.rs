@@ -10,7 +10,8 @@ use crate::tokens::{Kind, Tokens};
 
 #[derive(Default)]
 struct Edit {
-    before: String,
+    /// Innermost first, each with the token that an error in it points at.
+    before: Vec<(usize, String)>,
     replacement: Option<String>,
     after: String,
 }
@@ -57,11 +58,16 @@ impl<'t> Edits<'t> {
 
     /// Inserts text before a token and all that was already inserted there.
     pub fn insert_before(&mut self, token: usize, text: &str) {
+        self.move_before(token, token, text);
+    }
+
+    /// The same, for text that the user wrote at `origin`.
+    pub fn move_before(&mut self, token: usize, origin: usize, text: &str) {
         self.edits
             .entry(token)
             .or_default()
             .before
-            .insert_str(0, &format!(" {text} "));
+            .push((origin, format!(" {text} ")));
     }
 
     /// Inserts text after a token and all that was already inserted there.
@@ -114,16 +120,26 @@ impl<'t> Edits<'t> {
                     );
                 }
             }
-            let start = text.len();
-            match self.edits.get(&index) {
-                Some(edit) => text.extend([
-                    &edit.before,
-                    edit.replacement.as_deref().unwrap_or(tokens.at(index)),
-                    &edit.after,
-                ]),
-                None => text.push_str(tokens.at(index)),
+            let mut place = |origin, parts: &[&str]| {
+                let start = text.len();
+                text.extend(parts.iter().copied());
+                placed.push((origin, start..text.len()));
+            };
+            if let Some(edit) = self.edits.get(&index) {
+                edit.before
+                    .iter()
+                    .rev()
+                    .for_each(|(origin, text)| place(*origin, &[text]));
+                place(
+                    index,
+                    &[
+                        edit.replacement.as_deref().unwrap_or(tokens.at(index)),
+                        &edit.after,
+                    ],
+                );
+            } else {
+                place(index, &[tokens.at(index)]);
             }
-            placed.push((index, start..text.len()));
             previous = Some(index);
         }
         text.extend(closing.map(String::as_str));

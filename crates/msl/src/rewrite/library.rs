@@ -10,7 +10,13 @@ use super::declaration::{self, Form};
 use crate::tokens::{Kind, Tokens};
 
 /// What rewritten code may use.
-const ROOTS: [&str; 4] = ["__am_plain", "__am_widen", "__am_load", "__am_thread"];
+const ROOTS: [&str; 5] = [
+    "__am_is_complete",
+    "__am_plain",
+    "__am_widen",
+    "__am_load",
+    "__am_thread",
+];
 
 /// The library is all that comes before the token `user_code`.
 pub(super) fn prune(edits: &mut Edits, user_code: usize) {

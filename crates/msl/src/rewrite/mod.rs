@@ -66,7 +66,9 @@ fn check_depth(tokens: &Tokens) -> Result<(), Refusal> {
 
 fn namespace(edits: &mut Edits, range: Range<usize>) -> Result<(), Refusal> {
     let tokens = edits.tokens;
-    for declaration in declaration::all(tokens, range) {
+    let declarations = declaration::all(tokens, range);
+    address_spaces::rank_overloads(edits, &declarations);
+    for declaration in declarations {
         if attributes::is_graphics_function(tokens, &declaration) {
             edits.omit(declaration.range);
         } else if let Form::Namespace { body } = declaration.form {
@@ -88,6 +90,7 @@ fn contents(edits: &mut Edits, declaration: &Declaration) -> Result<(), Refusal>
             members
                 .iter()
                 .try_for_each(|member| contents(edits, member))?;
+            address_spaces::rank_overloads(edits, &members);
             classes::rewrite(edits, declaration, &members)
         }
         Form::Function { parameters, .. } => {
@@ -116,6 +119,8 @@ fn statements(edits: &mut Edits, range: Range<usize>) -> Result<(), Refusal> {
         }
         if starts_statement {
             address_spaces::local_variable(edits, index..range.end);
+        } else if (tokens.before(index), tokens.at(index)) == ("]", "(") {
+            address_spaces::lambda_parameters(edits, index);
         }
         index += 1;
     }

@@ -1,12 +1,22 @@
 //! Rewrites that depend on types. Clang's errors say where they are needed.
 
-use anymetal_reflect::Severity;
 use rustc_hash::FxHashSet;
 
 use super::Edits;
 use super::classes::SELF;
 use super::edits::Rendered;
 use crate::diagnostics::{Message, Point};
+
+/// The operands of `?:` may be in different address spaces. The others are undefined in C++, and
+/// clang would fold them to poison if both operands were constants.
+const NEEDS_LOAD: [&str; 6] = [
+    "conditional expression is ambiguous",
+    "incompatible operand types",
+    "shift count >= width",
+    "shift count is negative",
+    "division by zero",
+    "remainder by zero",
+];
 
 /// The repairs made so far, none of which is made twice.
 #[derive(Default)]
@@ -24,21 +34,18 @@ impl Repairs {
             }))
         };
         let mut wraps = Vec::new();
-        for message in messages
-            .iter()
-            .filter(|message| message.severity == Severity::Error)
-        {
+        for message in messages {
             let (Some(place), text) = (&message.place, message.text) else {
                 continue;
             };
-            let operands = place.ranges.iter().filter_map(tokens_of);
-            if text.starts_with("incompatible operand types") {
+            let mut operands = place.ranges.iter().filter_map(tokens_of);
+            if NEEDS_LOAD.iter().any(|start| text.starts_with(start)) {
                 wraps.extend(operands.map(|operand| ("__am_load", operand)));
             } else if text.contains("cast from")
                 && text.contains("__bf16")
                 && text.contains("_Float16")
             {
-                wraps.extend(operands.last().map(|operand| ("__am_widen", operand)));
+                wraps.extend(operands.next_back().map(|operand| ("__am_widen", operand)));
             } else if let Some(token) = token_at(place.point).filter(|_| needs_object(text)) {
                 self.supply_object(edits, token);
             }
@@ -66,7 +73,11 @@ impl Repairs {
         if edits.tokens.at(token) == "this" {
             edits.replace(token, format!("(&{SELF})"));
         } else {
-            edits.insert_before(token, &format!("{SELF}."));
+            let qualifiers = (0..token)
+                .rev()
+                .step_by(2)
+                .take_while(|&index| edits.tokens.at(index) == "::");
+            edits.insert_before(token - 2 * qualifiers.count(), &format!("{SELF}."));
         }
     }
 }

@@ -51,14 +51,24 @@ pub(super) fn rewrite(edits: &mut Edits, user_code: usize) {
             }
             (Kind::Word, word) => {
                 if let Some(spelling) = address_spaces::spelling(word) {
-                    edits.replace(index, spelling);
+                    address_spaces::qualify(edits, index, spelling);
                 } else if index >= user_code && LATER_KEYWORDS.contains(&word) {
-                    edits.replace(index, format!("{RENAMED}{word}"));
+                    edits.replace(index, identifier(word));
                 }
             }
             _ => {}
         }
     }
+}
+
+/// The C++ for one of the user's identifiers.
+pub(super) fn identifier(word: &str) -> String {
+    let prefix = if LATER_KEYWORDS.contains(&word) {
+        RENAMED
+    } else {
+        ""
+    };
+    format!("{prefix}{word}")
 }
 
 /// The C++ for a floating-point literal that has no suffix, or one that C++ lacks.

@@ -162,6 +162,18 @@ fn names_and_constants_are_unique() {
 }
 
 #[test]
+fn variables_that_outlive_a_call_are_constant() {
+    check(
+        "int ^counter;\nkernel void k(device int* x) { *x = ++counter; }",
+        "must be declared 'constant'",
+    );
+    check(
+        "kernel void k(device int* x) { static int ^seen[2]; *x = ++seen[1]; }",
+        "must be declared 'constant'",
+    );
+}
+
+#[test]
 fn missing_features_are_named() {
     check(
         "kernel void k(metal::texture2d<float> ^image [[texture(0)]]) {}",
@@ -173,6 +185,22 @@ fn missing_features_are_named() {
         "double",
     );
     check("#include ^<metal_tensor>", "Metal 4 tensors");
+    check(
+        "kernel void k(device uint* x) {\n^*x = metal::texture2d<float>().get_width();\n}",
+        "textures",
+    );
+    check(
+        "struct S { device int* p; };\nkernel void k(S ^s) {}",
+        "struct of buffers",
+    );
+    check(
+        "constant int i [[function_constant(0)]];\nkernel void k(device int* x [[buffer(^i)]]) {}",
+        "function constant",
+    );
+    check(
+        "kernel void k(device float* x) {\n^*x = metal::dfdx(*x);\n}",
+        "fragment function",
+    );
     check("using namespace metal::^raytracing;", "ray tracing");
     check(
         "float missing(float);\nkernel void k(device float* x) {\n  ^*x = missing(1);\n}",
@@ -182,6 +210,21 @@ fn missing_features_are_named() {
         "int f(int n) {\n  ^return n ? f(n - 1) * f(n - 2) : 1;\n}\nkernel void k(device int* x) { *x = f(*x); }",
         "recursion",
     );
+}
+
+#[test]
+fn recursion_that_is_no_loop_is_refused() {
+    for body in [
+        "f(p, n - 1); *p = n;",
+        "f(p, n - 1); f(p, n - 2);",
+        "int own = *p; f(&own, n - 1);",
+    ] {
+        let kernel = "kernel void k(device int* x) { int y = 0; f(&y, *x); *x = y; }";
+        check(
+            &format!("void f(thread int* p, int n) {{ if (n > 0) {{\n^{body}\n}} }} {kernel}"),
+            "recursion",
+        );
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cursor::{Cursor, bare};
+use super::tail_calls::{self, SelfCall};
 use super::types::Layout;
 use super::{Reader, Result};
 use crate::{
@@ -35,6 +36,7 @@ pub struct Body<'r, 'i, 't> {
     /// What a block's phis take from a predecessor.
     incoming: FxHashMap<(Block, Block), Vec<Value>>,
     result_pointer: Option<Value>,
+    pub self_calls: Vec<SelfCall>,
 }
 
 impl<'r, 'i, 't> Body<'r, 'i, 't> {
@@ -52,6 +54,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             split_from: FxHashMap::default(),
             incoming: FxHashMap::default(),
             result_pointer: None,
+            self_calls: Vec::new(),
         }
     }
 
@@ -71,6 +74,9 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
                 continue;
             }
             let outcome = body.statement(statement, at_start);
+            if outcome.is_err() && body.location.is_none() {
+                body.location = body.reader.declaration_location(text, statement);
+            }
             let position = body.location.map(|at| (at, &body.reader.module));
             outcome.map_err(|error| error.at(position.map(|(at, module)| module.position(at))))?;
             at_start = false;
@@ -309,6 +315,10 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
                 std::iter::successors(Some(value), |value| placeholders.get(value).copied());
             chain.take(placeholders.len() + 1).last().unwrap_or(value)
         });
+        if let Some(call) = tail_calls::replace(&mut self.function, &self.self_calls) {
+            let position = call.location.map(|at| self.reader.module.position(at));
+            return Err(Unsupported::new("recursion").at(position));
+        }
         Ok(self.function)
     }
 }

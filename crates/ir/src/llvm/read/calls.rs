@@ -5,6 +5,7 @@ use smallvec::smallvec;
 use super::Result;
 use super::body::{Body, Scalars};
 use super::cursor::{Cursor, bare};
+use super::tail_calls::SelfCall;
 use super::types::Layout;
 use crate::llvm::externals;
 use crate::{
@@ -70,6 +71,15 @@ impl<'t> Body<'_, '_, 't> {
             let (ty, params) = externals::signature(op);
             self.check_call(symbol, (ty, params), result.as_scalar()?, &args)?;
             return Ok(smallvec![self.build().push(op, ty, &args)]);
+        }
+        if symbol == self.function.name && result.as_scalar() == Ok(Type::Void) {
+            self.self_calls.push(SelfCall {
+                block: self.block,
+                position: self.function[self.block].insts.len(),
+                args,
+                location: self.location,
+            });
+            return Ok(Scalars::new());
         }
         self.call_function(symbol, &result, args)
     }

@@ -26,6 +26,18 @@ impl<'t> Reader<'_, 't> {
         })
     }
 
+    /// Where the variable that a statement allocates is declared, from the function's text.
+    pub(super) fn declaration_location(&mut self, text: &str, statement: &str) -> Option<Location> {
+        let record = format!("#dbg_declare(ptr {},", Cursor::new(statement).next());
+        let (_, node) = text
+            .split_once(&record)?
+            .1
+            .lines()
+            .next()?
+            .rsplit_once(' ')?;
+        self.location(&format!("!dbg {node}"))
+    }
+
     fn file_of_scope(&mut self, scope: &'t str) -> Option<File> {
         if let Some(&file) = self.scopes.get(scope) {
             return Some(file);

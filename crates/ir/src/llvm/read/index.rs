@@ -45,6 +45,21 @@ impl<'t> Index<'t> {
         index
     }
 
+    /// The whole text of a function that has a body.
+    pub fn function(&self, symbol: &str) -> Option<&'t str> {
+        self.functions.get(symbol).copied()
+    }
+
+    /// What follows the `=` in a global's definition.
+    pub fn global(&self, symbol: &str) -> Option<&'t str> {
+        self.globals.get(symbol).copied()
+    }
+
+    /// What follows the `=` in the definition of a node such as `!12`.
+    pub fn metadata(&self, node: &str) -> Option<&'t str> {
+        self.metadata.get(node).copied()
+    }
+
     /// The symbols that a function's body or a global's initialiser mentions, each once.
     pub fn references(&self, symbol: &str) -> Vec<&'t str> {
         let function = self.functions.get(symbol);

@@ -10,6 +10,7 @@ mod debug;
 mod index;
 mod instructions;
 mod operands;
+mod tail_calls;
 mod types;
 
 use std::rc::Rc;
