@@ -147,3 +147,23 @@ def test_integers_round_to_the_nearest_float(device, dtype):
     near_ties = [2**top + 2 ** (top - 24) * odd + nudge for odd in (1, 3) for nudge in (-1, 0, 1)]
     x = np.array([0, 1, 2**24 + 1, limits.max, limits.max - 200, limits.min, *near_ties], dtype)
     assert_same_floats(per_thread(device, "r = x;", x, result=np.float32), x.astype(np.float32))
+
+
+def test_volatile_locals_keep_a_compensated_sum_under_fast_math(device):
+    kernel = device.compile(
+        """kernel void total(device const float* x, device float* out,
+                             uint i [[thread_position_in_grid]]) {
+            float sum = i + 1, lost = 0;
+            for (uint k = 0; k < 1000; ++k) {
+                volatile float term = x[k] - lost;
+                volatile float next = sum + term;
+                volatile float added = next - sum;
+                lost = added - term;
+                sum = next;
+            }
+            out[i] = sum;
+        }"""
+    ).total
+    out = np.zeros(40, np.float32)
+    kernel(np.full(1000, 2.0**-26, np.float32), out, threads=out.size)
+    assert (out == (np.arange(1, 41) + 1000 * 2.0**-26).astype(np.float32)).all()

@@ -164,3 +164,25 @@ def test_an_uninitialised_local_has_one_value(device):
     body = "uint unset; uint copy = unset; r = (copy == unset) + (unset + x - copy);"
     x = np.arange(40, dtype=np.uint32)
     assert_array_equal(per_thread(device, body, x), x + 1)
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.int32, np.uint64, np.int64], ids=spelling)
+def test_quotients_are_exact_on_both_sides_of_a_multiple(device, dtype):
+    rng = np.random.default_rng(0)
+    largest = np.iinfo(dtype).max
+    divisors = np.maximum(rng.integers(0, 2**31, 600) >> rng.integers(0, 31, 600), 1).astype(dtype)
+    tops = np.repeat(np.array([2**31 - 1, largest], dtype), 300)
+    multiples = tops // divisors * divisors
+    a, b = np.concatenate([multiples, multiples - 1]), np.tile(divisors, 2)
+    name = spelling(dtype)
+    kernel = device.compile(
+        f"""kernel void divide(device {name}* a, device {name}* b,
+                               uint i [[thread_position_in_grid]]) {{
+            {name} quotient = a[i] / b[i];
+            b[i] = a[i] % b[i];
+            a[i] = quotient;
+        }}"""
+    ).divide
+    expected = np.divmod(a, b)
+    kernel(a, b, threads=a.size)
+    assert_array_equal([a, b], expected)

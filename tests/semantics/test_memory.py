@@ -297,3 +297,48 @@ def test_a_contended_compare_and_exchange_loop_ends(device):
     x, product = random_uints(3000), np.ones(1, np.uint32)
     kernel(x, product, threads=x.size)
     assert product[0] == (x | 1).prod(dtype=np.uint32)
+
+
+def test_bit_fields_that_fill_three_bytes(device):
+    kernel = build(
+        device,
+        """struct __attribute__((packed)) Bits { uint low : 3, middle : 9, high : 12; };
+        kernel void swap(device uchar* bytes, uint i IN_GRID) {
+            device Bits& bits = ((device Bits*)bytes)[i];
+            bits.middle = bits.high + bits.low;
+        }""",
+    )
+    old = X & 0xFFFFFF
+    new = old & ~np.uint32(0x1FF << 3) | ((old >> 12) + (old & 7) & 0x1FF) << 3
+    data = old.view(np.uint8).reshape(-1, 4)[:, :3].copy()
+    kernel(data, threads=X.size)
+    assert_array_equal(data, new.view(np.uint8).reshape(-1, 4)[:, :3])
+
+
+@pytest.mark.parametrize("index", ["uint", "long"])
+def test_a_flat_index_split_into_row_and_column(device, index):
+    kernel = build(
+        device,
+        f"""kernel void outer(device const uint* x, device uint* out, constant {index}& columns,
+                              uint i IN_GRID) {{
+            out[i] = x[i / columns] - x[i % columns];
+        }}""",
+    )
+    for columns in (1, 3, 16, 49, 1000):
+        out = np.zeros_like(X)
+        kernel(X, out, columns, threads=X.size)
+        assert_array_equal(out, X[I // columns] - X[I % columns])
+
+
+def test_lanes_that_update_one_atomic_each_get_their_own_old_value(device):
+    kernel = build(
+        device,
+        """kernel void pack(device const uint* x, device atomic_uint* count, device uint* out,
+                            uint i IN_GRID) {
+            if (x[i] % 3) out[atomic_fetch_add_explicit(count, 1, memory_order_relaxed)] = x[i];
+        }""",
+    )
+    x = random_uints(20_000)
+    count, out = np.zeros(1, np.uint32), np.zeros_like(x)
+    kernel(x, count, out, threads=x.size)
+    assert_array_equal(np.sort(out[: count[0]]), np.sort(x[x % 3 != 0]))

@@ -1,8 +1,8 @@
 //! The part of the pipeline that the back ends share: specialise, optimise and guard.
 
 use anymetal_ir::{
-    Access, Builder, Function, Global, GlobalData, Local, Module, Op, PrimaryMap, SecondaryMap,
-    Type, Unsupported, Value, llvm,
+    Access, Function, Global, GlobalData, Local, Module, Op, PrimaryMap, SecondaryMap, Type, Value,
+    llvm,
 };
 use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
@@ -71,16 +71,11 @@ pub fn lower(
     prepare_locals(&mut function, prepared, &escaped);
     check(&function, "specialising")?;
 
-    let (mut optimized, mut globals) = optimize::optimize(&function, prepared, variant, toolchain)?;
-    if layout::arrange(&mut optimized).is_err() {
-        // Rarely, the optimiser gives a loop a second entry. Its input is right too, if slower.
-        (optimized, globals) = (function, prepared.globals.clone());
-        branch_on_guards(&mut optimized);
-    }
-    let mut function = optimized;
+    let (mut function, globals) = optimize::optimize(&function, prepared, variant, toolchain)?;
     let hidden = reveal(&mut function);
     passes::remove_pins(&mut function);
     passes::expand_copies(&mut function);
+    passes::split_odd_accesses(&mut function);
     passes::widen_small_floats(&mut function, hardware.halves);
     passes::simplify(&mut function);
     layout::arrange(&mut function)?;
@@ -95,7 +90,6 @@ pub fn lower(
     ssa::close_loops(&mut function, &loops);
     let clusters = passes::form_clusters(&mut function, variant.overlapping);
     check(&function, "lowering")?;
-    refuse_odd_accesses(&function)?;
 
     let threadgroup_offsets = prepared.threadgroup_offsets.clone();
     Ok(Lowered {
@@ -170,56 +164,4 @@ fn reveal(function: &mut Function) -> Numbered {
         Some(address)
     });
     hidden
-}
-
-/// Spells guards as branches, as the optimiser's output has them.
-fn branch_on_guards(function: &mut Function) {
-    let mut replacements = Replacements::default();
-    for block in function.layout.clone() {
-        let terminator = std::mem::take(&mut function[block].terminator);
-        let insts = std::mem::take(&mut function[block].insts);
-        let mut builder = Builder::new(function, block);
-        for value in insts {
-            let Some(guard) = builder.function[value].guard.take() else {
-                builder.keep(value);
-                continue;
-            };
-            let inst = builder.function[value].clone();
-            let [inside, after] = [(); 2].map(|()| builder.function.new_block());
-            builder.function.layout.extend([inside, after]);
-            let gives = inst.ty != Type::Void;
-            let skipped = gives
-                .then(|| builder.constant(inst.ty, 0))
-                .into_iter()
-                .collect();
-            builder.branch(
-                guard,
-                inside,
-                anymetal_ir::Edge {
-                    target: after,
-                    args: skipped,
-                },
-            );
-            builder.block = inside;
-            let copy = builder.push(inst.op, inst.ty, &inst.args);
-            builder.jump(after, gives.then_some(copy).as_slice());
-            builder.block = after;
-            if gives {
-                replacements.insert(value, builder.function.add_param(after, inst.ty));
-            }
-        }
-        builder.function[builder.block].terminator = terminator;
-    }
-    replacements.apply(function);
-}
-
-fn refuse_odd_accesses(function: &Function) -> Result<(), Unsupported> {
-    let accesses = function
-        .insts()
-        .filter(|&value| function[value].op.is_access());
-    let mut widths = accesses.map(|access| function.accessed_type(access).bits());
-    match widths.find(|bits| ![8, 16, 32, 64].contains(bits)) {
-        Some(bits) => Err(Unsupported::new(format!("a {bits}-bit integer in memory"))),
-        None => Ok(()),
-    }
 }

@@ -6,7 +6,7 @@ use anymetal_ir::{
 };
 use anymetal_toolchain::Toolchain;
 
-use crate::{Error, Prepared, Variant};
+use crate::{Error, Prepared, Variant, layout};
 
 /// NVPTX stands for any device: it tells the optimiser that branches diverge and that 64-bit
 /// arithmetic is dear. Partial unrolling is left to the back ends' own compiles.
@@ -16,13 +16,15 @@ const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -march=sm_90 -Xclang -targ
 
 pub const ATTRIBUTES: &str = r#"convergent nounwind null_pointer_is_valid "no-builtins" "no-jump-tables"="true" "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
 
+type Globals = PrimaryMap<Global, GlobalData>;
+
 /// Gives the optimised function, and the globals with any that the optimiser added.
 pub fn optimize(
     function: &Function,
     prepared: &Prepared,
     variant: &Variant,
     toolchain: &Toolchain,
-) -> Result<(Function, PrimaryMap<Global, GlobalData>), Error> {
+) -> Result<(Function, Globals), Error> {
     let mut out = Writer::default();
     for (global, data) in &prepared.globals {
         if prepared.hidden_globals.contains(global) {
@@ -42,9 +44,18 @@ pub fn optimize(
     );
     out.top_level("}");
 
-    let text = toolchain.clang(ARGUMENTS.split_whitespace(), &out.finish())?;
-    let text = String::from_utf8_lossy(&text);
-    let index = Index::new(&text);
+    let input = out.finish();
+    let output = toolchain.clang(ARGUMENTS.split_whitespace(), &input)?;
+    let (mut function, globals) = read(&String::from_utf8_lossy(&output), prepared)?;
+    match layout::arrange(&mut function) {
+        Ok(_) => Ok((function, globals)),
+        // Rarely, the optimiser gives a loop a second entry. Its input is right too, if slower.
+        Err(_) => read(&input, prepared),
+    }
+}
+
+fn read(text: &str, prepared: &Prepared) -> Result<(Function, Globals), Error> {
+    let index = Index::new(text);
     let mut reader = Reader::new(&index);
     reader.module = Module {
         globals: prepared.globals.clone(),

@@ -10,6 +10,8 @@ use crate::{Facts, Variant};
 
 /// Instructions times parts, above which compiling takes longer than more lanes are worth.
 const CODE_BUDGET: u32 = 2400;
+/// What a gather or scatter counts for in that budget.
+const SCATTERED_SIZE: u32 = 24;
 const MOST_PARTS: u32 = 16;
 /// The most float operations outside its loops with which a kernel may run one thread at a time.
 const MOST_SERIAL_ARITHMETIC: usize = 32;
@@ -99,6 +101,16 @@ impl<'a> Survey<'a> {
             .any(|value| self.function[value].op == Op::Barrier)
     }
 
+    fn is_scattered(&self, value: Value) -> bool {
+        let inst = &self.function[value];
+        inst.op.is_access()
+            && self
+                .uniformity
+                .shape(inst.args[0])
+                .likely_stride()
+                .is_none()
+    }
+
     /// More parts hide latency and share uniform work, until registers or compile time run out.
     fn best_parts(&self, registers: u32) -> u32 {
         let pressure = self
@@ -111,7 +123,14 @@ impl<'a> Survey<'a> {
             None if self.has_barrier(&self.function.layout) => MOST_PARTS,
             None => 4,
         };
-        let affordable = CODE_BUDGET / (self.function.insts().count() as u32).max(1);
+        let size = |value| {
+            if self.is_scattered(value) {
+                SCATTERED_SIZE
+            } else {
+                1
+            }
+        };
+        let affordable = CODE_BUDGET / self.function.insts().map(size).sum::<u32>().max(1);
         1 << for_speed.min(affordable).max(1).ilog2()
     }
 
@@ -145,20 +164,12 @@ impl<'a> Survey<'a> {
             .sum();
         // Each of those loops has a guarded copy too.
         let is_light = arithmetic(&function.layout) <= 2 * in_loops + MOST_SERIAL_ARITHMETIC;
-        let gathers = |value: Value| {
-            function[value].op.is_access()
-                && self
-                    .uniformity
-                    .shape(function[value].args[0])
-                    .likely_stride()
-                    .is_none()
-        };
         is_light
             && self.hot_loops.iter().all(|each| self.is_vectorizable(each))
-            && self
-                .hot_loops
-                .iter()
-                .any(|each| self.insts(each.blocks(function)).any(gathers))
+            && self.hot_loops.iter().any(|each| {
+                self.insts(each.blocks(function))
+                    .any(|value| self.is_scattered(value))
+            })
     }
 
     /// Whether a loop is one run of consecutive accesses and reductions.

@@ -16,7 +16,11 @@ impl Emitter<'_> {
             .all(|operand| self.plan.class(operand) == Class::Shared);
         let is_once = self.width == 1 || is_shared && matches!(inst.op, Op::Load(_) | Op::Store(_));
         for part in if is_once { 0..1 } else { self.parts() } {
-            let result = self.access_by_part(access, part);
+            let mut result = self.access_by_part(access, part);
+            // A volatile variable is how a kernel keeps fast math from reordering a sum.
+            if matches!(inst.op, Op::Load(manner) if manner.volatile) && inst.ty == Type::Float {
+                result = self.fenced(&result);
+            }
             self.define_result(access, part, result);
         }
     }

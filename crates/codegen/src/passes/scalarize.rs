@@ -47,7 +47,7 @@ fn classify(function: &Function) -> SecondaryMap<Local, Option<bool>> {
                 let width = match (inst.op, position) {
                     _ if function[arg].ty != Type::Ptr => continue,
                     (Op::Offset, 0) if function.bits_of(inst.args[1]).is_some() => continue,
-                    (Op::Load(_) | Op::Store(_), 0) => {
+                    (Op::Load(access) | Op::Store(access), 0) if !access.volatile => {
                         let ty = function.accessed_type(value);
                         ty.bits().is_multiple_of(8).then(|| ty.bytes())
                     }
