@@ -149,7 +149,7 @@ fn floats_flush_denormals_and_halves_do_not() {
 fn fast_math_uses_the_approximate_instructions() {
     let body = "y[i] = sqrt(x[i]) / rsqrt(x[i + 1]) + exp2(x[i + 2]);";
     let expected =
-        ["sqrt.approx", "div.approx", "rsqrt.approx", "ex2.approx"].map(|name| (name, 1));
+        ["sqrt.approx", "div.full", "rsqrt.approx", "ex2.approx"].map(|name| (name, 1));
     check(FLOATS, body, |_| (), &expected);
 }
 

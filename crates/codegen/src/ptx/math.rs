@@ -53,6 +53,18 @@ impl Math {
                 };
                 assembly(out, ty, &format!("{name}.b{width} $0, $1, {mask};"), x)
             }
+            // LLVM's choice gives zero or NaN for divisors above 2¹²⁶. Its reciprocal is fine.
+            (Op::Binary(BinaryOp::FDiv), Type::Float)
+                if inst.math.allows(FastMath::APPROXIMATE)
+                    && x.bits != Some(1_f32.to_bits().into()) =>
+            {
+                out.call(
+                    "llvm.nvvm.div.full.ftz",
+                    Type::Float,
+                    1,
+                    &[x, &operands[inst.args[1]]],
+                )
+            }
             // Half arithmetic is rounded correctly in every mode.
             (Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt), Type::Half) => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| &operands[arg]).collect();

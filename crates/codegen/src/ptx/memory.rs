@@ -1,12 +1,12 @@
-//! Writes accesses under their guards. A [`Run`] is one instruction if all is well, and a cold path
-//! otherwise takes its members one by one.
+//! Writes accesses under their guards. A [`Run`] is made in wide parts if all is well, and a cold
+//! path otherwise takes its members one by one.
 
 use anymetal_ir::llvm::{Operand, Operands, Writer};
 use anymetal_ir::{BinaryOp, CastOp, Function, IntPredicate, Op, Type, Value};
 
 use super::alignment::Alignments;
 use super::fault;
-use super::runs::Run;
+use super::runs::{Part, Run};
 use super::transfer::{Memory, load_read_only_if};
 use crate::analysis::Address;
 
@@ -27,32 +27,37 @@ impl Accesses<'_> {
             let alone = |&(access, alignment): &_| self.alone(out, run.memory, access, alignment);
             run.members.iter().flat_map(alone).collect()
         };
-        if run.members.len() == 1 && !run.needs_test {
+        if run
+            .parts
+            .iter()
+            .all(|part| part.members.len() == 1 && !part.needs_test)
+        {
             return one_by_one(out);
         }
 
-        let members: Vec<Value> = run.members.iter().map(|member| member.0).collect();
-        let bytes = self.function.accessed_type(members[0]).bytes() as u32 * members.len() as u32;
-        let as_one = |out: &mut _| self.together(out, run.memory, &members, bytes);
-        let outer = [members[0], members[members.len() - 1]];
+        let in_parts = |out: &mut Writer| {
+            let together =
+                |part: &Part| self.together(out, run.memory, &part.members, part.alignment);
+            run.parts.iter().flat_map(together).collect()
+        };
+        let outer = [run.members[0], run.members[run.members.len() - 1]];
         let vouching = if run.is_in_one_object {
             &outer
         } else {
-            &members[..]
+            &run.members[..]
         };
-        let mut conditions: Vec<_> = vouching
-            .iter()
-            .filter_map(|&member| self.guard(member).cloned())
-            .collect();
-        if run.needs_test {
-            conditions.push(self.is_aligned(out, self.function[members[0]].args[0], bytes));
+        let guards = vouching.iter().filter_map(|member| self.guard(member.0));
+        let mut conditions: Vec<_> = guards.cloned().collect();
+        for part in run.parts.iter().filter(|part| part.needs_test) {
+            let pointer = self.function[part.members[0]].args[0];
+            conditions.push(self.is_aligned(out, pointer, part.alignment));
         }
         let both = |a: Operand, b: Operand| out.binary(BinaryOp::And, &a, &b);
         let Some(all) = conditions.into_iter().reduce(both) else {
-            return as_one(out);
+            return in_parts(out);
         };
         let all = likely(out, &all, true);
-        out.choose(&all, as_one, one_by_one)
+        out.choose(&all, in_parts, one_by_one)
     }
 
     /// Writes an atomic among the threads of this GPU; its guard has ruled out misalignment.

@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use anymetal_ir::llvm::{self, Operand, Writer};
 use anymetal_ir::{
-    Access, BindingKind, Function, Global, GlobalData, Op, PrimaryMap, Storage, Type, Value,
+    Access, BindingKind, CastOp, Function, Global, GlobalData, Op, PrimaryMap, Storage, Type, Value,
 };
 
 use super::abi::{Parameters, SLOT_ALIGN, Slot};
@@ -132,15 +132,15 @@ impl<'a> Objects<'a> {
         let (None, Slot::Span(offset)) = (fixed, self.parameters.slots[position as usize]) else {
             return Operand::constant(Type::I64, 1, fixed.unwrap_or(0));
         };
-        // Knowing that it cannot wrap makes the limits of guards cheaper.
-        let end = if self.variant.large {
-            1 << 62
-        } else {
-            Variant::LARGE_BYTES
-        };
-        let address = parameter_address(out, offset + offset_of!(Span, size));
-        let load = format_args!("load i64, {address}, align 8, !range !{{i64 0, i64 {end}}}");
-        out.assign(Type::I64, 1, load)
+        let offset = offset + offset_of!(Span, size);
+        if self.variant.large {
+            return parameter(out, Type::I64, offset);
+        }
+        // Knowing that it is small keeps the arithmetic of guards to 32 bits.
+        let (address, end) = (parameter_address(out, offset), Variant::LARGE_BYTES);
+        let load = format_args!("load i32, {address}, align 8, !range !{{i32 0, i32 {end}}}");
+        let size = out.assign(Type::I32, 1, load);
+        out.cast(CastOp::ZeroExtend, &size, Type::I64)
     }
 
     fn kind(&self, position: u32) -> BindingKind {

@@ -13,17 +13,25 @@ use crate::Variant;
 use crate::analysis::Origins;
 use crate::passes::Cluster;
 
-/// Adjacent loads, or stores, that one instruction can make if they are aligned and in bounds.
+/// Neighbouring loads, or stores, that are made in a few wide parts if all are aligned and in bounds.
 pub(super) struct Run {
-    /// Each access, with the alignment that is proved for it.
+    /// Each access, with the alignment that is proved for it. Their addresses rise.
     pub members: Vec<(Value, u32)>,
-    /// Whether it takes a test to know that the address is a multiple of the run's size.
-    pub needs_test: bool,
+    pub parts: Vec<Part>,
     /// Whether the members lie in one object, so that the outer two vouch for the others.
     pub is_in_one_object: bool,
     pub memory: Memory,
     /// The faults of its members, which need no look while all guards pass.
     pub faults: Vec<Value>,
+}
+
+/// Adjacent members of a run that one instruction makes.
+pub(super) struct Part {
+    pub members: Vec<Value>,
+    /// The alignment that the instruction relies on.
+    pub alignment: u32,
+    /// Whether it takes a test to know that the address has it.
+    pub needs_test: bool,
 }
 
 /// The runs of a function. Each access that is not atomic is in one.
@@ -66,22 +74,24 @@ impl Runs {
                 }
                 false => Memory::Ordinary,
             };
+            let mut parts = Vec::new();
             let mut rest = &members[..];
             while !rest.is_empty() {
-                let (count, needs_test) = runs.longest(function, rest);
-                let proved = |&(access, _): &(Value, u64)| {
-                    (access, runs.alignments.of(function[access].args[0]))
-                };
-                let run = Run {
-                    members: rest[..count].iter().map(proved).collect(),
-                    needs_test,
-                    is_in_one_object: !origin.is_unknown,
-                    memory,
-                    faults: Vec::new(),
-                };
-                runs.by_first.insert(rest[0].0, run);
-                rest = &rest[count..];
+                let part = runs.widest_part(function, rest);
+                rest = &rest[part.members.len()..];
+                parts.push(part);
             }
+            let proved = |&(access, _): &(Value, u64)| {
+                (access, runs.alignments.of(function[access].args[0]))
+            };
+            let run = Run {
+                members: members.iter().map(proved).collect(),
+                parts,
+                is_in_one_object: !origin.is_unknown,
+                memory,
+                faults: Vec::new(),
+            };
+            runs.by_first.insert(first, run);
         }
         for &block in &function.layout {
             runs.move_faults(function, block);
@@ -89,8 +99,8 @@ impl Runs {
         runs
     }
 
-    /// How many of the first members to make as one, and whether their address must be tested.
-    fn longest(&self, function: &Function, members: &[(Value, u64)]) -> (usize, bool) {
+    /// The most that one instruction can make of these accesses, starting with the first.
+    fn widest_part(&self, function: &Function, members: &[(Value, u64)]) -> Part {
         let (first, start) = members[0];
         let (pointer, size) = (
             function[first].args[0],
@@ -106,16 +116,22 @@ impl Runs {
             .zip(places)
             .take_while(|(member, place)| member.1 == *place)
             .count();
+        let proved = self.alignments.of(pointer);
+        let part = |count: u32, alignment: u32| Part {
+            members: members[..count as usize]
+                .iter()
+                .map(|member| member.0)
+                .collect(),
+            alignment,
+            needs_test: alignment > proved,
+        };
         for count in (0..=adjacent.ilog2()).rev().map(|power| 1 << power) {
             let bytes = count * size as u32;
-            if self.alignments.of(pointer) >= bytes {
-                return (count as usize, false);
-            }
-            if claimed >= bytes && self.alignments.may_have(pointer, bytes) {
-                return (count as usize, true);
+            if proved >= bytes || claimed >= bytes && self.alignments.may_have(pointer, bytes) {
+                return part(count, bytes.max(proved));
             }
         }
-        (1, false)
+        part(1, proved)
     }
 
     /// Gives each run the earlier faults of its block that happen only where a member's guard fails.
