@@ -148,8 +148,7 @@ fn floats_flush_denormals_and_halves_do_not() {
 #[test]
 fn fast_math_uses_the_approximate_instructions() {
     let body = "y[i] = sqrt(x[i]) / rsqrt(x[i + 1]) + exp2(x[i + 2]);";
-    let expected =
-        ["sqrt.approx", "div.full", "rsqrt.approx", "ex2.approx"].map(|name| (name, 1));
+    let expected = ["sqrt.approx", "div.full", "rsqrt.approx", "ex2.approx"].map(|name| (name, 1));
     check(FLOATS, body, |_| (), &expected);
 }
 

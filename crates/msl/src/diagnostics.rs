@@ -116,21 +116,15 @@ pub(crate) fn present(
             .iter()
             .filter_map(|message| Some((message, location(message)?)));
         let location = located.next().map(|(_, location)| location);
-        let first = Diagnostic {
-            severity: wanted,
-            message: reword(group[0].text, location.as_ref()),
-            location,
-        };
+        let first = Diagnostic::new(wanted, reword(group[0].text, location.as_ref()), location);
         // A template repeats its faults in each instantiation.
         if seen.contains(&first) {
             continue;
         }
         seen.push(first.clone());
         diagnostics.push(first);
-        diagnostics.extend(located.take(MAX_NOTES).map(|(note, location)| Diagnostic {
-            severity: Severity::Note,
-            message: in_metal_terms(note.text),
-            location: Some(location),
+        diagnostics.extend(located.take(MAX_NOTES).map(|(note, location)| {
+            Diagnostic::new(Severity::Note, in_metal_terms(note.text), Some(location))
         }));
     }
     diagnostics

@@ -81,12 +81,7 @@ impl Sources {
                 .take_while(|(index, _)| *index < offset)
                 .count()
         });
-        Location {
-            file: file.to_owned(),
-            line,
-            column: before as u32 + 1,
-            text,
-        }
+        Location::new(file.to_owned(), line, before as u32 + 1, text)
     }
 
     /// The location of a word in a line, or else of the line's first token.

@@ -82,11 +82,11 @@ impl Unit {
             .map(|position| self.sources.locate_word(&position.file, position.line, ""));
         let message = diagnostics::reword_unsupported(unsupported);
         let mut diagnostics = vec![Diagnostic::error(message, locations.next())];
-        diagnostics.extend(locations.map(|location| Diagnostic {
-            severity: Severity::Note,
-            message: "called from here".to_owned(),
-            location: Some(location),
-        }));
+        diagnostics.extend(
+            locations.map(|location| {
+                Diagnostic::new(Severity::Note, "called from here", Some(location))
+            }),
+        );
         CompileError { diagnostics }
     }
 

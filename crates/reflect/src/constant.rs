@@ -8,6 +8,7 @@ use crate::DataType;
 
 /// A variable declared with `[[function_constant(index)]]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct FunctionConstant {
     /// The variable's name.
     pub name: String,
@@ -17,6 +18,18 @@ pub struct FunctionConstant {
     pub data_type: DataType,
     /// Whether the kernel cannot be built without a value.
     pub required: bool,
+}
+
+impl FunctionConstant {
+    /// A description with these fields.
+    pub fn new(name: String, index: u32, data_type: DataType, required: bool) -> Self {
+        Self {
+            name,
+            index,
+            data_type,
+            required,
+        }
+    }
 }
 
 /// The value of one function constant: the little-endian bytes of its declared type.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// A type with one component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant is the Metal type of that name")]
+#[non_exhaustive]
 pub enum Scalar {
     Bool,
     Char,
@@ -91,6 +92,7 @@ pub struct DataType {
 
 /// What a [`DataType`] is made of.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Shape {
     /// A scalar, or an enumeration stored as one.
     Scalar(Scalar),
@@ -123,14 +125,18 @@ pub enum Shape {
     },
     /// A struct, with the fields of its bases first. The fields of a union overlap.
     Struct(Vec<Field>),
-    /// A 64-bit address inside a struct.
-    Pointer,
+    /// A 64-bit address inside a buffer.
+    Pointer {
+        /// What it points to, where that is known. Pointers within the target have none.
+        target: Option<Box<DataType>>,
+    },
     /// `void`, or a type whose contents are not described, such as a struct with bit-fields.
     Opaque,
 }
 
 /// A data member of a struct.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Field {
     /// The member's name.
     pub name: String,
@@ -138,6 +144,17 @@ pub struct Field {
     pub offset: u64,
     /// Its type.
     pub data_type: DataType,
+}
+
+impl Field {
+    /// A description with these fields.
+    pub fn new(name: String, offset: u64, data_type: DataType) -> Self {
+        Self {
+            name,
+            offset,
+            data_type,
+        }
+    }
 }
 
 impl DataType {
@@ -220,6 +237,18 @@ impl DataType {
         }
     }
 
+    /// A pointer inside a buffer.
+    pub fn pointer(target: Option<Self>) -> Self {
+        Self {
+            name: "pointer".to_owned(),
+            size: 8,
+            alignment: 8,
+            shape: Shape::Pointer {
+                target: target.map(Box::new),
+            },
+        }
+    }
+
     /// `void`, which is addressed in bytes.
     pub fn void() -> Self {
         Self {
@@ -238,7 +267,7 @@ impl DataType {
             | Shape::Vector { scalar, .. }
             | Shape::Matrix { scalar, .. } => Some(*scalar),
             Shape::Array { element, .. } => element.component(),
-            Shape::Struct(_) | Shape::Pointer | Shape::Opaque => None,
+            Shape::Struct(_) | Shape::Pointer { .. } | Shape::Opaque => None,
         }
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// How much a [`Diagnostic`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Severity {
     /// The code cannot be compiled.
     Error,
@@ -28,6 +29,7 @@ impl Severity {
 
 /// A place in the user's source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Location {
     /// The file's name or path.
     pub file: String,
@@ -39,8 +41,21 @@ pub struct Location {
     pub text: Option<String>,
 }
 
+impl Location {
+    /// A place with these fields.
+    pub fn new(file: String, line: u32, column: u32, text: Option<String>) -> Self {
+        Self {
+            file,
+            line,
+            column,
+            text,
+        }
+    }
+}
+
 /// One message from a compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Diagnostic {
     /// How much it matters.
     pub severity: Severity,
@@ -51,13 +66,18 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// An error.
-    pub fn error(message: impl Into<String>, location: Option<Location>) -> Self {
+    /// A message with these fields.
+    pub fn new(severity: Severity, message: impl Into<String>, location: Option<Location>) -> Self {
         Self {
-            severity: Severity::Error,
+            severity,
             message: message.into(),
             location,
         }
+    }
+
+    /// An error.
+    pub fn error(message: impl Into<String>, location: Option<Location>) -> Self {
+        Self::new(Severity::Error, message, location)
     }
 }
 

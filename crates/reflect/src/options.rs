@@ -33,6 +33,7 @@ pub enum OptionError {
 
 /// Metal's floating-point modes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum MathMode {
     /// Reassociation, reciprocals, fusion and approximate functions. Apple's compiler may also
     /// assume that there is no NaN or infinity.

@@ -23,6 +23,7 @@ pub struct Signature {
 
 /// A resource that the host binds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Parameter {
     /// Its name in the source.
     pub name: String,
@@ -40,8 +41,24 @@ pub struct Parameter {
     pub optional: bool,
 }
 
+impl Parameter {
+    /// A parameter at index 0 that is neither writable nor optional.
+    pub fn new(name: String, kind: ParameterKind, type_name: String, element: DataType) -> Self {
+        Self {
+            name,
+            kind,
+            index: 0,
+            type_name,
+            element,
+            writable: false,
+            optional: false,
+        }
+    }
+}
+
 /// The tables in which resources are bound, in the order of positional arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum ParameterKind {
     /// `device` or `constant` memory.
     Buffer,

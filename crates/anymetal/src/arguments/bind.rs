@@ -142,9 +142,6 @@ pub(crate) unsafe fn bind_all<'a>(
             (ParameterKind::Threadgroup, _) => {
                 return refusal("it takes a size of threadgroup memory: threadgroup(bytes)");
             }
-            (ParameterKind::Texture | ParameterKind::Sampler, _) => {
-                return refusal("textures and samplers are not supported");
-            }
             (ParameterKind::Buffer, Kind::Threadgroup(_)) => {
                 return refusal("it takes a buffer, not threadgroup memory");
             }
@@ -205,6 +202,7 @@ pub(crate) unsafe fn bind_all<'a>(
                     requests.push(request);
                 }
             }
+            _ => return refusal("textures and samplers are not supported"),
         }
     }
     // SAFETY: the batch holds both the commands and the host memory, and the caller bounds its life.

@@ -186,6 +186,7 @@ fn check_field(record: &Record, field: &Field) -> Result<(), String> {
         name,
         offset,
         data_type,
+        ..
     } = field;
     let by_name = record.fields.iter().find(|held| held.name == *name);
     let held = by_name.or_else(|| {
@@ -199,7 +200,10 @@ fn check_field(record: &Record, field: &Field) -> Result<(), String> {
             "field `{name}` belongs at byte {offset}, where the array's records do not have it"
         ));
     };
-    if matches!(innermost(data_type).shape, Shape::Pointer | Shape::Opaque) {
+    if matches!(
+        innermost(data_type).shape,
+        Shape::Pointer { .. } | Shape::Opaque
+    ) {
         return Ok(());
     }
     held.element

@@ -110,7 +110,7 @@ fn write(data_type: &DataType, value: &Value, bytes: &mut [u8]) -> Packed<()> {
             Ok(())
         }
         Shape::Struct(fields) => write_struct(name, fields, value, bytes),
-        Shape::Pointer | Shape::Opaque => Err(format!(
+        _ => Err(format!(
             "{name} cannot be made from {}; pass its bytes",
             value.describe()
         )),
@@ -285,11 +285,7 @@ mod tests {
 
     #[test]
     fn records_need_exactly_the_fields() {
-        let field = |name: &str, offset, data_type| Field {
-            name: name.to_owned(),
-            offset,
-            data_type,
-        };
+        let field = |name: &str, offset, data_type| Field::new(name.to_owned(), offset, data_type);
         let fields = vec![
             field("mass", 0, DataType::scalar(Scalar::Float)),
             field("at", 8, DataType::vector(Scalar::Float, 2)),

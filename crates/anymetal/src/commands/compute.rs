@@ -149,7 +149,7 @@ impl ComputeEncoder {
                 },
                 ParameterKind::Threadgroup => builder
                     .push_threadgroup(*self.threadgroup_memory.get(&index).ok_or_else(unbound)?),
-                ParameterKind::Texture | ParameterKind::Sampler => return Err(unbound()),
+                _ => return Err(unbound()),
             }
         }
         if let Some(dispatch) = builder.finish(grid)? {

@@ -211,15 +211,9 @@ fn globals<'i, 't>(
                 node,
             ));
         }
-        globals.constants.push((
-            symbol,
-            FunctionConstant {
-                name,
-                index,
-                data_type,
-                required: true,
-            },
-        ));
+        globals
+            .constants
+            .push((symbol, FunctionConstant::new(name, index, data_type, true)));
     }
     globals
         .constants
@@ -272,11 +266,9 @@ fn describe<'i, 't>(
         let is_used = |symbol: &str| used.contains(symbol) || tested.contains(symbol);
         let is_checked = is_used(&format!("{symbol}{DEFINED_SUFFIX}"));
         if is_used(symbol) || is_checked {
-            let required = !is_checked && !tested.contains(symbol.as_str());
-            signature.constants.push(FunctionConstant {
-                required,
-                ..constant.clone()
-            });
+            let mut constant = constant.clone();
+            constant.required = !is_checked && !tested.contains(symbol.as_str());
+            signature.constants.push(constant);
             constant_symbols.push(symbol.clone());
         }
     }

@@ -106,7 +106,7 @@ pub(super) fn classify<'i, 't>(
             shape,
             ..
         } = types.describe(declared)?;
-        if matches!(shape, Shape::Struct(fields) if fields.iter().any(|field| field.data_type.shape == Shape::Pointer))
+        if matches!(shape, Shape::Struct(fields) if fields.iter().any(|field| matches!(field.data_type.shape, Shape::Pointer { .. })))
         {
             return Err(format!(
                 "a struct of buffers as the kernel parameter '{name}' is not supported"
@@ -186,15 +186,9 @@ fn resource<'t>(
         Some((base, lengths)) => format!("{qualifier}{space} {base} ({indirection})[{lengths}"),
         None => format!("{qualifier}{space} {}{indirection}", element.name),
     };
-    Ok(Parameter {
-        name,
-        kind,
-        index: 0,
-        type_name,
-        element,
-        writable: !is_const,
-        optional: false,
-    })
+    let mut parameter = Parameter::new(name, kind, type_name, element);
+    parameter.writable = !is_const;
+    Ok(parameter)
 }
 
 /// The number of slots in the buffer table, and in the threadgroup table.

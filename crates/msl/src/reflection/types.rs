@@ -52,6 +52,8 @@ pub(super) fn is_const(node: Option<Node>) -> bool {
 pub(super) struct Types<'t> {
     known: FxHashMap<&'t str, DataType>,
     depth: usize,
+    /// Set while describing what a pointer leads to, which may hold that pointer again.
+    is_behind_pointer: bool,
 }
 
 impl<'t> Types<'t> {
@@ -92,12 +94,7 @@ impl<'t> Types<'t> {
             "" => scalar(node)
                 .map(DataType::scalar)
                 .ok_or_else(|| format!("'{name}' is not supported in Metal")),
-            "pointer_type" | "reference_type" => Ok(DataType {
-                name: "pointer".to_owned(),
-                size: 8,
-                alignment: 8,
-                shape: Shape::Pointer,
-            }),
+            "pointer_type" | "reference_type" => Ok(DataType::pointer(self.target_of(node))),
             "enumeration_type" => Ok(DataType {
                 name,
                 ..self.describe(node.child("baseType"))?
@@ -116,6 +113,18 @@ impl<'t> Types<'t> {
                 None => self.structure(node, name),
             },
         }
+    }
+
+    fn target_of(&self, pointer: Node<'_, 't>) -> Option<DataType> {
+        if self.is_behind_pointer {
+            return None;
+        }
+        let mut inner = Self {
+            is_behind_pointer: true,
+            ..Self::default()
+        };
+        let target = inner.describe(pointer.child("baseType")).ok();
+        target.filter(|target| target.shape != Shape::Opaque)
     }
 
     fn library_type(&mut self, node: Node<'_, 't>) -> Result<Option<DataType>, String> {
@@ -192,17 +201,12 @@ impl<'t> Types<'t> {
             is_opaque |= member.has_flag("BitField");
             match data_type.shape {
                 Shape::Struct(inner) if name.is_empty() => {
-                    fields.extend(inner.into_iter().map(|field| Field {
-                        offset: offset + field.offset,
-                        ..field
+                    fields.extend(inner.into_iter().map(|field| {
+                        Field::new(field.name, offset + field.offset, field.data_type)
                     }));
                 }
                 _ if name.is_empty() => is_opaque = true,
-                _ => fields.push(Field {
-                    name,
-                    offset,
-                    data_type,
-                }),
+                _ => fields.push(Field::new(name, offset, data_type)),
             }
         }
         Ok(DataType {

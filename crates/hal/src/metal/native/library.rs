@@ -51,7 +51,7 @@ impl Library {
             let (mode, functions) = match options.math {
                 MathMode::Fast => (MTLMathMode::Fast, MTLMathFloatingPointFunctions::Fast),
                 MathMode::Relaxed => (MTLMathMode::Relaxed, MTLMathFloatingPointFunctions::Fast),
-                MathMode::Safe => (MTLMathMode::Safe, MTLMathFloatingPointFunctions::Precise),
+                _ => (MTLMathMode::Safe, MTLMathFloatingPointFunctions::Precise),
             };
             settings.setMathMode(mode);
             settings.setMathFloatingPointFunctions(functions);
@@ -122,12 +122,12 @@ impl Library {
                     constant.name()
                 ))
             };
-            Ok(FunctionConstant {
-                name: constant.name().to_string(),
-                index: constant.index() as u32,
-                data_type: reflection::basic_type(constant.r#type().0).ok_or_else(unknown)?,
-                required: constant.required(),
-            })
+            Ok(FunctionConstant::new(
+                constant.name().to_string(),
+                constant.index() as u32,
+                reflection::basic_type(constant.r#type().0).ok_or_else(unknown)?,
+                constant.required(),
+            ))
         };
         self.function(name)?.1.iter().map(describe).collect()
     }

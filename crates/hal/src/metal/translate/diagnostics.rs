@@ -43,17 +43,8 @@ fn parse_line(text: &str, source: &Expanded) -> Option<Diagnostic> {
         .ends_with(PROGRAM)
         .then(|| source.locate(line, column))
         .flatten();
-    let location = in_program.unwrap_or_else(|| Location {
-        file: file.to_owned(),
-        line,
-        column,
-        text: None,
-    });
-    Some(Diagnostic {
-        severity,
-        message: message.to_owned(),
-        location: Some(location),
-    })
+    let location = in_program.unwrap_or_else(|| Location::new(file.to_owned(), line, column, None));
+    Some(Diagnostic::new(severity, message, Some(location)))
 }
 
 #[cfg(test)]

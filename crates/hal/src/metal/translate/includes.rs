@@ -51,12 +51,12 @@ impl Expanded {
             .char_indices()
             .take_while(|&(offset, _)| offset + 1 < column as usize)
             .count();
-        Some(Location {
-            file: self.files[file].clone(),
+        Some(Location::new(
+            self.files[file].clone(),
             line,
-            column: before as u32 + 1,
-            text: Some(text.to_owned()),
-        })
+            before as u32 + 1,
+            Some(text.to_owned()),
+        ))
     }
 
     fn add_file(&mut self, name: &str) -> usize {

@@ -75,17 +75,11 @@ fn parameter(binding: Binding) -> Parameter {
         // Apple does not say whether it is `constant` or `const device`.
         ParameterKind::Buffer => format!("const {}*", element.name),
         ParameterKind::Threadgroup => format!("threadgroup {}*", element.name),
-        ParameterKind::Texture | ParameterKind::Sampler => kind.name().to_owned(),
+        _ => kind.name().to_owned(),
     };
-    Parameter {
-        name,
-        kind,
-        index,
-        type_name,
-        element,
-        writable,
-        optional,
-    }
+    let mut parameter = Parameter::new(name, kind, type_name, element);
+    (parameter.index, parameter.writable, parameter.optional) = (index, writable, optional);
+    parameter
 }
 
 /// The scalar, vector or matrix with this `MTLDataType`.
@@ -135,12 +129,7 @@ fn exactly(reported: &Type, size: u64, alignment: u64) -> DataType {
 /// A type that has at most `room` bytes, at an address with at most this alignment.
 fn within(reported: &Type, room: u64, alignment: u64) -> DataType {
     let data_type = match reported {
-        Type::Basic(POINTER) => DataType {
-            name: "pointer".to_owned(),
-            size: 8,
-            alignment: 8,
-            shape: Shape::Pointer,
-        },
+        Type::Basic(POINTER) => DataType::pointer(None),
         Type::Basic(code) => match basic_type(*code) {
             Some(DataType {
                 shape: Shape::Vector { scalar, length, .. },
@@ -178,11 +167,7 @@ fn structure(members: &[(String, u64, Type)], room: u64, alignment: u64) -> Data
             end.saturating_sub(*offset),
             alignment_at(*offset, alignment),
         );
-        Field {
-            name: name.clone(),
-            offset: *offset,
-            data_type,
-        }
+        Field::new(name.clone(), *offset, data_type)
     };
     let fields: Vec<Field> = members.iter().map(field).collect();
     match &fields[..] {
