@@ -185,6 +185,8 @@ pub struct BlockData {
     pub terminator: Terminator,
     /// The request for the loop that this block heads.
     pub unroll: Option<Unroll>,
+    /// Whether it heads a loop that is known to end soon. Only passes set it.
+    pub is_brief_loop: bool,
 }
 
 /// A scalar within a local.

@@ -8,8 +8,10 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{Homes, Incoming, Loop, Loops, implied};
 
 const DEPTH: u32 = 24;
-/// Limits on steps and iterations that keep their products far from wrapping.
+/// A limit on steps that keeps their products with iterations far from wrapping.
 const MODEST: u64 = 1 << 30;
+/// Few enough that a loop need not watch for a request to stop.
+const MOST_ITERATIONS: u64 = 1 << 24;
 
 /// In iteration `n`, the value is `start + n * step` in its own width.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +76,7 @@ impl<'a, 'f> Evolution<'a, 'f> {
             },
         )?;
         let last = evolution.builder.cast(CastOp::ZeroExtend, last, Type::I64);
-        evolution.assume(IntPredicate::Ult, last, MODEST);
+        evolution.assume(IntPredicate::Ult, last, MOST_ITERATIONS);
         evolution.last = Some(last);
         evolution.known.clear();
         Some(evolution)

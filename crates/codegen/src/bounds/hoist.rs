@@ -128,6 +128,7 @@ fn add_unguarded_copy(function: &mut Function, each: &Loop, all_pass: Value, fam
 
     let header = copies.block(each.header);
     let insts = std::mem::take(&mut function[header].insts);
+    function[header].is_brief_loop = true;
     let iteration = function.add_param(header, Type::I64);
     let mut builder = Builder::new(function, header);
     let (zero, next) = (

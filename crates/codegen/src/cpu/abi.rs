@@ -1,5 +1,7 @@
 //! How the runtime calls generated CPU code.
 
+use std::sync::atomic::AtomicBool;
+
 use crate::Fault;
 
 /// The symbol of the [`Entry`] function in a shared object.
@@ -30,6 +32,8 @@ pub struct Launch {
     pub fault: *mut Fault,
     /// One for each of the kernel's bindings.
     pub bindings: *const Span,
+    /// Once this is true, every call soon returns, with its work unfinished.
+    pub stop: *const AtomicBool,
 }
 
 /// The memory of one binding.

@@ -148,6 +148,9 @@ impl Emitter<'_> {
                             .loops
                             .innermost(block)
                             .is_some_and(|each| each.latch == block);
+                        if is_back_edge && !self.function[edge.target].is_brief_loop {
+                            self.return_if_stopped();
+                        }
                         let is_rare = is_back_edge
                             && self.function[edge.target].unroll == Some(Unroll::Rarely);
                         let hint = is_rare.then(|| self.out.loop_attachment(Unroll::Rarely));

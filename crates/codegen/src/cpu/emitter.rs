@@ -61,6 +61,8 @@ pub struct Emitter<'a> {
     /// Where a chunk goes when its threads have all returned.
     pub finished: Label,
     pub next_chunk: Label,
+    /// Where the function returns.
+    pub done: Label,
     pub locals: FxHashMap<Local, LocalLayout>,
     /// The active lanes of each part in the current block.
     pub masks: Vec<Mask>,
@@ -94,6 +96,7 @@ impl<'a> Emitter<'a> {
             labels: SecondaryMap::new(),
             finished: Label::default(),
             next_chunk: Label::default(),
+            done: Label::default(),
             locals: FxHashMap::default(),
             masks: vec![None; plan.lanes.parts as usize],
             stack: String::new(),
@@ -365,6 +368,16 @@ impl<'a> Emitter<'a> {
         self.out.rejoin(before, end, value)
     }
 
+    /// The condition, with a hint that it nearly always holds.
+    pub fn expected(&mut self, condition: &Operand) -> Operand {
+        self.out.call(
+            "llvm.expect",
+            Type::BOOL,
+            1,
+            &[condition, &condition.like(true)],
+        )
+    }
+
     /// Writes a likely path and another, neither of which gives a value.
     pub fn usually_do(
         &mut self,
@@ -391,12 +404,7 @@ impl<'a> Emitter<'a> {
         otherwise: impl FnOnce(&mut Self) -> Vec<Operand>,
     ) -> Vec<Operand> {
         let [first, second, end] = [(); 3].map(|()| self.out.new_label());
-        let expected = self.out.call(
-            "llvm.expect",
-            Type::BOOL,
-            1,
-            &[condition, &condition.like(true)],
-        );
+        let expected = self.expected(condition);
         self.out.branch(&expected, first, second);
         self.out.start(first);
         let (first_values, first_end) = (then(self), self.out.current());

@@ -49,7 +49,7 @@ impl Emitter<'_> {
         for &block in &self.function.layout {
             self.labels[block] = self.out.new_label();
         }
-        (self.finished, self.next_chunk) = (self.out.new_label(), self.out.new_label());
+        [self.finished, self.next_chunk, self.done] = [(); 3].map(|()| self.out.new_label());
         let [entry, group, round, chunk] = [(); 4].map(|()| self.out.new_label());
 
         // The blocks come first, since they decide the stack slots and the frame's size.
@@ -318,7 +318,7 @@ done:
     }
 
     fn end_chunk(&mut self, has_barriers: bool, [chunk, round, group]: [llvm::Label; 3]) {
-        let [end_round, end_group, done] = [(); 3].map(|()| self.out.new_label());
+        let [end_round, end_group] = [(); 2].map(|()| self.out.new_label());
         self.out.start(self.finished);
         if has_barriers {
             self.out.store(&frame(), &word(FINISHED), WORD);
@@ -336,6 +336,7 @@ done:
         self.out.branch(&has_stopped, round, end_group);
 
         self.out.start(end_group);
+        self.return_if_stopped();
         let mut carry = word(1);
         for axis in Axis::ALL {
             let (position, count) = (
@@ -349,9 +350,22 @@ done:
             carry = self.out.cast(CastOp::ZeroExtend, &wraps, Type::I32);
         }
         let has_more = self.count_up(Slot::Group, &named(Type::I64, "end"));
-        self.out.branch(&has_more, group, done);
-        self.out.start(done);
+        self.out.branch(&has_more, group, self.done);
+        self.out.start(self.done);
         self.out.line("ret void");
+    }
+
+    pub fn return_if_stopped(&mut self) {
+        let flag = self.launch_field(Type::Ptr, offset_of!(Launch, stop));
+        let watched = Access {
+            volatile: true,
+            ..Access::plain(1)
+        };
+        let stop = self.out.load(Type::I8, 1, &flag, watched);
+        let goes_on = self.out.compare(IntPredicate::Eq, &stop, &stop.like(0u8));
+        let (goes_on, onward) = (self.expected(&goes_on), self.out.new_label());
+        self.out.branch(&goes_on, onward, self.done);
+        self.out.start(onward);
     }
 
     /// Adds one to a counter, and says whether it is still below its end.

@@ -21,6 +21,8 @@ const SHARING_NANOSECONDS: u64 = 8_000;
 /// The least work that is worth claiming from the pool.
 const CHUNK_NANOSECONDS: u64 = 1_000;
 
+static NEVER: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+
 const _: () = assert!(Memory::ALIGNMENT.is_multiple_of(SCRATCH_ALIGN));
 
 /// # Safety
@@ -55,6 +57,7 @@ pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> 
         groups: geometry.groups,
         fault: &raw mut fault,
         bindings: bindings.as_ptr(),
+        stop: &raw const NEVER,
     };
     // Should workers find no memory for scratch, this thread still runs every threadgroup.
     Scratch::with(code.scratch_bytes, |_| ())?;
@@ -173,6 +176,7 @@ mod tests {
             groups: [1; 3],
             fault: ptr::null_mut(),
             bindings: &raw const span,
+            stop: &raw const NEVER,
         };
         Run { code, launch }.all(groups as u64).unwrap();
         out
