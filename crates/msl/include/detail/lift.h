@@ -122,9 +122,11 @@ template <class R, auto function, class... A> METAL_FUNC R map(A... a) {
         return name(__am::overload<kinds, A...>(a)...);                                        \
     }
 
-// The same for a scalar function of floats, which may be overloaded.
+// The same for a scalar function of floats, which may be overloaded. The cast depends on T so that
+// clang chooses among the overloads only for a call that needs it.
 #define __AM_LIFT_FLOAT(name, arity, kinds, function) \
-    __AM_LIFT(name, arity, kinds, static_cast<float (*)(__AM_EACH_##arity(float))>(function))
+    __AM_LIFT(name, arity, kinds,                     \
+              static_cast<__am::always<float, T> (*)(__AM_EACH_##arity(float))>(function))
 
 #if __AM_FAST_MATH__
 #define __AM_DEFAULT_MATH fast

@@ -64,10 +64,20 @@ fn collect<'t>(
             declaration.name.map(|name| tokens.at(name)),
         ) {
             (Form::Namespace { body }, _) => collect(tokens, tokens.inside(body), named, nameless),
+            _ if tokens.at(declaration.specifiers) == "enum" => {
+                nameless.extend(without_enumerators(tokens, declaration.range))
+            }
             (_, Some(name)) if name != "operator" && !is_directive => {
                 named.entry(name).or_default().push(declaration.range)
             }
             _ => nameless.push(declaration.range),
         }
     }
+}
+
+/// The tokens of an enumeration that may use the library. An enumerator such as `max` does not.
+fn without_enumerators(tokens: &Tokens, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    range
+        .filter(|&index| !matches!(tokens.before(index), "{" | ","))
+        .map(|index| index..index + 1)
 }
