@@ -4,6 +4,8 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .cases import SETS
+
 # Both OpenCL peers handle float3 badly, so nbody flatters the mean.
 OUTLIER = "nbody"
 
@@ -43,10 +45,16 @@ def row(name: str, times: Row) -> str:
 def summary(rows: Mapping[str, Row]) -> list[str]:
     lines = []
     speeds = {name: times.speed for name, times in rows.items() if times.speed}
-    if speeds:
-        lines.append(f"geometric mean of {len(speeds)}: {_mean(speeds)}")
-    if speeds.pop(OUTLIER, None) and speeds:
-        lines.append(f"without {OUTLIER}: {_mean(speeds)}")
+    counted = 0
+    for title, cases in SETS.items():
+        own = {case.name: speeds[case.name] for case in cases if case.name in speeds}
+        counted += bool(own)
+        if own:
+            lines.append(f"geometric mean of {len(own)} {title}: {_mean(own)}")
+        if own.pop(OUTLIER, None) and own:
+            lines.append(f"without {OUTLIER}: {_mean(own)}")
+    if counted > 1:
+        lines.append(f"geometric mean of all {len(speeds)}: {_mean(speeds)}")
     if any(peer and peer.milder_math for times in rows.values() for peer in times.peers):
         lines.append("* outside the tolerance with full fast math, so timed with milder flags")
     return lines

@@ -1,26 +1,10 @@
-"""The benchmark set, independent of any runtime.
-
-Each case names three sources, ``kernels/NAME.metal``, ``.cl`` and ``.cu``, whose entry point is
-also NAME. Argument ``i`` is ``[[buffer(i)]]`` in MSL, where a scalar is a ``constant T&``.
-Every grid is a whole number of threadgroups. Some kernels update their output in place, so the
-result to check is the one after a single launch on fresh arguments.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeAlias
+"""Twelve kernels of the kind that every GPU tutorial has."""
 
 import numpy as np
 from numpy import float32, int32, uint32
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Argument: TypeAlias = Array | np.generic
-
-KERNELS = Path(__file__).parent / "kernels"
-SEED = 1
+from .case import Argument, Array, Case, Tolerance, uniform, zeros
 
 STREAM = 1 << 24
 IMAGE = 2048
@@ -31,67 +15,8 @@ SOFTMAX_ROWS, SOFTMAX_COLS = 4096, 1024
 BYTES_PER_THREAD = 64
 
 
-@dataclass(frozen=True)
-class Tolerance:
-    """How far a result may be from the reference; the default is exact equality."""
-
-    relative: float = 0.0
-    absolute: float = 0.0
-    outliers: float = 0.0
-    """The share of elements that may lie outside the two bounds."""
-
-    def accepts(self, result: Array, expected: Array) -> bool:
-        if result.shape != expected.shape:
-            return False
-        close = np.isclose(result, expected, rtol=self.relative, atol=self.absolute)
-        return bool(np.count_nonzero(~close) <= self.outliers * close.size)
-
-
-@dataclass(frozen=True)
-class Case:
-    """One kernel with its inputs, launch shape and expected result."""
-
-    name: str
-    build: Callable[[Generator], list[Argument]]
-    grid: tuple[int, ...]
-    """In threads, x first."""
-    threadgroup: tuple[int, ...]
-    output: int
-    """The index of the argument that holds the result."""
-    reference: Callable[..., Array]
-    """Takes the arguments as they are before the launch and leaves them unchanged."""
-    tolerance: Tolerance
-
-    @property
-    def groups(self) -> tuple[int, ...]:
-        """The grid in threadgroups."""
-        return tuple(a // b for a, b in zip(self.grid, self.threadgroup, strict=True))
-
-    def arguments(self) -> list[Argument]:
-        """Fresh arguments in kernel order, the same on every call."""
-        return self.build(np.random.default_rng(SEED))
-
-    def expected(self) -> Array:
-        return self.reference(*self.arguments())
-
-    def source(self, extension: str) -> str:
-        """The kernel's text; `extension` is "metal", "cl" or "cu"."""
-        return (KERNELS / f"{self.name}.{extension}").read_text(encoding="utf-8")
-
-
-def _uniform(rng: Generator, *shape: int, low: float = -1.0, high: float = 1.0) -> Array:
-    values = rng.random(shape, dtype=float32)
-    values *= high - low
-    values += low
-    return values
-
-
-def _zeros(*shape: int) -> Array:
-    return np.zeros(shape, float32)
-
-
 def _matmul_arguments(rng: Generator, n: int) -> list[Argument]:
-    return [_uniform(rng, n, n), _uniform(rng, n, n), _zeros(n, n), uint32(n)]
+    return [uniform(rng, n, n), uniform(rng, n, n), zeros(n, n), uint32(n)]
 
 
 def _matmul(a: Array, b: Array, *_: Argument) -> Array:
@@ -159,7 +84,7 @@ def _conv5x5(image: Array, weights: Array, _out: Array, width: int32, height: in
 CASES: tuple[Case, ...] = (
     Case(
         name="vector_add",
-        build=lambda rng: [_uniform(rng, STREAM), _uniform(rng, STREAM), _zeros(STREAM)],
+        build=lambda rng: [uniform(rng, STREAM), uniform(rng, STREAM), zeros(STREAM)],
         grid=(STREAM,),
         threadgroup=(256,),
         output=2,
@@ -169,8 +94,8 @@ CASES: tuple[Case, ...] = (
     Case(
         name="saxpy4",
         build=lambda rng: [
-            _uniform(rng, STREAM // 4, 4),
-            _uniform(rng, STREAM // 4, 4),
+            uniform(rng, STREAM // 4, 4),
+            uniform(rng, STREAM // 4, 4),
             float32(1.5),
             uint32(STREAM // 4),
         ],
@@ -200,10 +125,10 @@ CASES: tuple[Case, ...] = (
     Case(
         name="black_scholes",
         build=lambda rng: [
-            _uniform(rng, OPTIONS, low=5, high=30),
-            _uniform(rng, OPTIONS, low=1, high=100),
-            _uniform(rng, OPTIONS, low=0.25, high=10),
-            _zeros(2, OPTIONS),
+            uniform(rng, OPTIONS, low=5, high=30),
+            uniform(rng, OPTIONS, low=1, high=100),
+            uniform(rng, OPTIONS, low=0.25, high=10),
+            zeros(2, OPTIONS),
             float32(0.02),
             float32(0.3),
             uint32(OPTIONS),
@@ -217,8 +142,8 @@ CASES: tuple[Case, ...] = (
     Case(
         name="nbody",
         build=lambda rng: [
-            _uniform(rng, BODIES, 4, low=0) * np.array([1, 1, 1, 1 / BODIES], float32),
-            _zeros(BODIES, 4),
+            uniform(rng, BODIES, 4, low=0) * np.array([1, 1, 1, 1 / BODIES], float32),
+            zeros(BODIES, 4),
             uint32(BODIES),
             float32(0.01),
         ],
@@ -249,9 +174,9 @@ CASES: tuple[Case, ...] = (
     Case(
         name="matvec",
         build=lambda rng: [
-            _uniform(rng, MATVEC_ROWS, MATVEC_COLS),
-            _uniform(rng, MATVEC_COLS),
-            _zeros(MATVEC_ROWS),
+            uniform(rng, MATVEC_ROWS, MATVEC_COLS),
+            uniform(rng, MATVEC_COLS),
+            zeros(MATVEC_ROWS),
             uint32(MATVEC_ROWS),
             uint32(MATVEC_COLS),
         ],
@@ -263,7 +188,7 @@ CASES: tuple[Case, ...] = (
     ),
     Case(
         name="reduce_tree",
-        build=lambda rng: [_uniform(rng, STREAM), _zeros(STREAM // 256)],
+        build=lambda rng: [uniform(rng, STREAM), zeros(STREAM // 256)],
         grid=(STREAM,),
         threadgroup=(256,),
         output=1,
@@ -273,8 +198,8 @@ CASES: tuple[Case, ...] = (
     Case(
         name="softmax",
         build=lambda rng: [
-            _uniform(rng, SOFTMAX_ROWS, SOFTMAX_COLS, low=-8, high=8),
-            _zeros(SOFTMAX_ROWS, SOFTMAX_COLS),
+            uniform(rng, SOFTMAX_ROWS, SOFTMAX_COLS, low=-8, high=8),
+            zeros(SOFTMAX_ROWS, SOFTMAX_COLS),
             uint32(SOFTMAX_COLS),
         ],
         grid=(SOFTMAX_ROWS * 32,),
@@ -286,9 +211,9 @@ CASES: tuple[Case, ...] = (
     Case(
         name="conv5x5",
         build=lambda rng: [
-            _uniform(rng, IMAGE, IMAGE),
-            _uniform(rng, 5, 5),
-            _zeros(IMAGE, IMAGE),
+            uniform(rng, IMAGE, IMAGE),
+            uniform(rng, 5, 5),
+            zeros(IMAGE, IMAGE),
             int32(IMAGE),
             int32(IMAGE),
         ],
@@ -312,5 +237,3 @@ CASES: tuple[Case, ...] = (
         tolerance=Tolerance(),
     ),
 )
-
-CASES_BY_NAME = {case.name: case for case in CASES}

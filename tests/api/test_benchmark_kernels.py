@@ -35,7 +35,12 @@ def test_the_peer_time_is_that_of_the_fastest_right_peer():
     assert Row(None, [Timing(8)]).speed is None
 
 
-def test_the_mean_is_given_with_and_without_nbody():
-    times = {"a": 1, "b": 4, "nbody": 16}
+def test_the_mean_is_given_for_each_set_and_without_nbody():
+    times = {"softmax": 1, "matvec": 4, "nbody": 16, "transpose": 0.25}
     rows = {name: Row(Timing(1), [Timing(seconds)]) for name, seconds in times.items()}
-    assert report.summary(rows) == ["geometric mean of 3: 4.00x", "without nbody: 2.00x"]
+    assert report.summary(rows) == [
+        "geometric mean of 3 classic: 4.00x",
+        "without nbody: 2.00x",
+        "geometric mean of 1 irregular: 0.25x",
+        "geometric mean of all 4: 2.00x",
+    ]
