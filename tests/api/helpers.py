@@ -54,12 +54,12 @@ def python(*arguments, cwd=None, **environment):
     )
 
 
-def run_script(script, device=None, **environment):
+def run_script(script, device=None, preamble="", **environment):
     """Runs `script` in a new process, with `np`, `am` and `SOURCE` defined. Returns its output."""
     if device is not None:
         environment["ANYMETAL_DEVICE"] = device.id
     header = f"import numpy as np\nimport anymetal as am\nSOURCE = {PRELUDE + COMMON!r}\n"
-    result = python("-c", header + textwrap.dedent(script), **environment)
+    result = python("-c", header + preamble + textwrap.dedent(script), **environment)
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
 

@@ -396,7 +396,7 @@ class TestOrder:
             f"kernel void put(device uint* out, constant uint& {keyword}) {{ *out = {keyword}; }}"
         )
         out = np.zeros(1, np.uint32)
-        with pytest.raises(am.ArgumentError, match=keyword):
+        with pytest.raises(am.ArgumentError, match=f"`{keyword}`"):
             build(device, source).put(out, threads=1, **{keyword: 5})
         build(device, source).put(out, 6, threads=1)
         assert out[0] == 6

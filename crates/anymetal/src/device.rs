@@ -117,6 +117,17 @@ impl Device {
         Event::new()
     }
 
+    /// Stops the kernel that is running, and all other work that was committed to this device so
+    /// far. Each fails with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel); later work runs as usual.
+    ///
+    /// It returns at once, and may be called from any thread but not from a signal handler. On
+    /// `cuda` and `metal`, where a kernel cannot be stopped, it does nothing.
+    pub fn interrupt(&self) {
+        if self.0.backend.can_stop() {
+            self.queue().interrupt_device();
+        }
+    }
+
     fn compile_source(&self, source: Source, options: &CompileOptions) -> Result<Library> {
         if source.text.contains('\0') {
             refuse!(

@@ -80,6 +80,12 @@ pub(crate) fn open(backend: Backend, index: usize) -> Result<Device> {
     }))
 }
 
+/// Calls [`Device::interrupt`] on each device that has been opened.
+pub fn interrupt_all() {
+    let open = lock().clone();
+    open.iter().for_each(Device::interrupt);
+}
+
 fn lock() -> MutexGuard<'static, Vec<Device>> {
     OPEN.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -57,6 +57,16 @@ impl Grid {
         }
     }
 
+    /// How many threads run, or `usize::MAX`.
+    pub(crate) fn thread_count(&self) -> usize {
+        let group_size = self.group_size.filter(|_| self.unit == Unit::Groups);
+        let factors = group_size
+            .iter()
+            .chain([&self.count])
+            .flat_map(|size| size.0);
+        factors.fold(1, usize::saturating_mul)
+    }
+
     /// The checked grid and threadgroup size, or `None` if no thread runs.
     pub(crate) fn resolve(&self, pipeline: &Pipeline) -> Result<Option<(hal::Grid, [u32; 3])>> {
         let name = pipeline.name();

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-pub use anymetal_hal::Transfers;
+pub use anymetal_hal::fork::generation as fork_generation;
 pub use anymetal_hal::portable::set_ziglang;
 use anymetal_hal::{Backend, portable};
+pub use anymetal_hal::{Transfers, interruption};
 
+pub use crate::discovery::interrupt_all;
 pub use crate::schedule::wait_for_all_work;
-use crate::{Device, Result, discovery};
+use crate::{Device, Launch, Result, discovery};
 
 /// The reference interpreter.
 pub fn interpreter() -> Result<Device> {
@@ -33,6 +35,11 @@ pub fn compiler() -> Result<(PathBuf, String)> {
     let toolchain = portable::toolchain()?;
     let version = toolchain.version().map_err(anymetal_hal::Error::from)?;
     Ok((toolchain.path().to_owned(), version.to_owned()))
+}
+
+/// Whether a launch may take long and can be interrupted, so that watching for Ctrl-C is worth its cost.
+pub fn is_worth_watching(launch: &Launch<'_>) -> bool {
+    launch.is_worth_watching()
 }
 
 /// The folder of the disk cache.

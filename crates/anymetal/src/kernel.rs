@@ -111,6 +111,12 @@ impl Kernel {
         &self.0.signature
     }
 
+    /// Whether it has a loop, or has not been built and so might.
+    pub(crate) fn may_loop(&self) -> bool {
+        let pipeline = self.0.pipeline.get();
+        pipeline.is_none_or(|pipeline| pipeline.backend.may_loop())
+    }
+
     pub(crate) fn pipeline(&self) -> Result<&Pipeline> {
         self.device().backend()?;
         if let Some(pipeline) = self.0.pipeline.get() {

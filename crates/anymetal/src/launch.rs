@@ -1,6 +1,7 @@
 //! The simple call: one kernel, its arguments in order or by name, and a grid.
 
 use std::fmt;
+use std::time::Duration;
 
 use anymetal_reflect::Parameter;
 use smallvec::SmallVec;
@@ -10,6 +11,9 @@ use crate::error::refuse;
 use crate::kernel::Pipeline;
 use crate::schedule::Batch;
 use crate::{Argument, Grid, Kernel, Result, Submission, suggest};
+
+/// Without a loop, this many threads are over before anyone could press Ctrl-C twice.
+const FEW_THREADS: usize = 1 << 22;
 
 /// A run of a kernel, made by [`Kernel::launch`]. It can be run many times.
 ///
@@ -21,13 +25,7 @@ pub struct Launch<'a> {
     grid: Grid,
     positional: SmallVec<[Argument<'a>; 4]>,
     named: Vec<(String, Argument<'a>)>,
-}
-
-/// When a launch's code is generated.
-#[derive(PartialEq)]
-enum Generate {
-    Now,
-    WhenItRuns,
+    timeout: Option<Duration>,
 }
 
 impl<'a> Launch<'a> {
@@ -37,6 +35,7 @@ impl<'a> Launch<'a> {
             grid,
             positional: SmallVec::new(),
             named: Vec::new(),
+            timeout: None,
         }
     }
 
@@ -56,34 +55,53 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Makes the launch fail with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel) if the kernel runs
+    /// for longer than `timeout`. Compiling, and waiting for earlier work, do not count.
+    ///
+    /// On the host's processor the kernel is stopped then. On `cuda` and `metal` it cannot be, so
+    /// the error comes only once it has ended by itself.
+    pub fn timeout(&mut self, timeout: Duration) -> &mut Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
     /// Checks the arguments and generates the code for exactly this launch, without running it.
     pub fn prepare(&mut self) -> Result<()> {
         // SAFETY: the batch is dropped at once.
-        unsafe { self.encode(&mut Batch::default(), Generate::Now) }
+        unsafe { self.encode(&mut Batch::default()) }
     }
 
     /// Runs the kernel, and returns when its results are visible.
     pub fn run(&mut self) -> Result<()> {
         let mut batch = Batch::default();
         // SAFETY: `Queue::run` returns only once the batch is finished or dropped.
-        unsafe { self.encode(&mut batch, Generate::WhenItRuns)? };
+        unsafe { self.encode(&mut batch)? };
         self.kernel.device().queue().run(batch)
     }
 
+    pub(crate) fn is_worth_watching(&self) -> bool {
+        (self.kernel.may_loop() || self.grid.thread_count() > FEW_THREADS)
+            && (self.kernel.device().backend()).is_ok_and(|backend| backend.can_stop())
+    }
+
+    /// Also generates the code, so that no compiler holds up a queue or uses up a time-out.
+    ///
     /// # Safety
     ///
     /// The batch is finished or dropped while the host arrays are valid.
-    unsafe fn encode(&self, batch: &mut Batch, generate: Generate) -> Result<()> {
+    unsafe fn encode(&self, batch: &mut Batch) -> Result<()> {
+        if self.timeout == Some(Duration::ZERO) {
+            refuse!("a launch's timeout must be more than 0 seconds");
+        }
+        batch.timeout = self.timeout;
         let pipeline = self.kernel.pipeline()?;
         let arguments = self.arrange(pipeline)?;
         let mut builder = DispatchBuilder::new(pipeline, batch);
         // SAFETY: the caller's promise is the same.
         unsafe { bind_all(&mut builder, &arguments)? };
         match builder.finish(self.grid.resolve(pipeline)?)? {
-            Some(dispatch) if generate == Generate::Now => {
-                Ok(pipeline.backend.prepare(dispatch)?)
-            }
-            _ => Ok(()),
+            Some(dispatch) => Ok(pipeline.backend.prepare(dispatch)?),
+            None => Ok(()),
         }
     }
 
@@ -150,7 +168,7 @@ impl Launch<'static> {
         let mut batch = Batch::default();
         // SAFETY: the arrays live for ever or have owners, which the batch keeps. Only this launch
         // can reach a `'static` exclusive borrow again, and its runs are in order on one queue.
-        unsafe { self.encode(&mut batch, Generate::Now)? };
+        unsafe { self.encode(&mut batch)? };
         self.kernel.device().queue().submit(batch)
     }
 }

@@ -9,6 +9,8 @@ pub struct Facts {
     pub uses_threadgroup: bool,
     /// Whether it can tell how threads are packed into SIMD-groups.
     pub sees_lanes: bool,
+    /// Whether it has a loop before optimisation.
+    pub has_loops: bool,
     /// The bytes of threadgroup memory that it declares itself, a multiple of 16.
     pub threadgroup_bytes: u64,
     /// For each binding, whether it may be written.

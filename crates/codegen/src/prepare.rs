@@ -45,6 +45,7 @@ impl Prepared {
             facts: Facts {
                 uses_threadgroup: has(|op| op == Op::Barrier),
                 sees_lanes: has(sees_lanes),
+                has_loops: loops.iter().len() > 0,
                 threadgroup_bytes: 0,
                 written: vec![false; kernel.bindings.len()],
                 objects: kernel

@@ -26,10 +26,12 @@ pub mod spin;
 use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anymetal_reflect::{CompileOptions, ConstantValues, FunctionConstant, Signature, Source};
 
+pub use anymetal_toolchain::interruption;
 pub use backend::Backend;
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};
@@ -77,6 +79,11 @@ pub trait Device: Send + Sync {
     /// Creates a queue.
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
+    /// Whether its queues heed the flag that [`Queue::finish`] is given.
+    fn can_stop(&self) -> bool {
+        false
+    }
+
     /// The copies made so far between the host and the device's own memory.
     fn transfers(&self) -> Transfers {
         Transfers::default()
@@ -104,6 +111,11 @@ pub trait Library: Send + Sync {
 pub trait Kernel: Any + Send + Sync {
     /// What it takes and what it needs.
     fn info(&self) -> &KernelInfo;
+
+    /// Whether a thread of it may repeat any code. If not, a small grid is sure to end soon.
+    fn may_loop(&self) -> bool {
+        true
+    }
 
     /// Generates the code that `dispatch` will need, so that running it starts at once.
     fn prepare(&self, dispatch: &Dispatch) -> Result<()>;
@@ -174,10 +186,18 @@ pub trait Queue: Send {
     /// Waits for the oldest unfinished batch, and returns its time on the device, which may be zero
     /// for an untimed one. A dropped write does not stop the batch; the first is returned at its end.
     ///
+    /// Once `stop` is true, a device that [can](Device::can_stop) leaves the rest of the batch undone
+    /// and returns soon. Its result is then ignored.
+    ///
     /// # Safety
     ///
     /// `commands` and `timing` are those that the oldest unfinished batch was started with.
-    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration>;
+    unsafe fn finish(
+        &mut self,
+        commands: &[Command],
+        timing: Timing,
+        stop: &AtomicBool,
+    ) -> Result<Duration>;
 }
 
 /// Whether anyone can ask how long a batch took.

@@ -204,6 +204,13 @@ impl Device {
         self.0.registry_id()
     }
 
+    /// Stops the running kernel and all other work committed so far, which fail with KernelError.
+    ///
+    /// On cuda and metal, where a kernel cannot be stopped, it does nothing.
+    fn interrupt(&self) {
+        self.0.interrupt();
+    }
+
     fn __repr__(&self) -> String {
         format!("<anymetal.Device {}: {}>", self.id(), self.name())
     }

@@ -8,6 +8,7 @@ use anymetal::reflect::Diagnostic;
 use pyo3::prelude::*;
 
 use crate::convert::python_module;
+use crate::signals::take_raised;
 
 pyo3::import_exception!(anymetal._errors, ArgumentError);
 pyo3::import_exception!(anymetal._errors, CompileError);
@@ -29,7 +30,7 @@ pub(crate) fn without_gil<T: Send>(
     work: impl FnOnce() -> anymetal::Result<T> + Send,
 ) -> PyResult<T> {
     match py.detach(|| panic::catch_unwind(AssertUnwindSafe(work))) {
-        Ok(result) => result.or_raise(py),
+        Ok(result) => take_raised().map_or_else(|| result.or_raise(py), Err),
         Err(payload) => Err(from_panic(&*payload)),
     }
 }
@@ -47,6 +48,9 @@ impl<T, E: Into<anymetal::Error>> OrRaise<T> for Result<T, E> {
 
 #[cold]
 fn exception(py: Python<'_>, error: &anymetal::Error) -> PyResult<PyErr> {
+    if let Some(raised) = take_raised() {
+        return Ok(raised);
+    }
     let message = error.to_string();
     Ok(match error.kind() {
         ErrorKind::Compile => {

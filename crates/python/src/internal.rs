@@ -1,6 +1,7 @@
 //! Hooks for the package's own start-up, command line and tests.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anymetal::internal;
 use pyo3::prelude::*;
@@ -18,7 +19,12 @@ pub(crate) fn _set_ziglang(path: PathBuf) {
 /// Waits until no queue can go further and every callback has returned.
 #[pyfunction]
 pub(crate) fn _wait_for_all_work(py: Python<'_>) -> PyResult<()> {
-    wait(py, None, |timeout| Ok(internal::wait_for_all_work(timeout))).map(drop)
+    let outcome = wait(py, None, |timeout| Ok(internal::wait_for_all_work(timeout)));
+    if outcome.is_err() {
+        // The work that Ctrl-C has stopped needs a moment to let go of Python's objects.
+        py.detach(|| internal::wait_for_all_work(Duration::from_secs(1)));
+    }
+    outcome.map(drop)
 }
 
 /// The reference interpreter.

@@ -1,12 +1,15 @@
 //! Kernels: their reflection, and the simple call.
 
+use std::time::Duration;
+
 use anymetal::reflect::{FunctionConstant, Parameter};
-use anymetal::{Grid, Launch};
+use anymetal::{Grid, Launch, internal};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::argument::argument;
 use crate::convert::{python_module, size};
+use crate::ctrl_c;
 use crate::device::Device;
 use crate::dtype::dtype_of;
 use crate::error::{refuse, without_gil};
@@ -18,6 +21,7 @@ use crate::submission::Submission;
 ///     kernel(*arguments, groups=n, group_size=m)       # n whole threadgroups
 ///
 /// Sizes are an int or up to three, x first. Arguments go in the order of `parameters`, or by name.
+/// With `timeout=seconds`, a kernel that runs for longer is a KernelError.
 #[pyclass(frozen, weakref, module = "anymetal")]
 pub(crate) struct Kernel(pub(crate) anymetal::Kernel);
 
@@ -28,6 +32,7 @@ impl Kernel {
         keywords: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Launch<'static>> {
         let (mut threads, mut groups, mut group_size) = (None, None, None);
+        let mut timeout = None;
         let mut named = Vec::new();
         for (name, value) in keywords.into_iter().flatten() {
             match name.extract()? {
@@ -35,7 +40,8 @@ impl Kernel {
                 "threads" => threads = Some(size(&value, "threads")?),
                 "groups" => groups = Some(size(&value, "groups")?),
                 "group_size" => group_size = Some(size(&value, "group_size")?),
-                "timeout" | "options" => refuse!(
+                "timeout" => timeout = Some(seconds(&value)?),
+                "options" => refuse!(
                     "the keyword `{name}` is reserved for the launch, which does not support it; \
                      give a parameter of that name by position"
                 ),
@@ -51,6 +57,9 @@ impl Kernel {
             (None, None, _) => refuse!("a launch needs threads=, or groups= and group_size="),
         };
         let mut launch = self.0.launch(grid);
+        if let Some(timeout) = timeout {
+            launch.timeout(timeout);
+        }
         for object in positional.iter_borrowed() {
             launch.arg(argument(&object)?);
         }
@@ -58,6 +67,15 @@ impl Kernel {
             launch.named(name, argument);
         }
         Ok(launch)
+    }
+}
+
+fn seconds(timeout: &Bound<'_, PyAny>) -> PyResult<Duration> {
+    match timeout.extract::<f64>() {
+        Ok(seconds) if seconds >= 0.0 => {
+            Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        }
+        _ => refuse!("a launch's timeout must be a number of seconds, not {timeout:?}"),
     }
 }
 
@@ -70,13 +88,16 @@ impl Kernel {
         keywords: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<()> {
         let mut launch = self.launch(arguments, keywords)?;
+        if internal::is_worth_watching(&launch) {
+            return ctrl_c::stoppable(arguments.py(), || launch.run());
+        }
         without_gil(arguments.py(), || launch.run())
     }
 
     /// As a call, but returns a Submission without waiting. The work keeps its arguments alive.
     #[pyo3(
         signature = (*arguments, **keywords),
-        text_signature = "($self, /, *arguments, threads=None, groups=None, group_size=None, **named)"
+        text_signature = "($self, /, *arguments, threads=None, groups=None, group_size=None, timeout=None, **named)"
     )]
     fn submit(
         &self,
@@ -93,7 +114,7 @@ impl Kernel {
     /// call, this prepares exactly that call; given none, a large one-dimensional grid.
     #[pyo3(
         signature = (*arguments, **keywords),
-        text_signature = "($self, /, *arguments, threads=None, groups=None, group_size=None, **named)"
+        text_signature = "($self, /, *arguments, threads=None, groups=None, group_size=None, timeout=None, **named)"
     )]
     fn prepare(
         &self,

@@ -7,6 +7,7 @@ mod argument;
 mod buffer;
 mod commands;
 mod convert;
+mod ctrl_c;
 mod device;
 mod dtype;
 mod encoder;
@@ -17,6 +18,7 @@ mod kernel;
 mod library;
 mod ops;
 mod options;
+mod signals;
 mod submission;
 mod value;
 mod wait;
@@ -39,6 +41,7 @@ mod _native {
         kernel::Kernel,
         library::Library,
         ops::{_binary, _cast, _fill, _matmul, _sum, _unary},
+        signals::_set_main_thread,
         submission::Submission,
     };
 

@@ -1,12 +1,11 @@
-//! Waits in a way that other threads can run through and Ctrl-C can end.
+//! Waits in a way that other threads can run through and Ctrl-C can end, along with the work.
 
 use std::time::{Duration, Instant};
 
+use anymetal::internal::{self, interruption::INTERVAL};
 use pyo3::prelude::*;
 
 use crate::error::{refuse, without_gil};
-
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Repeats `wait_at_most` until it returns true or `timeout` seconds have passed, and tells which.
 pub(crate) fn wait(
@@ -22,12 +21,13 @@ pub(crate) fn wait(
     let start = Instant::now();
     loop {
         let left = timeout.saturating_sub(start.elapsed());
-        if without_gil(py, || wait_at_most(left.min(SIGNAL_INTERVAL)))? {
+        if without_gil(py, || wait_at_most(left.min(INTERVAL)))? {
             return Ok(true);
         }
-        if left <= SIGNAL_INTERVAL {
+        if left <= INTERVAL {
             return Ok(false);
         }
-        py.check_signals()?;
+        py.check_signals()
+            .inspect_err(|_| internal::interrupt_all())?;
     }
 }

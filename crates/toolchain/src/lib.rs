@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod find;
+pub mod interruption;
 mod process;
 
 use std::ffi::OsStr;

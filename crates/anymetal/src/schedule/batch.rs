@@ -7,6 +7,7 @@ use std::time::Duration;
 use anymetal_hal::{self as hal, Access, Timing};
 use smallvec::SmallVec;
 
+use super::brake::{Brake, Reason};
 use super::lock::Lock;
 use super::usage::{Failure, Obstacle};
 use crate::arguments::HostMemory;
@@ -20,6 +21,7 @@ pub(crate) struct Batch {
     /// Declared after the commands, which point into it.
     pub(crate) host_memory: HostMemory,
     allocations: SmallVec<[(Arc<Allocation>, Access); 4]>,
+    pub(crate) timeout: Option<Duration>,
 }
 
 impl Batch {
@@ -117,13 +119,16 @@ impl Batch {
         backend: &mut dyn hal::Queue,
         timing: Timing,
         started: Result<()>,
+        brake: &Brake,
     ) -> Result<Duration> {
         let outcome = started.and_then(|()| {
             // SAFETY: the caller keeps the order, and nothing runs on the host's memory afterwards.
             contain_panic(|| unsafe {
-                let outcome = backend.finish(&self.commands, timing);
+                let outcome = backend.finish(&self.commands, timing, brake.flag());
                 self.host_memory.copy_out();
-                outcome
+                brake
+                    .reason()
+                    .map_or(outcome, |reason| Err(self.stopped(reason)))
             })
         });
         let release = || {
@@ -132,6 +137,21 @@ impl Batch {
             Ok(())
         };
         contain_panic(release).and(outcome)
+    }
+
+    #[cold]
+    fn stopped(&self, reason: Reason) -> hal::Error {
+        let what = match &self.commands[..] {
+            [hal::Command::Dispatch(dispatch)] => {
+                format!("kernel `{}`", dispatch.kernel.info().name)
+            }
+            _ => "the command buffer".to_owned(),
+        };
+        let why = match (reason, self.timeout) {
+            (Reason::TimedOut, Some(timeout)) => format!("ran past its timeout of {timeout:?}"),
+            _ => "was interrupted".to_owned(),
+        };
+        hal::Error::Kernel(format!("{what} {why}; what it writes may be incomplete"))
     }
 }
 

@@ -2,16 +2,19 @@
 //!
 //! All of the bookkeeping lies under one process-wide lock, held only for moments. A queue
 //! with work has a worker thread, which starts and finishes batches on the back end; a blocking
-//! launch on an idle queue does the same on the calling thread. Events, callbacks and deferred
-//! errors exist only here, so they behave alike on every device.
+//! launch on an idle queue does the same on the calling thread. Events, callbacks, time-outs and
+//! deferred errors exist only here, so they behave alike on every device.
 
 mod batch;
+mod brake;
 mod callbacks;
 mod event;
 mod lock;
 mod queue;
 mod submission;
 mod usage;
+mod waiting;
+mod watchdog;
 
 pub(crate) use batch::Batch;
 pub use event::Event;

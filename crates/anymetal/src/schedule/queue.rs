@@ -10,9 +10,10 @@ use std::{mem, ptr};
 use anymetal_hal::spin::Spin;
 use anymetal_hal::{self as hal, Timing};
 
+use super::brake::{Brake, Ticket};
 use super::lock::{Guarded, Lock, Recover};
 use super::usage::Obstacle;
-use super::{Batch, Event, Status, Submission, callbacks};
+use super::{Batch, Event, Status, Submission, callbacks, waiting, watchdog};
 use crate::Result;
 
 /// How many batches a back end holds at once: the default of Metal's queues.
@@ -33,6 +34,7 @@ pub(crate) enum Step {
 struct Entry {
     step: Step,
     submission: Submission,
+    ticket: Ticket,
     /// Whether it is the last step of its submission.
     completes: bool,
 }
@@ -40,6 +42,7 @@ struct Entry {
 pub(crate) struct Queue {
     device: Arc<dyn hal::Device>,
     state: Guarded<State>,
+    brake: Arc<Brake>,
     /// Lets an idle worker look for work without the lock.
     has_news: AtomicBool,
 }
@@ -99,6 +102,7 @@ impl Queue {
         Ok(Arc::new(Self {
             device: Arc::clone(device),
             state: Guarded::new(state),
+            brake: Arc::default(),
             has_news: AtomicBool::new(false),
         }))
     }
@@ -106,24 +110,32 @@ impl Queue {
     /// Runs `batch` after all that was committed before, and returns when it is finished.
     pub(crate) fn run(self: &Arc<Self>, mut batch: Batch) -> Result<()> {
         let mut lock = Lock::take();
+        if batch.timeout.is_some() {
+            watchdog::start_thread(&mut lock)?;
+        }
         let is_clear =
             batch.obstacle(&mut lock) == Obstacle::None && batch.can_start_on(&mut lock, self.id());
         let state = self.state.get(&mut lock);
         let is_idle = state.waiting.is_empty();
         let Some(mut backend) = state.backend.take_if(|_| is_clear && is_idle) else {
             drop(lock);
-            return self.submit(batch)?.wait();
+            return waiting::see_through(&self.submit(batch)?);
         };
         state.is_driven = true;
         batch.mark_committed(&mut lock);
         batch.mark_started(&mut lock, self.id());
+        let ticket = self.brake.next_ticket(&mut lock);
+        self.brake.attend(&mut lock, ticket, batch.timeout);
         drop(lock);
         // SAFETY: the batch is marked, and the back end has no other.
         let outcome = unsafe {
             let started = batch.start(&mut *backend, Timing::Untimed);
-            batch.finish(&mut *backend, Timing::Untimed, started)
+            batch.finish(&mut *backend, Timing::Untimed, started, &self.brake)
         };
         let mut lock = Lock::take();
+        if batch.timeout.is_some() {
+            watchdog::forget(&mut lock, &self.brake);
+        }
         batch.mark_finished(&mut lock, None);
         self.release(&mut lock, backend);
         outcome.map(drop)
@@ -131,6 +143,9 @@ impl Queue {
 
     /// Commits `batch` as a submission of its own.
     pub(crate) fn submit(self: &Arc<Self>, batch: Batch) -> Result<Submission> {
+        if batch.timeout.is_some() {
+            watchdog::start_thread(&mut Lock::take())?;
+        }
         let submission = Submission::new();
         self.commit(&mut vec![Step::Run(batch)], &submission)?;
         Ok(submission)
@@ -149,12 +164,12 @@ impl Queue {
             });
             obstacles.max().unwrap_or(Obstacle::None)
         };
-        let mut lock = Lock::take().wait_until(|lock| {
+        let mut lock = waiting::lock_when(|lock| {
             let state = self.state.get(lock);
             // Only the committing thread may be able to signal the event that holds the queue up.
             let has_room = state.waiting.len() < MOST_WAITING || state.waits_for_event();
             has_room && obstacle(lock) != Obstacle::OtherThread
-        });
+        })?;
         obstacle(&mut lock).check()?;
         let worker = self.start_worker(&mut lock)?;
         submission.set_status(&mut lock, Status::Committed);
@@ -166,6 +181,7 @@ impl Queue {
             let entry = Entry {
                 step,
                 submission: submission.clone(),
+                ticket: self.brake.next_ticket(&mut lock),
                 completes: index == last,
             };
             self.state.get(&mut lock).waiting.push_back(entry);
@@ -174,6 +190,19 @@ impl Queue {
         self.has_news.store(true, Ordering::Relaxed);
         worker.unpark();
         Ok(())
+    }
+
+    /// Stops all that was committed so far, here and on the other queues of the same device.
+    pub(crate) fn interrupt_device(&self) {
+        let mut lock = Lock::take();
+        let served = SERVED.get(&mut lock).0.iter();
+        let siblings: Vec<_> = served
+            .filter(|queue| Arc::ptr_eq(&queue.device, &self.device))
+            .map(|queue| Arc::clone(&queue.brake))
+            .collect();
+        for brake in siblings.iter().chain([&self.brake]) {
+            brake.interrupt(&mut lock);
+        }
     }
 
     fn id(&self) -> usize {
@@ -283,9 +312,15 @@ impl Queue {
                 }
                 unfinished.push_back((entry, started));
             } else if let Some((entry, started)) = unfinished.pop_front() {
+                if let Step::Run(batch) = &entry.step {
+                    self.brake.attend(&mut lock, entry.ticket, batch.timeout);
+                    if self.device.can_stop() {
+                        entry.submission.connect(&mut lock, &self.brake);
+                    }
+                }
                 drop(lock);
                 // SAFETY: this is the oldest unfinished entry.
-                unsafe { entry.finish(backend, started) };
+                unsafe { entry.finish(backend, started, &self.brake) };
                 lock = Lock::take();
             } else {
                 return lock;
@@ -303,13 +338,19 @@ impl Entry {
     /// # Safety
     ///
     /// As for [`Batch::finish`].
-    unsafe fn finish(mut self, backend: &mut dyn hal::Queue, started: Result<()>) {
+    unsafe fn finish(
+        mut self,
+        backend: &mut dyn hal::Queue,
+        started: Result<()>,
+        brake: &Arc<Brake>,
+    ) {
         let outcome = match &mut self.step {
             // SAFETY: the caller's promise is the same.
-            Step::Run(batch) => unsafe { batch.finish(backend, Timing::Timed, started) },
+            Step::Run(batch) => unsafe { batch.finish(backend, Timing::Timed, started, brake) },
             Step::Wait(..) | Step::Signal(..) => Ok(Duration::ZERO),
         };
         let mut lock = Lock::take();
+        watchdog::forget(&mut lock, brake);
         let failure = self.submission.record(&mut lock, outcome);
         match &self.step {
             Step::Run(batch) => batch.mark_finished(&mut lock, failure),

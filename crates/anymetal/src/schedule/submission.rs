@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fmt, mem};
 
+use super::brake::Brake;
 use super::callbacks::{self, Callback};
 use super::lock::{Guarded, Lock, Recover};
 use super::usage::Failure;
@@ -46,6 +47,9 @@ struct Progress {
     status: Status,
     failure: Option<Failure>,
     gpu_time: Duration,
+    is_cancelled: bool,
+    /// Present while one of its batches runs on a device that can stop it.
+    brake: Option<Arc<Brake>>,
     waiting_callbacks: Vec<Callback>,
     /// Callbacks that are waiting, due or running.
     unreturned_callbacks: usize,
@@ -55,6 +59,7 @@ impl Recover for Progress {
     fn recover_from_fork(&mut self) {
         mem::forget(mem::take(&mut self.waiting_callbacks));
         self.unreturned_callbacks = 0;
+        self.brake = None;
         if matches!(self.status, Status::Committed | Status::Scheduled) {
             self.status = Status::Error;
             self.failure = Some(Failure::of_fork());
@@ -119,6 +124,28 @@ impl Submission {
         Ok(())
     }
 
+    /// Stops this work if it is running, and skips it if it has yet to start. Unless it is done
+    /// already, it then fails with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel).
+    ///
+    /// It returns at once. On `cuda` and `metal`, where a kernel cannot be stopped, it does nothing.
+    pub fn cancel(&self) {
+        let mut lock = Lock::take();
+        let progress = self.0.get(&mut lock);
+        progress.is_cancelled = true;
+        if let Some(brake) = progress.brake.clone() {
+            brake.cancel(&mut lock);
+        }
+    }
+
+    /// Lets [`Self::cancel`] reach the batch that `brake` attends, until [`Self::record`].
+    pub(super) fn connect(&self, lock: &mut Lock, brake: &Arc<Brake>) {
+        let progress = self.0.get(lock);
+        progress.brake = Some(Arc::clone(brake));
+        if progress.is_cancelled {
+            brake.cancel(lock);
+        }
+    }
+
     pub(super) fn set_status(&self, lock: &mut Lock, status: Status) {
         self.0.get(lock).status = status;
     }
@@ -126,6 +153,7 @@ impl Submission {
     /// Adds the outcome of one batch. If that failed, returns the first failure of the whole.
     pub(super) fn record(&self, lock: &mut Lock, outcome: Result<Duration>) -> Option<Failure> {
         let progress = self.0.get(lock);
+        progress.brake = None;
         match outcome {
             Ok(time) => {
                 progress.gpu_time += time;

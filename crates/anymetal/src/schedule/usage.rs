@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anymetal_hal::Access;
 
 use super::lock::{Guarded, Lock, Recover, survived_fork, this_thread};
+use super::waiting;
 use crate::error::refuse;
 use crate::{Error, Result};
 
@@ -181,11 +182,11 @@ impl<'a> Hold<'a> {
     /// Waits for conflicting users, and raises the error of a writer that nobody waited for.
     pub(crate) fn take(usage: &'a Guarded<Usage>, intent: Intent) -> Result<Self> {
         let access = intent.access();
-        let mut lock = Lock::take().wait_until(|lock| match usage.get(lock).obstacle(access) {
+        let mut lock = waiting::lock_when(|lock| match usage.get(lock).obstacle(access) {
             Obstacle::None => !usage.get(lock).is_pending(access),
             Obstacle::OtherThread => false,
             Obstacle::ThisThread => true,
-        });
+        })?;
         let state = usage.get(&mut lock);
         state.obstacle(access).check()?;
         if let Some(failure) = state

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::iter;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -21,14 +22,15 @@ const SHARING_NANOSECONDS: u64 = 8_000;
 /// The least work that is worth claiming from the pool.
 const CHUNK_NANOSECONDS: u64 = 1_000;
 
-static NEVER: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+/// How many threadgroups run between two looks at the stop flag. Loops look by themselves.
+const GROUPS_PER_CALL: usize = 4096;
 
 const _: () = assert!(Memory::ALIGNMENT.is_multiple_of(SCRATCH_ALIGN));
 
 /// # Safety
 ///
 /// As for [`crate::Queue::start`].
-pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> {
+pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {
     let kernel = dispatch.downcast_kernel::<portable::Kernel<Generator>>();
     let code = kernel.code(dispatch)?;
     let mut threadgroup_end = kernel.facts().threadgroup_bytes;
@@ -57,11 +59,11 @@ pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> 
         groups: geometry.groups,
         fault: &raw mut fault,
         bindings: bindings.as_ptr(),
-        stop: &raw const NEVER,
+        stop,
     };
     // Should workers find no memory for scratch, this thread still runs every threadgroup.
     Scratch::with(code.scratch_bytes, |_| ())?;
-    Run { code, launch }.all(
+    Run { code, launch, stop }.all(
         geometry
             .groups
             .iter()
@@ -75,6 +77,7 @@ pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> 
 struct Run<'a> {
     code: &'a Code,
     launch: Launch,
+    stop: &'a AtomicBool,
 }
 
 // SAFETY: generated code is made to be run on one launch by many threads at once.
@@ -101,7 +104,7 @@ impl Run<'_> {
             }
         }
         let grain = CHUNK_NANOSECONDS.div_ceil(estimate());
-        Pool::get(self.code.threads).run(done..groups, grain, &|chunks| {
+        Pool::get(self.code.threads).run(done..groups, grain, self.stop, &|chunks| {
             _ = self.chunks(chunks, Some(done))
         });
         Ok(())
@@ -118,9 +121,15 @@ impl Run<'_> {
             let _mode = KernelFloatMode::enter();
             for Range { start, end } in chunks {
                 let clock = (timed == Some(start)).then(Instant::now);
-                // SAFETY: the launch suits the code, the groups are in its grid, and the scratch
-                // memory is large enough and this thread's own.
-                unsafe { (self.code.entry)(&raw const self.launch, start, end, scratch) };
+                for first in (start..end).step_by(GROUPS_PER_CALL) {
+                    if self.stop.load(Relaxed) {
+                        return;
+                    }
+                    let end = end.min(first.saturating_add(GROUPS_PER_CALL as u64));
+                    // SAFETY: the launch suits the code, the groups are in its grid, and the
+                    // scratch memory is large enough and this thread's own.
+                    unsafe { (self.code.entry)(&raw const self.launch, first, end, scratch) };
+                }
                 if let Some(clock) = clock {
                     self.code
                         .group_nanoseconds
@@ -166,6 +175,7 @@ mod tests {
     use crate::cpu::code::tests::code_from_c;
 
     fn run(code: &Code, groups: usize) -> Vec<u32> {
+        let stop = &AtomicBool::new(false);
         let mut out = vec![0; groups];
         let span = Span {
             start: out.as_mut_ptr().expose_provenance() as u64,
@@ -176,9 +186,9 @@ mod tests {
             groups: [1; 3],
             fault: ptr::null_mut(),
             bindings: &raw const span,
-            stop: &raw const NEVER,
+            stop,
         };
-        Run { code, launch }.all(groups as u64).unwrap();
+        Run { code, launch, stop }.all(groups as u64).unwrap();
         out
     }
 

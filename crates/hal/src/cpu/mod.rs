@@ -8,6 +8,7 @@ mod settings;
 
 use std::fs;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anymetal_reflect::{CompileOptions, Source};
 
@@ -44,9 +45,9 @@ impl Engine for Cpu {
         portable::compile(Arc::new(generator), source, options, bounds)
     }
 
-    unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> {
+    unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {
         // SAFETY: the caller's promise is the same.
-        unsafe { dispatch::run(dispatch, geometry) }
+        unsafe { dispatch::run(dispatch, geometry, stop) }
     }
 }
 

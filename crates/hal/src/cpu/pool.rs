@@ -101,15 +101,22 @@ impl Pool {
     }
 
     /// Runs `task` over all of `range`, in chunks of at least `grain` where that many are left.
+    /// Once `stop` is true, some of it may be left out.
     ///
     /// The task must not panic.
-    pub(super) fn run(&self, mut range: Range<u64>, grain: u64, task: &Task<'_>) {
+    pub(super) fn run(
+        &self,
+        mut range: Range<u64>,
+        grain: u64,
+        stop: &AtomicBool,
+        task: &Task<'_>,
+    ) {
         // While another queue has the workers, make progress alone.
         while self.taken.swap(true, Acquire) {
             let end = range.end.min(range.start.saturating_add(grain));
             task(&mut std::iter::once(range.start..end));
             range.start = end;
-            if range.is_empty() {
+            if range.is_empty() || stop.load(Relaxed) {
                 return;
             }
         }
@@ -223,7 +230,7 @@ mod tests {
                 scope.spawn(move || {
                     for length in (1..200).chain([5000]) {
                         let visits: Vec<_> = (0..length).map(|_| AtomicU64::new(0)).collect();
-                        pool.run(7..7 + length, grain, &|chunks| {
+                        pool.run(7..7 + length, grain, &AtomicBool::new(false), &|chunks| {
                             for index in chunks.flatten() {
                                 visits[index as usize - 7].fetch_add(1, Relaxed);
                             }

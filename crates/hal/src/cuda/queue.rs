@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::ptr;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use cudarc::driver::sys;
@@ -76,9 +77,14 @@ impl crate::Queue for Queue {
         unsafe { self.activate()?.start(commands, timing) }
     }
 
-    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration> {
+    unsafe fn finish(
+        &mut self,
+        commands: &[Command],
+        timing: Timing,
+        stop: &AtomicBool,
+    ) -> Result<Duration> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.activate()?.finish(commands, timing) }
+        unsafe { self.activate()?.finish(commands, timing, stop) }
     }
 }
 
@@ -224,7 +230,12 @@ impl crate::Queue for Active {
         unsafe { self.submit(&current, commands, &uses, timing) }
     }
 
-    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration> {
+    unsafe fn finish(
+        &mut self,
+        commands: &[Command],
+        timing: Timing,
+        _: &AtomicBool,
+    ) -> Result<Duration> {
         let current = self.context.enter()?;
         let uses = uses_of(commands);
         if self.running.is_empty() && self.held > 0 {

@@ -59,6 +59,10 @@ impl<E: Engine> crate::Device for Device<E> {
         Ok(Arc::new(Memory::borrowed(start)))
     }
 
+    fn can_stop(&self) -> bool {
+        true
+    }
+
     fn queue(&self) -> Result<Box<dyn crate::Queue>> {
         Ok(Box::new(Queue::<E>(PhantomData)))
     }

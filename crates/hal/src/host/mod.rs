@@ -4,6 +4,8 @@ mod device;
 mod memory;
 mod queue;
 
+use std::sync::atomic::AtomicBool;
+
 use anymetal_reflect::{CompileOptions, Source};
 
 pub(crate) use device::Device;
@@ -20,10 +22,10 @@ pub(crate) trait Engine: Send + Sync + 'static {
         bounds: Bounds,
     ) -> Result<Box<dyn Library>>;
 
-    /// Runs a dispatch of one of this engine's kernels to its end.
+    /// Runs a dispatch of one of this engine's kernels to its end, or until `stop` is true.
     ///
     /// # Safety
     ///
     /// As for [`crate::Queue::start`].
-    unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()>;
+    unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()>;
 }

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::{Engine, Memory};
@@ -14,12 +15,20 @@ impl<E: Engine> crate::Queue for Queue<E> {
         Ok(())
     }
 
-    unsafe fn finish(&mut self, commands: &[Command], timing: Timing) -> Result<Duration> {
+    unsafe fn finish(
+        &mut self,
+        commands: &[Command],
+        timing: Timing,
+        stop: &AtomicBool,
+    ) -> Result<Duration> {
         let start = (timing == Timing::Timed).then(Instant::now);
         let mut outcome = Ok(());
-        for command in commands {
+        for command in commands
+            .iter()
+            .take_while(|_| !stop.load(Ordering::Relaxed))
+        {
             // SAFETY: the promises made to `start` still hold.
-            outcome = outcome.and(unsafe { run::<E>(command) });
+            outcome = outcome.and(unsafe { run::<E>(command, stop) });
         }
         outcome.map(|()| start.map_or(Duration::ZERO, |start| start.elapsed()))
     }
@@ -28,7 +37,7 @@ impl<E: Engine> crate::Queue for Queue<E> {
 /// # Safety
 ///
 /// As for [`crate::Queue::start`].
-unsafe fn run<E: Engine>(command: &Command) -> Result<()> {
+unsafe fn run<E: Engine>(command: &Command, stop: &AtomicBool) -> Result<()> {
     let first_byte = |range: &BufferRange| {
         range
             .downcast::<Memory>()
@@ -44,7 +53,7 @@ unsafe fn run<E: Engine>(command: &Command) -> Result<()> {
                 let read_counts =
                     |counts: &_| Ok(first_byte(counts).cast::<[u32; 3]>().read_unaligned());
                 if let Some(geometry) = Geometry::of(dispatch, read_counts)? {
-                    E::run(dispatch, geometry)?;
+                    E::run(dispatch, geometry, stop)?;
                 }
             }
             Command::Copy {

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::{ptr, slice};
 
 use anymetal_interpreter::{self as interpreter, Program};
@@ -36,7 +37,7 @@ impl Engine for Interpreter {
         })
     }
 
-    unsafe fn run(dispatch: &Dispatch, geometry: Geometry) -> Result<()> {
+    unsafe fn run(dispatch: &Dispatch, geometry: Geometry, _stop: &AtomicBool) -> Result<()> {
         let Kernel {
             function,
             info,

@@ -210,6 +210,10 @@ impl<G: Generator> crate::Kernel for Kernel<G> {
         &self.info
     }
 
+    fn may_loop(&self) -> bool {
+        self.facts.has_loops
+    }
+
     fn prepare(&self, dispatch: &Dispatch) -> Result<()> {
         self.code(dispatch).map(drop)
     }

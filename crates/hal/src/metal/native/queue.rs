@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use objc2::rc::autoreleasepool;
@@ -96,7 +97,12 @@ impl crate::Queue for Queue {
         })
     }
 
-    unsafe fn finish(&mut self, commands: &[Command], _: Timing) -> Result<Duration> {
+    unsafe fn finish(
+        &mut self,
+        commands: &[Command],
+        _: Timing,
+        _: &AtomicBool,
+    ) -> Result<Duration> {
         autoreleasepool(|_| {
             let time = self
                 .unfinished

@@ -1,0 +1,35 @@
+//! Waits that the host language can end, as Python does on Ctrl-C.
+
+use anymetal_hal::interruption::{self, INTERVAL};
+
+use super::Submission;
+use super::lock::Lock;
+use crate::{Error, Result, discovery};
+
+/// Takes the lock once `condition` holds under it.
+pub(super) fn lock_when(mut condition: impl FnMut(&mut Lock) -> bool) -> Result<Lock> {
+    loop {
+        if let (lock, true) = Lock::take().wait_at_most(INTERVAL, &mut condition) {
+            return Ok(lock);
+        }
+        if stop_if_requested() {
+            return Err(Error::device("the wait was interrupted"));
+        }
+    }
+}
+
+/// Waits for work that borrows the caller's memory, and so can be stopped but not left behind.
+pub(super) fn see_through(submission: &Submission) -> Result<()> {
+    while !submission.wait_timeout(INTERVAL)? {
+        stop_if_requested();
+    }
+    Ok(())
+}
+
+fn stop_if_requested() -> bool {
+    let is_requested = interruption::is_requested();
+    if is_requested {
+        discovery::interrupt_all();
+    }
+    is_requested
+}
