@@ -162,6 +162,12 @@ class TestHostViews:
             build(device).increment(buffer, threads=3)
         assert view[:4].tolist() == [13, 12, 11, 0]
 
+    def test_frombuffer_keeps_its_view_alive(self, device):
+        buffer = device.zeros(100_000, np.uint32)
+        view = np.frombuffer(buffer, np.uint32)
+        build(device).increment(buffer, threads=1)
+        assert view[0] == 1 and isinstance(view.base.obj, np.ndarray)
+
     def test_a_live_view_sees_results_after_each_wait(self, device, queue):
         buffer = device.zeros(100_000, np.uint32)
         view = buffer.numpy()

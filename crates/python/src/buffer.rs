@@ -333,6 +333,9 @@ impl Buffer {
         })
     }
 
+    /// Never called. Without it, `numpy.frombuffer` would let go of the view at once.
+    unsafe fn __releasebuffer__(&self, _view: *mut ffi::Py_buffer) {}
+
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let (shape, dtype, id) = (self.shape(py)?, self.dtype(), self.bytes.device().id());
         let storage = self.storage().unwrap_or_default();
@@ -357,7 +360,7 @@ impl HostMemory {
     }
 }
 
-fn check_status(py: Python<'_>, status: c_int) -> PyResult<()> {
+pub(crate) fn check_status(py: Python<'_>, status: c_int) -> PyResult<()> {
     match status {
         0 => Ok(()),
         _ => Err(PyErr::fetch(py)),
