@@ -13,6 +13,7 @@ mod dtype;
 mod encoder;
 mod error;
 mod event;
+mod exporter;
 mod internal;
 mod kernel;
 mod library;
@@ -34,6 +35,7 @@ mod _native {
         device::{Device, device, devices},
         encoder::{BlitEncoder, ComputeEncoder},
         event::Event,
+        exporter::Exporter,
         internal::{
             _absent_back_ends, _cache_folder, _compiler, _open_interpreter, _set_ziglang,
             _transfers, _wait_for_all_work,

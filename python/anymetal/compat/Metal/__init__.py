@@ -1,0 +1,33 @@
+"""PyObjC's `Metal`, for compute. As there, Foundation's names are found here too."""
+
+from .._objects import lacking_name as _lacking_name
+from ..Foundation import *  # noqa: F403
+from ._commands import MTLCommandBuffer as MTLCommandBuffer
+from ._commands import MTLCommandBufferDescriptor as MTLCommandBufferDescriptor
+from ._commands import MTLCommandQueue as MTLCommandQueue
+from ._constants import NAMES as _NAMES
+from ._constants import MTLSize as MTLSize
+from ._constants import MTLSizeMake as MTLSizeMake
+from ._device import MTLCopyAllDevices as MTLCopyAllDevices
+from ._device import MTLCreateSystemDefaultDevice as MTLCreateSystemDefaultDevice
+from ._device import MTLDevice as MTLDevice
+from ._encoders import MTLBlitCommandEncoder as MTLBlitCommandEncoder
+from ._encoders import MTLComputeCommandEncoder as MTLComputeCommandEncoder
+from ._encoders import MTLComputePassDescriptor as MTLComputePassDescriptor
+from ._heaps import MTLHeap as MTLHeap
+from ._heaps import MTLHeapDescriptor as MTLHeapDescriptor
+from ._heaps import MTLSizeAndAlign as MTLSizeAndAlign
+from ._library import MTLCompileOptions as MTLCompileOptions
+from ._library import MTLComputePipelineDescriptor as MTLComputePipelineDescriptor
+from ._library import MTLComputePipelineState as MTLComputePipelineState
+from ._library import MTLFunction as MTLFunction
+from ._library import MTLFunctionConstantValues as MTLFunctionConstantValues
+from ._library import MTLFunctionDescriptor as MTLFunctionDescriptor
+from ._library import MTLLibrary as MTLLibrary
+from ._resources import MTLBuffer as MTLBuffer
+from ._resources import MTLEvent as MTLEvent
+from ._resources import MTLFence as MTLFence
+from ._resources import MTLSharedEvent as MTLSharedEvent
+
+globals().update(_NAMES)
+__getattr__ = _lacking_name("Metal")

@@ -1,0 +1,179 @@
+"""Queues and command buffers."""
+
+import collections
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ... import ArgumentError, Error
+from .. import _runtime
+from .._objects import Copyable, accessors
+from ..Foundation import NSError
+from ._constants import COMMAND_BUFFER_ERROR, COMMAND_BUFFER_ERROR_DOMAIN, STATUS
+from ._encoders import (
+    Debuggable,
+    MTLBlitCommandEncoder,
+    MTLComputeCommandEncoder,
+    MTLComputePassDescriptor,
+)
+from ._resources import DeviceObject, MTLBuffer, MTLEvent, expect
+
+if TYPE_CHECKING:
+    from ._device import MTLDevice
+
+_Handler = Callable[["MTLCommandBuffer"], object]
+
+
+class MTLCommandBufferDescriptor(Copyable):
+    retainedReferences, setRetainedReferences_ = accessors(True)
+    errorOptions, setErrorOptions_ = accessors(0)
+
+
+class MTLCommandQueue(DeviceObject):
+    def __init__(self, device: "MTLDevice") -> None:
+        super().__init__(device)
+        self._native = device._native.command_queue()
+        self._lock = threading.RLock()
+        # Enqueued command buffers, which reach the device once they and all before are committed.
+        self._line: collections.deque[MTLCommandBuffer] = collections.deque()
+        self._waits_for_events = False
+
+    def commandBuffer(self) -> "MTLCommandBuffer":
+        return MTLCommandBuffer(self)
+
+    commandBufferWithUnretainedReferences = commandBuffer
+
+    def commandBufferWithDescriptor_(
+        self, descriptor: MTLCommandBufferDescriptor
+    ) -> "MTLCommandBuffer":
+        return MTLCommandBuffer(self)
+
+
+class MTLCommandBuffer(Debuggable):
+    def __init__(self, queue: MTLCommandQueue) -> None:
+        super().__init__(queue.device())
+        self._queue = queue
+        self._native = queue._native.command_buffer()
+        self._status = STATUS["NotEnqueued"]
+        self._buffers: set[MTLBuffer] = set()
+        self._scheduled_handlers: list[_Handler] = []
+        self._completed_handlers: list[_Handler] = []
+        self._scheduled = threading.Event()
+        self._error: NSError | None = None
+        self._end_time = 0.0
+
+    def commandQueue(self) -> MTLCommandQueue:
+        return self._queue
+
+    def retainedReferences(self) -> bool:
+        return True
+
+    def computeCommandEncoder(self) -> MTLComputeCommandEncoder:
+        return self.computeCommandEncoderWithDispatchType_(0)
+
+    def computeCommandEncoderWithDispatchType_(self, type: int) -> MTLComputeCommandEncoder:
+        self._check_uncommitted()
+        return MTLComputeCommandEncoder(self, type)
+
+    def computeCommandEncoderWithDescriptor_(
+        self, descriptor: MTLComputePassDescriptor
+    ) -> MTLComputeCommandEncoder:
+        return self.computeCommandEncoderWithDispatchType_(descriptor.dispatchType())
+
+    def blitCommandEncoder(self) -> MTLBlitCommandEncoder:
+        self._check_uncommitted()
+        return MTLBlitCommandEncoder(self)
+
+    def encodeSignalEvent_value_(self, event: MTLEvent, value: int) -> None:
+        self._native.signal_event(expect(event, MTLEvent)._native, value)
+
+    def encodeWaitForEvent_value_(self, event: MTLEvent, value: int) -> None:
+        self._native.wait_for_event(expect(event, MTLEvent)._native, value)
+        self._queue._waits_for_events = True
+
+    def addScheduledHandler_(self, handler: _Handler) -> None:
+        self._check_uncommitted()
+        self._scheduled_handlers.append(handler)
+
+    def addCompletedHandler_(self, handler: _Handler) -> None:
+        self._check_uncommitted()
+        self._completed_handlers.append(handler)
+
+    def enqueue(self) -> None:
+        with self._queue._lock:
+            if self._status == STATUS["NotEnqueued"]:
+                self._status = STATUS["Enqueued"]
+                self._queue._line.append(self)
+
+    def commit(self) -> None:
+        line = self._queue._line
+        with self._queue._lock:
+            self._check_uncommitted()
+            self._native.blit().end()  # Refuses an open encoder now, even if our turn comes later.
+            self.enqueue()
+            self._status = STATUS["Committed"]
+            while line and line[0]._status == STATUS["Committed"]:
+                line.popleft()._schedule()
+
+    def waitUntilScheduled(self) -> None:
+        if self._status < STATUS["Committed"]:
+            raise ArgumentError("the command buffer is not committed, so it would never run")
+        self._scheduled.wait()
+
+    def waitUntilCompleted(self) -> None:
+        self.waitUntilScheduled()
+        self._record_outcome()
+
+    def status(self) -> int:
+        return self._status
+
+    def error(self) -> NSError | None:
+        return self._error
+
+    def GPUStartTime(self) -> float:
+        return self._end_time and self._end_time - (self._native.gpu_time or 0.0)
+
+    def GPUEndTime(self) -> float:
+        return self._end_time
+
+    kernelStartTime = GPUStartTime
+    kernelEndTime = GPUEndTime
+
+    def _check_uncommitted(self) -> None:
+        if self._status >= STATUS["Committed"]:
+            raise ArgumentError("the command buffer is already committed")
+
+    def _schedule(self) -> None:
+        if self._queue._waits_for_events:
+            for buffer in self._buffers:
+                buffer._keep_a_view()
+        self._buffers.clear()
+        self._native.commit()
+        self._status = STATUS["Scheduled"]
+        self._scheduled_handlers, handlers = [], self._scheduled_handlers
+        try:
+            for handler in handlers:
+                handler(self)
+        finally:
+            self._on_completed(MTLCommandBuffer._record_outcome)
+            while self._completed_handlers:
+                self._on_completed(self._completed_handlers.pop(0))
+            self._scheduled.set()
+
+    def _on_completed(self, handler: _Handler) -> None:
+        self._native.on_completed(lambda _: handler(self))
+
+    def _record_outcome(self) -> None:
+        try:
+            _runtime.wait(self._native)
+        except Error as error:
+            code = COMMAND_BUFFER_ERROR["Internal"]
+            is_news = self._error is None
+            self._error = NSError(COMMAND_BUFFER_ERROR_DOMAIN, code, str(error))
+            if is_news:  # Few programs look at `error()`.
+                _runtime.warn(f"a command buffer failed: {error}")
+        finally:
+            if self._native.done:
+                self._end_time = self._end_time or time.monotonic()
+                self._status = STATUS["Error" if self._error else "Completed"]

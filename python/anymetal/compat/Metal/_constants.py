@@ -1,0 +1,151 @@
+"""Metal's enumerations, and its structure for sizes."""
+
+import dataclasses
+
+from .._objects import Structure
+
+
+@dataclasses.dataclass(eq=False)
+class MTLSize(Structure):
+    width: int = 0
+    height: int = 0
+    depth: int = 0
+
+
+def MTLSizeMake(width: int, height: int, depth: int) -> MTLSize:
+    return MTLSize(width, height, depth)
+
+
+def _counting(names: str, start: int = 0) -> dict[str, int]:
+    return {name: value for value, name in enumerate(names.split(), start)}
+
+
+def _versions(family: str, *values: int) -> dict[str, int]:
+    return {f"_{family}_v{version}": value for version, value in enumerate(values, 1)}
+
+
+SCALAR_TYPES = {
+    "Float": (3, "float32"),
+    "Half": (16, "float16"),
+    "Int": (29, "int32"),
+    "UInt": (33, "uint32"),
+    "Short": (37, "int16"),
+    "UShort": (41, "uint16"),
+    "Char": (45, "int8"),
+    "UChar": (49, "uint8"),
+    "Bool": (53, "bool"),
+    "Long": (81, "int64"),
+    "ULong": (85, "uint64"),
+    "BFloat": (121, "bfloat16"),
+}
+"""The `MTLDataType` and the dtype of each. Its vectors of 2, 3 and 4 have the next numbers."""
+
+STATUS = _counting("NotEnqueued Enqueued Committed Scheduled Completed Error")
+MATH_MODE = _counting("Safe Relaxed Fast")
+MATH_FUNCTIONS = _counting("Fast Precise")
+FUNCTION_TYPE = _counting("Vertex Fragment Kernel", 1)
+PURGEABLE_STATE = _counting("KeepCurrent NonVolatile Volatile Empty", 1)
+LIBRARY_ERROR = _counting(
+    "Unsupported Internal CompileFailure CompileWarning FunctionNotFound FileNotFound", 1
+)
+COMMAND_BUFFER_ERROR = {
+    **_counting("None Internal Timeout PageFault AccessRevoked"),
+    **_counting("NotPermitted OutOfMemory InvalidResource Memoryless DeviceRemoved", 7),
+    "StackOverflow": 12,
+}
+LIBRARY_ERROR_DOMAIN = "MTLLibraryErrorDomain"
+COMMAND_BUFFER_ERROR_DOMAIN = "MTLCommandBufferErrorDomain"
+STORAGE_MODE_SHIFT = 4
+
+_GPU_FAMILY = {
+    **{f"Apple{generation}": 1000 + generation for generation in range(1, 11)},
+    **_counting("Mac1 Mac2", 2001),
+    **_counting("Common1 Common2 Common3", 3001),
+    **_counting("Metal3 Metal4", 5001),
+}
+_MAC_FEATURE_SET = {
+    **_versions("macOS_GPUFamily1", 10000, 10001, 10003, 10004),
+    **_versions("macOS_GPUFamily2", 10005),
+    **_versions("OSX_GPUFamily1", 10000, 10001),
+}
+
+# Every device answers as the first Apple silicon Macs do, whose limits it has.
+SUPPORTED_FAMILIES = {
+    value
+    for name, value in _GPU_FAMILY.items()
+    if name not in ("Apple8", "Apple9", "Apple10", "Metal4")
+}
+SUPPORTED_FEATURE_SETS = set(_MAC_FEATURE_SET.values())
+
+_STORAGE_MODE = _counting("Shared Managed Private Memoryless")
+_CPU_CACHE_MODE = _counting("DefaultCache WriteCombined")
+HAZARD_TRACKING_MODE = _counting("Default Untracked Tracked")
+
+_ENUMERATIONS = {
+    "MTLArgumentBuffersTier": _counting("1 2"),
+    "MTLBarrierScope": {"Buffers": 1, "Textures": 2},
+    "MTLCPUCacheMode": _CPU_CACHE_MODE,
+    "MTLCommandBufferError": COMMAND_BUFFER_ERROR,
+    "MTLCommandBufferErrorOption": _counting("None EncoderExecutionStatus"),
+    "MTLCommandBufferStatus": STATUS,
+    "MTLDataType": {
+        name + length: first + place
+        for name, (first, _) in SCALAR_TYPES.items()
+        for place, length in enumerate(["", "2", "3", "4"])
+    },
+    "MTLDeviceLocation": _counting("BuiltIn Slot External"),
+    "MTLDispatchType": _counting("Serial Concurrent"),
+    "MTLFeatureSet": {
+        **_MAC_FEATURE_SET,
+        "_macOS_ReadWriteTextureTier2": 10002,
+        **_versions("iOS_GPUFamily1", 0, 2, 5, 8, 12),
+        **_versions("iOS_GPUFamily2", 1, 3, 6, 9, 13),
+        **_versions("iOS_GPUFamily3", 4, 7, 10, 14),
+        **_versions("iOS_GPUFamily4", 11, 15),
+        **_versions("iOS_GPUFamily5", 16),
+        **_versions("tvOS_GPUFamily1", 30000, 30001, 30002, 30004),
+        **_versions("tvOS_GPUFamily2", 30003, 30005),
+    },
+    "MTLFunctionType": FUNCTION_TYPE,
+    "MTLGPUFamily": _GPU_FAMILY,
+    "MTLHazardTrackingMode": HAZARD_TRACKING_MODE,
+    "MTLHeapType": {"Automatic": 0},
+    "MTLLanguageVersion": {
+        f"{major}_{minor}": major << 16 | minor
+        for major, last in {1: 2, 2: 4, 3: 2, 4: 0}.items()
+        for minor in range(last + 1)
+    },
+    "MTLLibraryError": LIBRARY_ERROR,
+    "MTLLibraryOptimizationLevel": _counting("Default Size"),
+    "MTLMathFloatingPointFunctions": MATH_FUNCTIONS,
+    "MTLMathMode": MATH_MODE,
+    "MTLPipelineOption": {**_counting("None BindingInfo BufferTypeInfo"), "ArgumentInfo": 1},
+    "MTLPixelFormat": {"RGBA8Unorm": 70},
+    "MTLPurgeableState": PURGEABLE_STATE,
+    "MTLResourceCPUCacheMode": {**_CPU_CACHE_MODE, "Shift": 0},
+    "MTLResourceHazardTrackingMode": {
+        **{name: mode << 8 for name, mode in HAZARD_TRACKING_MODE.items()},
+        "Shift": 8,
+    },
+    "MTLResourceOptions": {},
+    "MTLResourceStorageMode": {
+        **{name: mode << STORAGE_MODE_SHIFT for name, mode in _STORAGE_MODE.items()},
+        "Shift": STORAGE_MODE_SHIFT,
+    },
+    "MTLResourceUsage": {"Read": 1, "Write": 2},
+    "MTLStorageMode": _STORAGE_MODE,
+}
+
+NAMES: dict[str, object] = {
+    **dict.fromkeys(_ENUMERATIONS, int),
+    **{
+        enumeration + member: value
+        for enumeration, members in _ENUMERATIONS.items()
+        for member, value in members.items()
+    },
+    "MTLResourceOptionCPUCacheModeDefault": _CPU_CACHE_MODE["DefaultCache"],
+    "MTLResourceOptionCPUCacheModeWriteCombined": _CPU_CACHE_MODE["WriteCombined"],
+    "MTLLibraryErrorDomain": LIBRARY_ERROR_DOMAIN,
+    "MTLCommandBufferErrorDomain": COMMAND_BUFFER_ERROR_DOMAIN,
+}
+"""What the module offers. An enumeration's own name converts a number, as in PyObjC."""

@@ -1,0 +1,249 @@
+"""Devices: their facts, and what they make."""
+
+import functools
+import pathlib
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ... import ArgumentError, Buffer, Device, DeviceError
+from ..._defaults import Storage
+from .. import _library_files, _runtime, objc
+from .._objects import NSObject
+from ..Foundation import NSURL, NSArray, NSError
+from ._commands import MTLCommandQueue
+from ._constants import STORAGE_MODE_SHIFT, SUPPORTED_FAMILIES, SUPPORTED_FEATURE_SETS, MTLSize
+from ._heaps import MTLHeap, MTLHeapDescriptor, MTLSizeAndAlign, size_in_heap
+from ._library import (
+    MTLCompileOptions,
+    MTLComputePipelineDescriptor,
+    MTLComputePipelineState,
+    MTLFunction,
+    MTLLibrary,
+    Pair,
+    attempt,
+)
+from ._resources import MTLBuffer, MTLEvent, MTLFence, MTLSharedEvent
+
+
+class MTLDevice(NSObject):
+    def __init__(self, native: Device) -> None:
+        self._native = native
+        self._limits = native.limits
+        self._buffers: weakref.WeakValueDictionary[int, MTLBuffer] = weakref.WeakValueDictionary()
+
+    def __repr__(self) -> str:
+        return f"<MTLDevice {self._native.id}: {self.name()}>"
+
+    def name(self) -> str:
+        return self._native.name
+
+    def registryID(self) -> int:
+        return self._native.registry_id
+
+    def isLowPower(self) -> bool:
+        return self._native.low_power
+
+    def isHeadless(self) -> bool:
+        return self._native.headless
+
+    def isRemovable(self) -> bool:
+        return self._native.removable
+
+    def hasUnifiedMemory(self) -> bool:
+        return self._native.unified_memory
+
+    def maxBufferLength(self) -> int:
+        return self._limits.max_buffer_length
+
+    recommendedMaxWorkingSetSize = maxBufferLength
+
+    def currentAllocatedSize(self) -> int:
+        buffers = (reference() for reference in self._buffers.valuerefs())
+        return sum(buffer.length() for buffer in buffers if buffer is not None)
+
+    def maxThreadsPerThreadgroup(self) -> MTLSize:
+        return MTLSize(*self._limits.max_group_size)
+
+    def maxThreadgroupMemoryLength(self) -> int:
+        return self._limits.max_threadgroup_memory
+
+    def maxTransferRate(self) -> int:
+        """Zero, as for a built-in GPU."""
+        return 0
+
+    def location(self) -> int:
+        """Built in."""
+        return 0
+
+    def argumentBuffersSupport(self) -> int:
+        """The lowest tier that Metal can name. Argument buffers are not provided."""
+        return 0
+
+    def sampleTimestamps_gpuTimestamp_(self, cpu: None, gpu: None) -> tuple[int, int]:
+        now = time.monotonic_ns()
+        return now, now
+
+    def supportsFamily_(self, family: int) -> bool:
+        return family in SUPPORTED_FAMILIES
+
+    def supportsFeatureSet_(self, feature_set: int) -> bool:
+        return feature_set in SUPPORTED_FEATURE_SETS
+
+    def supportsRaytracing(self) -> bool:
+        return False
+
+    supportsDynamicLibraries = supportsFunctionPointers = supportsRaytracing
+    supportsShaderBarycentricCoordinates = supportsRaytracing
+
+    def newCommandQueue(self) -> MTLCommandQueue:
+        return MTLCommandQueue(self)
+
+    def newCommandQueueWithMaxCommandBufferCount_(self, count: int) -> MTLCommandQueue:
+        return MTLCommandQueue(self)
+
+    def newEvent(self) -> MTLEvent:
+        return MTLEvent(self)
+
+    def newSharedEvent(self) -> MTLSharedEvent:
+        return MTLSharedEvent(self)
+
+    def newFence(self) -> MTLFence:
+        return MTLFence(self)
+
+    def newHeapWithDescriptor_(self, descriptor: MTLHeapDescriptor) -> MTLHeap:
+        return MTLHeap(self, descriptor)
+
+    def heapBufferSizeAndAlignWithLength_options_(
+        self, length: int, options: int
+    ) -> MTLSizeAndAlign:
+        return size_in_heap(length)
+
+    def newBufferWithLength_options_(self, length: int, options: int) -> MTLBuffer | None:
+        storage = _storage(options)
+        return self._buffer(
+            lambda: self._native.zeros(int(length), np.uint8, storage=storage), options
+        )
+
+    def newBufferWithBytes_length_options_(
+        self, data: object, length: int, options: int
+    ) -> MTLBuffer | None:
+        memory, storage = _runtime.pointed_at(data, length), _storage(options)
+        return self._buffer(lambda: self._native.array(memory, storage=storage), options)
+
+    def newBufferWithBytesNoCopy_length_options_deallocator_(
+        self,
+        data: object,
+        length: int,
+        options: int,
+        deallocator: Callable[[Any, int], object] | None,
+    ) -> MTLBuffer | None:
+        memory = _runtime.pointed_at(data, length)
+        if not memory.flags.writeable:
+            memory = memory.copy()
+        if deallocator is not None:
+            weakref.finalize(memory, deallocator, data, length)
+        return self._buffer(lambda: self._native.wrap(memory), options)
+
+    def newLibraryWithSource_options_error_(
+        self, source: str, options: MTLCompileOptions | None, error: object
+    ) -> Pair[MTLLibrary]:
+        keywords = (options or MTLCompileOptions())._keywords()
+        return attempt(lambda: MTLLibrary(self, self._native.compile(source, **keywords)))
+
+    def newLibraryWithSource_options_completionHandler_(
+        self,
+        source: str,
+        options: MTLCompileOptions | None,
+        handler: Callable[[MTLLibrary | None, NSError | None], object],
+    ) -> None:
+        handler(*self.newLibraryWithSource_options_error_(source, options, None))
+
+    def newLibraryWithData_error_(self, data: object, error: object) -> Pair[MTLLibrary]:
+        return attempt(lambda: self._unpack(_runtime.as_bytes(data).tobytes()))
+
+    def newLibraryWithURL_error_(self, url: NSURL | str, error: object) -> Pair[MTLLibrary]:
+        path = pathlib.Path(url.path() if isinstance(url, NSURL) else url)
+        return attempt(lambda: self._unpack(path.read_bytes()))
+
+    def newLibraryWithFile_error_(self, path: str, error: object) -> Any:
+        return _alone_unless_wanted(self.newLibraryWithURL_error_(path, None), error)
+
+    def newDefaultLibrary(self) -> None:
+        """A Python program has no application bundle, and so no default library."""
+
+    def newComputePipelineStateWithFunction_error_(
+        self, function: MTLFunction, error: object
+    ) -> Pair[MTLComputePipelineState]:
+        descriptor = MTLComputePipelineDescriptor()
+        descriptor.setComputeFunction_(function)
+        return attempt(lambda: MTLComputePipelineState(descriptor))
+
+    def newComputePipelineStateWithFunction_completionHandler_(
+        self,
+        function: MTLFunction,
+        handler: Callable[[MTLComputePipelineState | None, NSError | None], object],
+    ) -> None:
+        handler(*self.newComputePipelineStateWithFunction_error_(function, None))
+
+    def newComputePipelineStateWithFunction_options_reflection_error_(
+        self, function: MTLFunction, options: int, reflection: None, error: object
+    ) -> Pair[MTLComputePipelineState]:
+        return self.newComputePipelineStateWithFunction_error_(function, error)
+
+    def newComputePipelineStateWithDescriptor_options_reflection_error_(
+        self,
+        descriptor: MTLComputePipelineDescriptor,
+        options: int,
+        reflection: None,
+        error: object,
+    ) -> Pair[MTLComputePipelineState]:
+        return attempt(lambda: MTLComputePipelineState(descriptor))
+
+    def newComputePipelineStateWithDescriptor_error_(
+        self, descriptor: MTLComputePipelineDescriptor, error: object
+    ) -> Any:
+        return _alone_unless_wanted(attempt(lambda: MTLComputePipelineState(descriptor)), error)
+
+    def _unpack(self, contents: bytes) -> MTLLibrary:
+        return MTLLibrary(self, _library_files.unpack(self._native, contents))
+
+    def _buffer(self, allocate: Callable[[], Buffer], options: int) -> MTLBuffer | None:
+        try:
+            buffer = MTLBuffer(self, allocate(), options)
+        except DeviceError as error:
+            _runtime.warn(str(error))
+            return None
+        self._buffers[id(buffer)] = buffer
+        return buffer
+
+
+def _storage(options: int) -> Storage:
+    mode = options >> STORAGE_MODE_SHIFT & 0xF
+    if mode >= len(_runtime.STORAGES):
+        raise ArgumentError(f"the options {options:#x} name no storage mode that a buffer can have")
+    return _runtime.STORAGES[mode]
+
+
+def _alone_unless_wanted(pair: Pair[object], error: object) -> object:
+    """For the two selectors that older programs call with `objc.NULL` and expect no pair from."""
+    if error is not objc.NULL:
+        return pair
+    result, problem = pair
+    if problem is not None:
+        _runtime.warn(problem.localizedDescription())
+    return result
+
+
+_device = functools.cache(MTLDevice)
+
+
+def MTLCreateSystemDefaultDevice() -> MTLDevice:
+    return _device(_runtime.default_device())
+
+
+def MTLCopyAllDevices() -> NSArray[MTLDevice]:
+    return NSArray(map(_device, _runtime.all_devices()))

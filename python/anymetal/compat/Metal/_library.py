@@ -1,0 +1,224 @@
+"""From source to pipeline: options, libraries, function constants, functions."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from ... import CompileError, Error, Kernel, Library
+from ..._arrays import bfloat16
+from ..._defaults import CompileOptions
+from .. import _runtime
+from .._objects import NO_LABEL, Copyable, NSObject, accessors
+from ..Foundation import NSArray, NSError
+from ._constants import (
+    FUNCTION_TYPE,
+    LIBRARY_ERROR,
+    LIBRARY_ERROR_DOMAIN,
+    MATH_FUNCTIONS,
+    MATH_MODE,
+    SCALAR_TYPES,
+)
+from ._resources import DeviceObject, expect
+
+if TYPE_CHECKING:
+    from ._device import MTLDevice
+
+_Result = TypeVar("_Result")
+Pair = tuple[_Result, None] | tuple[None, NSError]
+"""What a selector with an `error:` argument returns."""
+
+_NO_MACROS: Mapping[str, Any] | None = None
+
+
+def attempt(make: Callable[[], _Result]) -> Pair[_Result]:
+    try:
+        return make(), None
+    except CompileError as error:
+        return failure("CompileFailure", error)
+    except OSError as error:
+        return failure("FileNotFound", error)
+    except Error as error:
+        return failure("Unsupported", error)
+
+
+def failure(kind: str, reason: object) -> tuple[None, NSError]:
+    return None, NSError(LIBRARY_ERROR_DOMAIN, LIBRARY_ERROR[kind], str(reason))
+
+
+class AlsoAPair:
+    """Acts as `(self, None)` too, for the selectors that only some programs expect a pair from."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self, None))
+
+    def __getitem__(self, index: int) -> Any:
+        return (self, None)[index]
+
+
+class MTLCompileOptions(Copyable):
+    preprocessorMacros, setPreprocessorMacros_ = accessors(_NO_MACROS)
+    mathMode, setMathMode_ = accessors(MATH_MODE["Fast"])
+    mathFloatingPointFunctions, setMathFloatingPointFunctions_ = accessors(MATH_FUNCTIONS["Fast"])
+    # These two change nothing that a compute kernel can observe.
+    optimizationLevel, setOptimizationLevel_ = accessors(0)
+    preserveInvariance, setPreserveInvariance_ = accessors(False)
+
+    _language_version: tuple[int, int] | None = None
+
+    def languageVersion(self) -> int:
+        major, minor = self._language_version or (3, 2)
+        return major << 16 | minor
+
+    def setLanguageVersion_(self, version: int) -> None:
+        self._language_version = divmod(version, 1 << 16)
+
+    def fastMathEnabled(self) -> bool:
+        return self.mathMode() == MATH_MODE["Fast"]
+
+    def setFastMathEnabled_(self, enabled: bool) -> None:
+        self.setMathMode_(MATH_MODE["Fast" if enabled else "Safe"])
+        self.setMathFloatingPointFunctions_(MATH_FUNCTIONS["Fast" if enabled else "Precise"])
+
+    def _keywords(self) -> CompileOptions:
+        keywords = CompileOptions(
+            defines=self.preprocessorMacros(), language_version=self._language_version
+        )
+        wants_precision = self.mathFloatingPointFunctions() == MATH_FUNCTIONS["Precise"]
+        if wants_precision or self.mathMode() == MATH_MODE["Safe"]:
+            keywords["math"] = "safe"
+        elif self.mathMode() == MATH_MODE["Relaxed"]:
+            keywords["math"] = "relaxed"
+        return keywords
+
+
+class MTLFunctionConstantValues(NSObject):
+    def __init__(self) -> None:
+        self._values: dict[int | str, object] = {}
+
+    def setConstantValue_type_atIndex_(self, value: object, type: int, index: int) -> None:
+        self._values[index] = _decode(value, type, 1)[0]
+
+    def setConstantValue_type_withName_(self, value: object, type: int, name: str) -> None:
+        self._values[name] = _decode(value, type, 1)[0]
+
+    def setConstantValues_type_withRange_(
+        self, values: object, type: int, range: Sequence[int]
+    ) -> None:
+        first, count = range
+        self._values.update(enumerate(_decode(values, type, count), first))
+
+    def reset(self) -> None:
+        self._values.clear()
+
+    def _used_by(self, kernel: Kernel) -> dict[int, object]:
+        indices = {key: used.index for used in kernel.constants for key in (used.index, used.name)}
+        return {indices[key]: value for key, value in self._values.items() if key in indices}
+
+
+def _decode(data: object, data_type: int, count: int) -> list[Any]:
+    """The numbers, or vectors, in an array of an `MTLDataType`."""
+    for first, name in SCALAR_TYPES.values():
+        if (length := data_type - first + 1) in (1, 2, 3, 4):
+            dtype = bfloat16() if name == "bfloat16" else np.dtype(name)
+            stride = 4 if length == 3 else length
+            size = max(0, (count - 1) * stride + length) * dtype.itemsize
+            numbers = _runtime.pointed_at(data, size).view(dtype).tolist()
+            if length == 1:
+                return list(numbers)
+            return [numbers[start : start + length] for start in range(0, len(numbers), stride)]
+    raise ValueError(f"{data_type} is not the MTLDataType of a scalar or a vector")
+
+
+_NO_VALUES: MTLFunctionConstantValues | None = None
+
+
+class MTLFunctionDescriptor(Copyable):
+    name, setName_ = accessors("")
+    constantValues, setConstantValues_ = accessors(_NO_VALUES)
+
+    @classmethod
+    def functionDescriptor(cls) -> "MTLFunctionDescriptor":
+        return cls()
+
+
+class MTLFunction(DeviceObject):
+    def __init__(self, device: "MTLDevice", kernel: Kernel) -> None:
+        super().__init__(device)
+        self._kernel = kernel
+
+    def name(self) -> str:
+        return self._kernel.name
+
+    def functionType(self) -> int:
+        return FUNCTION_TYPE["Kernel"]
+
+
+class MTLLibrary(AlsoAPair, DeviceObject):
+    def __init__(self, device: "MTLDevice", native: Library) -> None:
+        super().__init__(device)
+        self._native = native
+
+    def functionNames(self) -> NSArray[str]:
+        return NSArray(self._native.names)
+
+    def newFunctionWithName_(self, name: str) -> MTLFunction | None:
+        return MTLFunction(self._device, self._native[name]) if name in self._native else None
+
+    def newFunctionWithName_constantValues_error_(
+        self, name: str, values: MTLFunctionConstantValues, error: object
+    ) -> Pair[MTLFunction]:
+        if name not in self._native:
+            return failure("FunctionNotFound", f"the library has no kernel `{name}`")
+
+        def specialise() -> MTLFunction:
+            constants = expect(values, MTLFunctionConstantValues)._used_by(self._native[name])
+            return MTLFunction(self._device, self._native.kernel(name, constants))
+
+        return attempt(specialise)
+
+    def newFunctionWithName_constantValues_completionHandler_(
+        self,
+        name: str,
+        values: MTLFunctionConstantValues,
+        handler: Callable[[MTLFunction | None, NSError | None], object],
+    ) -> None:
+        handler(*self.newFunctionWithName_constantValues_error_(name, values, None))
+
+    def newFunctionWithDescriptor_error_(
+        self, descriptor: MTLFunctionDescriptor, error: object
+    ) -> Pair[MTLFunction]:
+        values = descriptor.constantValues() or MTLFunctionConstantValues()
+        return self.newFunctionWithName_constantValues_error_(descriptor.name(), values, error)
+
+
+_NO_FUNCTION: MTLFunction | None = None
+
+
+class MTLComputePipelineDescriptor(Copyable):
+    label, setLabel_ = accessors(NO_LABEL)
+    computeFunction, setComputeFunction_ = accessors(_NO_FUNCTION)
+    maxTotalThreadsPerThreadgroup, setMaxTotalThreadsPerThreadgroup_ = accessors(0)
+    (
+        threadGroupSizeIsMultipleOfThreadExecutionWidth,
+        setThreadGroupSizeIsMultipleOfThreadExecutionWidth_,
+    ) = accessors(False)
+
+
+class MTLComputePipelineState(AlsoAPair, DeviceObject):
+    def __init__(self, descriptor: MTLComputePipelineDescriptor) -> None:
+        function = expect(descriptor.computeFunction(), MTLFunction)
+        super().__init__(function.device())
+        self.setLabel_(descriptor.label())
+        self._pipeline = _runtime.Pipeline(function._kernel)
+        limit = self._pipeline.max_threads
+        self._max_threads = min(limit, descriptor.maxTotalThreadsPerThreadgroup() or limit)
+
+    def maxTotalThreadsPerThreadgroup(self) -> int:
+        return self._max_threads
+
+    def threadExecutionWidth(self) -> int:
+        return self._pipeline.execution_width
+
+    def staticThreadgroupMemoryLength(self) -> int:
+        return self._pipeline.kernel.static_threadgroup_memory

@@ -1,0 +1,101 @@
+"""Buffers, events and fences."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from numpy.typing import NDArray
+
+from ... import Buffer
+from .. import _runtime, objc
+from .._objects import NO_LABEL, NSObject, accessors
+from ._constants import HAZARD_TRACKING_MODE, PURGEABLE_STATE
+
+if TYPE_CHECKING:
+    from ._device import MTLDevice
+
+_Object = TypeVar("_Object")
+
+
+def expect(value: object, kind: type[_Object]) -> _Object:
+    """Refuses a nil, or a pair of result and error, where Metal would crash on it."""
+    if not isinstance(value, kind):
+        raise TypeError(f"expected an {kind.__name__}, not {value!r}")
+    return value
+
+
+class DeviceObject(NSObject):
+    """Something that a device made."""
+
+    label, setLabel_ = accessors(NO_LABEL)
+
+    def __init__(self, device: "MTLDevice") -> None:
+        self._device = device
+
+    def device(self) -> "MTLDevice":
+        return self._device
+
+
+class MTLBuffer(DeviceObject):
+    def __init__(self, device: "MTLDevice", native: Buffer, options: int) -> None:
+        super().__init__(device)
+        self._native = native
+        self._options = options
+        self._lasting_view: NDArray[Any] | None = None
+
+    def length(self) -> int:
+        return self._native.nbytes
+
+    allocatedSize = length
+
+    def resourceOptions(self) -> int:
+        return self._options
+
+    def storageMode(self) -> int:
+        return _runtime.STORAGES.index(self._native.storage)
+
+    def cpuCacheMode(self) -> int:
+        return self._options & 0xF
+
+    def hazardTrackingMode(self) -> int:
+        return HAZARD_TRACKING_MODE["Tracked"]
+
+    def contents(self) -> Any:
+        """An `objc.varlist`, or `objc.NULL` for private storage."""
+        if self._native.storage == "private":
+            return objc.NULL
+        view = self._lasting_view
+        return objc.varlist((_runtime.view(self._native) if view is None else view).data)
+
+    def didModifyRange_(self, range: Sequence[int]) -> None:
+        """Managed storage needs no synchronising, so this only checks the range."""
+        _runtime.part(self._native, *range)
+
+    def setPurgeableState_(self, state: int) -> int:
+        """Nothing is ever purged, which Metal allows."""
+        return PURGEABLE_STATE["NonVolatile"]
+
+    def _keep_a_view(self) -> None:
+        """Lets `contents` return without waiting, for work that may be waiting for the host."""
+        if self._lasting_view is None and self._native.storage != "private":
+            self._lasting_view = _runtime.view(self._native)
+
+
+class MTLEvent(DeviceObject):
+    def __init__(self, device: "MTLDevice") -> None:
+        super().__init__(device)
+        self._native = device._native.event()
+
+
+class MTLSharedEvent(MTLEvent):
+    def signaledValue(self) -> int:
+        return self._native.value
+
+    def setSignaledValue_(self, value: int) -> None:
+        self._native.signal(value)
+
+    def waitUntilSignaledValue_timeoutMS_(self, value: int, milliseconds: int) -> bool:
+        return self._native.wait(value, milliseconds / 1000)
+
+
+class MTLFence(DeviceObject):
+    """A queue's commands never overlap here, so a fence has nothing to hold back."""

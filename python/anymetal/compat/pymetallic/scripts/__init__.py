@@ -1,0 +1,1 @@
+"""The commands `metallic-demo` and `metallic-smoke`."""

@@ -1,0 +1,90 @@
+"""`anymetal run` and `anymetal.compat.install`."""
+
+import textwrap
+
+import pytest
+
+from tests.api.helpers import python
+
+NAMES = "Metal, objc, Foundation, metalgpu, pymetallic, pymetal, metalcompute"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(script, *words, **environment):
+        (tmp_path / "é folder").mkdir(exist_ok=True)
+        (tmp_path / "é folder" / "beside.py").write_text("VALUE = 7")
+        (tmp_path / "é folder" / "main.py").write_text(textwrap.dedent(script), "utf-8-sig")
+        words = words or ["é folder/main.py"]
+        return python("-m", "anymetal", "run", *words, cwd=tmp_path, **environment)
+
+    return run
+
+
+@pytest.mark.not_on("interpreter")  # It has no id to be opened by.
+def test_a_script_gets_the_device_its_arguments_and_its_folder(run, device):
+    script = f"""
+        import sys, beside, {NAMES}
+        print(__name__, beside.VALUE, sys.argv[1:], Metal.MTLCreateSystemDefaultDevice())
+        sys.exit(3)
+    """
+    result = run(script, "--device", device.id, "é folder/main.py", "--device", "-m", "--", "a b")
+    assert (result.returncode, result.stderr) == (3, "")
+    assert result.stdout.startswith(
+        f"__main__ 7 ['--device', '-m', '--', 'a b'] <MTLDevice {device.id}"
+    )
+
+
+def test_a_traceback_shows_only_the_script(run):
+    result = run("open('absent')")
+    assert result.returncode == 1 and result.stderr.count('  File "') == 1
+    assert "main.py" in result.stderr and "FileNotFoundError" in result.stderr
+
+
+def test_mistakes_in_the_command(run):
+    assert "absent.py" in run("", "absent.py").stderr
+    assert "No module named absent" in run("", "-m", "absent").stderr
+    assert run("", "--").returncode == 2
+    result = run("print(1)", "--device", "cuda:99", "é folder/main.py")
+    assert (result.returncode, result.stdout) == (1, "") and "cuda:99" in result.stderr
+
+
+def test_modules(run):
+    assert "nothing to build" in run("", "-m", "metalgpu", "build").stdout
+    assert "succeeded" in run("", "-m", "pymetallic.scripts.demo", "--quick_test").stdout
+
+
+def test_child_processes_are_served(run):
+    result = run("""
+        import multiprocessing, subprocess, sys
+        from metalgpu.buffer import Buffer
+
+        def name():
+            return Buffer.__module__
+
+        if __name__ == "__main__":
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                print(pool.apply(name), flush=True)
+            subprocess.run([sys.executable, "-c", "from pymetallic.metallic import Kernel"])
+    """)
+    assert (result.stdout, result.stderr) == ("anymetal.compat.metalgpu.buffer\n", "")
+
+
+def test_the_real_packages_are_shadowed_only_on_request(tmp_path):
+    (tmp_path / "metalgpu.py").write_text("")
+    script = """
+import sys, anymetal.compat, anymetal.compat.metalgpu, metalgpu
+assert not hasattr(metalgpu, "Interface")
+try:
+    anymetal.compat.install()
+except anymetal.Error as error:
+    print(error)
+del sys.modules["metalgpu"]
+anymetal.compat.install()
+anymetal.compat.install()
+import metalgpu.buffer
+from Metal import *
+assert metalgpu is anymetal.compat.metalgpu and MTLSize(1, 2, 3).depth == NSMakeRange(0, 3).length
+"""
+    result = python("-c", script, cwd=tmp_path)
+    assert result.stderr == "" and "another `metalgpu` is already imported" in result.stdout
