@@ -1,0 +1,43 @@
+"""metalgpu's README and its table of types. Its example scripts are not on PyPI."""
+
+import ctypes
+import runpy
+
+import numpy as np
+import pytest
+
+from anymetal.compat.metalgpu import utils
+
+from .. import download
+from .support import MARKS, code_block
+
+pytestmark = MARKS
+
+
+@pytest.fixture(scope="module")
+def package():
+    return download.sdist("metalgpu", "1.0.5")
+
+
+def test_the_readmes_example(run, package, tmp_path):
+    example = code_block(package / "README.md", "import metalgpu")
+    assert "assert(" in example
+    (tmp_path / "main.py").write_text(example, encoding="utf-8")
+    assert "nothing to build" in run("-m", "metalgpu", "build")
+    assert run("main.py") == ""  # A shader that cannot be loaded is only printed.
+
+
+def test_each_name_means_the_same_type(package):
+    theirs = runpy.run_path(str(package / "src" / "metalgpu" / "utils.py"))
+    names = [name for row in theirs["tables"] for name in row]
+    assert len(names) > 30
+    for name in names:
+        assert utils.anyToMetal(name) == theirs["anyToMetal"](name)
+        assert utils.anyToNumpy(name) == theirs["anyToNumpy"](name)
+        assert ctypes.sizeof(utils.anyToCtypes(name)) == ctypes.sizeof(theirs["anyToCtypes"](name))
+
+
+@pytest.mark.parametrize("code", "?bhHiIlLefd")
+def test_an_array_is_stored_as_the_same_type(package, code):
+    theirs = runpy.run_path(str(package / "src" / "metalgpu" / "utils.py"))
+    assert utils.anyToNumpy(np.dtype(code)) == theirs["anyToNumpy"](np.dtype(code))
