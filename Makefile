@@ -9,7 +9,7 @@ BIN := $(abspath $(VENV))/bin
 FIND_ZIG := "$(BIN)/python" -c 'import ziglang; print(ziglang.__path__[0] + "/zig")' 2>/dev/null
 WITH_COMPILER := if zig=$$($(FIND_ZIG)); then export ANYMETAL_CLANG="$${ANYMETAL_CLANG:-$$zig}"; fi;
 
-.PHONY: demo build test test-install bench lint
+.PHONY: demo build c test test-install bench lint
 
 demo: build
 	"$(BIN)/anymetal" demo
@@ -17,8 +17,12 @@ demo: build
 build: $(VENV)/ready
 	PIP_QUIET=1 VIRTUAL_ENV="$(abspath $(VENV))" "$(BIN)/maturin" develop --release
 
+# The C library, which the Racket package uses too. It needs no Python.
+c:
+	cargo build --release --package anymetal-c
+
 # ARGS go to pytest: make test ARGS="--devices cpu -k atomic"
-test: build
+test: build c
 	$(WITH_COMPILER) cargo test --workspace
 	"$(BIN)/pytest" --numprocesses auto $(ARGS)
 

@@ -25,6 +25,12 @@ jobs:
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
           rustup default 1.95
+      - name: Install Racket and valgrind
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes --no-install-recommends racket valgrind
+          echo ANYMETAL_REQUIRE_TOOLS=1 >> "$GITHUB_ENV"
       - run: make test
       - run: make lint
       - run: make test-install

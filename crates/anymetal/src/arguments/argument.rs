@@ -37,7 +37,12 @@ impl Argument<'_> {
 
     /// A copy of the bytes of `value`, with no conversion: a struct in Metal's layout, for instance.
     pub fn bytes_of(value: &impl bytemuck::NoUninit) -> Self {
-        Self(Kind::Bytes(bytemuck::bytes_of(value).to_vec()))
+        Self::bytes(bytemuck::bytes_of(value))
+    }
+
+    /// A copy of `bytes`, with no conversion.
+    pub fn bytes(bytes: &[u8]) -> Self {
+        Self(Kind::Bytes(bytes.to_vec()))
     }
 
     /// Something that a binding could not convert. The launch reports `problem` with the parameter's name.

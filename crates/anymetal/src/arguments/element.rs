@@ -151,7 +151,7 @@ impl ElementType {
             (_, Some(wanted)) => {
                 let wanted = Self::Scalar(wanted);
                 Err(format!(
-                    "it takes {wanted}, but the array holds {self}; convert it, as with astype(\"{wanted}\")"
+                    "it takes {wanted}, but the array holds {self}; convert it (in Python, with astype(\"{wanted}\"))"
                 ))
             }
             (Self::Scalar(Scalar::UChar | Scalar::Char), None) => Ok(()),

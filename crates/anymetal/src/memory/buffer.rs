@@ -149,19 +149,32 @@ impl<T: Element> Buffer<T> {
 
     /// A copy of its contents.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let _hold = self.region.hold(Intent::Read)?;
         let out_of_memory = |()| anymetal_hal::Error::out_of_memory(self.region.length);
         let mut data = bytemuck::allocation::try_zeroed_vec(self.len()).map_err(out_of_memory)?;
+        self.copy_to(&mut data)?;
+        Ok(data)
+    }
+
+    /// Copies its contents to `data`, which is as long.
+    pub fn copy_to(&self, data: &mut [T]) -> Result<()> {
+        if data.len() != self.len() {
+            refuse!(
+                "cannot copy a buffer of {} elements into {}",
+                self.len(),
+                data.len()
+            );
+        }
+        let _hold = self.region.hold(Intent::Read)?;
         if !self.is_empty() {
             // SAFETY: the region is in bounds, and the hold keeps writers away.
             unsafe {
                 self.region
                     .allocation
                     .backend
-                    .read(self.region.offset, bytemuck::cast_slice_mut(&mut data))?
+                    .read(self.region.offset, bytemuck::cast_slice_mut(data))?
             };
         }
-        Ok(data)
+        Ok(())
     }
 
     /// Replaces its contents with `data`, which is as long.

@@ -41,6 +41,7 @@ fn a_guard_on_this_thread_refuses_what_conflicts_with_it() {
         assert_refused(x.clone().read(), "guard");
         drop(writing);
         assert_eq!(y.to_vec()?, [5.0]);
+        assert_refused(y.copy_to(&mut [0.0; 2]), "1 elements into 2");
         Ok(())
     });
 }

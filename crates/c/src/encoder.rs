@@ -1,0 +1,152 @@
+//! The encoders of dispatches and of copies.
+
+use std::ffi::c_void;
+
+use anymetal::{BlitEncoder, ComputeEncoder};
+
+use crate::buffer::{am_buffer, bytes};
+use crate::commands::{self, am_commands};
+use crate::convert::{items, required};
+use crate::error::{Result, am_status, call, create, release};
+use crate::grid::am_grid;
+use crate::kernel::am_kernel;
+
+/// Encodes dispatches, for one thread at a time. The kernel and the bindings persist from one
+/// dispatch to the next. As in Metal, element types are not compared.
+pub struct am_compute(ComputeEncoder);
+
+/// Encodes copies and fills, for one thread at a time.
+pub struct am_blit(BlitEncoder);
+
+/// Opens an encoder for dispatches. A command buffer has one encoder open at a time.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_compute_begin(
+    commands: Option<&am_commands>,
+    encoder: Option<&mut *mut am_compute>,
+) -> am_status {
+    create(encoder, || {
+        Ok(am_compute(commands::inner(commands)?.compute()?))
+    })
+}
+
+/// Chooses the kernel.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_compute_set_kernel(
+    encoder: Option<&mut am_compute>,
+    kernel: Option<&am_kernel>,
+) -> am_status {
+    call(|| Ok(compute(encoder)?.set_kernel(&required(kernel, "kernel")?.inner)?))
+}
+
+/// Binds `buffer`, from `offset` bytes on, to `[[buffer(index)]]`.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_compute_set_buffer(
+    encoder: Option<&mut am_compute>,
+    index: u32,
+    buffer: Option<&am_buffer>,
+    offset: usize,
+) -> am_status {
+    call(|| Ok(compute(encoder)?.set_buffer(index, bytes(buffer, "buffer")?, offset)?))
+}
+
+/// Binds a copy of `size` bytes to `[[buffer(index)]]`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn am_compute_set_bytes(
+    encoder: Option<&mut am_compute>,
+    index: u32,
+    data: *const c_void,
+    size: usize,
+) -> am_status {
+    call(|| {
+        // SAFETY: the caller passes `size` bytes.
+        let data = unsafe { items(data.cast::<u8>(), size, "data")? };
+        Ok(compute(encoder)?.set_bytes(index, data)?)
+    })
+}
+
+/// Gives `[[threadgroup(index)]]` this many bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_compute_set_threadgroup_memory(
+    encoder: Option<&mut am_compute>,
+    index: u32,
+    size: usize,
+) -> am_status {
+    call(|| Ok(compute(encoder)?.set_threadgroup_memory(index, size)?))
+}
+
+/// Runs the kernel over `grid`.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_compute_dispatch(
+    encoder: Option<&mut am_compute>,
+    grid: am_grid,
+) -> am_status {
+    call(|| Ok(compute(encoder)?.dispatch(grid.resolve()?)?))
+}
+
+/// Runs as many threadgroups, of `width` by `height` by `depth` threads, as the three uint32_t at
+/// `offset` bytes into `counts` say when the dispatch starts.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_compute_dispatch_indirect(
+    encoder: Option<&mut am_compute>,
+    counts: Option<&am_buffer>,
+    offset: usize,
+    width: usize,
+    height: usize,
+    depth: usize,
+) -> am_status {
+    call(|| {
+        let (encoder, counts) = (compute(encoder)?, bytes(counts, "counts")?);
+        Ok(encoder.dispatch_indirect(counts, offset, [width, height, depth])?)
+    })
+}
+
+/// Ends and releases an encoder.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_compute_end(encoder: Option<Box<am_compute>>) {
+    release(encoder);
+}
+
+/// Opens an encoder for copies and fills. Use views for parts of buffers.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_blit_begin(
+    commands: Option<&am_commands>,
+    encoder: Option<&mut *mut am_blit>,
+) -> am_status {
+    create(encoder, || Ok(am_blit(commands::inner(commands)?.blit()?)))
+}
+
+/// Copies `source` to `destination`, which has the same size and does not overlap it.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_blit_copy(
+    encoder: Option<&mut am_blit>,
+    source: Option<&am_buffer>,
+    destination: Option<&am_buffer>,
+) -> am_status {
+    call(|| {
+        let am_blit(encoder) = required(encoder, "encoder")?;
+        Ok(encoder.copy(bytes(source, "source")?, bytes(destination, "destination")?)?)
+    })
+}
+
+/// Sets every byte of `buffer` to `value`.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_blit_fill(
+    encoder: Option<&mut am_blit>,
+    buffer: Option<&am_buffer>,
+    value: u8,
+) -> am_status {
+    call(|| {
+        let am_blit(encoder) = required(encoder, "encoder")?;
+        Ok(encoder.fill(bytes(buffer, "buffer")?, value)?)
+    })
+}
+
+/// Ends and releases an encoder.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_blit_end(encoder: Option<Box<am_blit>>) {
+    release(encoder);
+}
+
+fn compute(encoder: Option<&mut am_compute>) -> Result<&mut ComputeEncoder> {
+    Ok(&mut required(encoder, "encoder")?.0)
+}

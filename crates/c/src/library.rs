@@ -1,0 +1,84 @@
+//! Compiling source.
+
+use std::ffi::c_char;
+
+use anymetal::{CompileOptions, Device, Library};
+
+use crate::arena::Lent;
+use crate::convert::{self, required, text};
+use crate::device::am_device;
+use crate::error::{Result, am_status, create, give, release};
+use crate::options::am_options;
+
+/// The kernels of one piece of source.
+pub struct am_library {
+    pub(crate) inner: Library,
+    info: Lent<am_library_info>,
+}
+
+/// What a library holds.
+#[repr(C)]
+pub struct am_library_info {
+    kernel_count: usize,
+    kernel_names: *const *const c_char,
+}
+
+/// Compiles Metal source. `options` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn am_library_compile(
+    device: Option<&am_device>,
+    source: *const c_char,
+    options: Option<&am_options>,
+    library: Option<&mut *mut am_library>,
+) -> am_status {
+    build(device, options, library, |device, options| {
+        // SAFETY: the caller passes a C string.
+        Ok(device.compile_with(unsafe { text(source, "source")? }, options)?)
+    })
+}
+
+/// Compiles a .metal file, or opens a .metallib file. `options` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn am_library_load(
+    device: Option<&am_device>,
+    path: *const c_char,
+    options: Option<&am_options>,
+    library: Option<&mut *mut am_library>,
+) -> am_status {
+    build(device, options, library, |device, options| {
+        // SAFETY: the caller passes a C string.
+        Ok(device.load_with(unsafe { convert::path(path, "path")? }, options)?)
+    })
+}
+
+/// Describes a library, for as long as this handle lives.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_library_get_info(
+    library: Option<&am_library>,
+    info: Option<&mut *const am_library_info>,
+) -> am_status {
+    give(info, || Ok(required(library, "library")?.info.pointer))
+}
+
+/// Releases a library.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_library_release(library: Option<Box<am_library>>) {
+    release(library);
+}
+
+fn build(
+    device: Option<&am_device>,
+    options: Option<&am_options>,
+    library: Option<&mut *mut am_library>,
+    compile: impl FnOnce(&Device, &CompileOptions) -> Result<Library>,
+) -> am_status {
+    create(library, || {
+        let options = options.map(|options| options.0.clone()).unwrap_or_default();
+        let inner = compile(&required(device, "device")?.inner, &options)?;
+        let info = Lent::new(|arena| am_library_info {
+            kernel_count: inner.names().len(),
+            kernel_names: arena.list(inner.names(), |arena, name| arena.text(name)),
+        });
+        Ok(am_library { inner, info })
+    })
+}

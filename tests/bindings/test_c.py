@@ -1,0 +1,134 @@
+"""Compiles and runs the C tests in `c/`, the C example and the manual's C."""
+
+import re
+
+import pytest
+
+from .helpers import HERE, ROOT, attempt, code_blocks, need, run
+
+pytestmark = pytest.mark.not_on("interpreter")  # It has no id to be opened by.
+
+INCLUDE = ROOT / "crates" / "c" / "include"
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+SOURCES = sorted(HERE.glob("c/*.c"))
+NAMES = [name for path in SOURCES for name in re.findall(r"^TEST\((\w+)\)", path.read_text(), re.M)]
+
+HEAVY = {
+    "memory_is_flat_over_a_million_launches",
+    "memory_is_flat_over_rounds_of_allocating_and_failing",
+    "data_lies_past_four_gibibytes",
+}
+# Apple's Metal does not check these.
+GUARDED = {
+    "a_stray_write_is_reported_or_ignored",
+    "a_submissions_error_reaches_its_callback_or_the_next_read",
+    "a_trap_is_an_error_and_the_next_launch_works",
+    "memory_is_flat_over_rounds_of_allocating_and_failing",
+    "sizes_do_not_wrap",
+    "threadgroup_memory_is_an_argument",
+}
+# No GPU can stop a kernel.
+CPU_ONLY = {"an_endless_kernel_is_stopped_and_the_next_launch_works"}
+SPECIAL = HEAVY | GUARDED | CPU_ONLY
+
+
+def test_the_lists_name_tests():
+    assert set(NAMES) >= SPECIAL
+
+
+@pytest.fixture(scope="session")
+def build(c_library, tmp_path_factory):
+    need("cc", "gcc")
+
+    def build(*sources):
+        program, folder = tmp_path_factory.mktemp("c") / "program", c_library.parent
+        link = [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lanymetal_c", "-pthread"]
+        run("cc", "-std=c11", "-g", *WARNINGS, f"-I{INCLUDE}", *sources, *link, "-o", program)
+        return program
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def suite(build):
+    return build(*SOURCES), HERE / "kernels.metal"
+
+
+@pytest.fixture(scope="session")
+def example(build):
+    return build(ROOT / "examples" / "dot_product.c")
+
+
+EXAMPLE_OUTPUT = "a is read\nb is read\ntotal is written\ntotal = 500504\n"
+
+
+def run_cases(suite, device, *names):
+    output = run(*suite, *names, ANYMETAL_DEVICE=device.id, KERNELS_FOLDER=HERE)
+    assert output.split() == list(names)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in SPECIAL])
+def test_case(suite, device, name):
+    run_cases(suite, device, name)
+
+
+@pytest.mark.not_on("metal")
+@pytest.mark.parametrize("name", sorted(GUARDED - HEAVY))
+def test_guarded_case(suite, device, name):
+    run_cases(suite, device, name)
+
+
+@pytest.mark.only_on("cpu")
+@pytest.mark.parametrize("name", sorted(CPU_ONLY))
+def test_cpu_case(suite, device, name):
+    run_cases(suite, device, name)
+
+
+@pytest.mark.heavy
+@pytest.mark.not_on("metal")
+@pytest.mark.parametrize("name", sorted(HEAVY))
+def test_heavy_case(suite, device, name):
+    run_cases(suite, device, name)
+
+
+@pytest.mark.only_on("cpu")
+def test_the_cases_are_clean_under_valgrind(suite, device):
+    need("valgrind", "valgrind")
+    valgrind = [
+        "valgrind",
+        "--quiet",
+        "--error-exitcode=9",
+        "--fair-sched=yes",
+        "--leak-check=full",
+        # The library's threads last as long as the process, and their stacks count as "possible".
+        "--show-leak-kinds=definite,indirect",
+        "--errors-for-leak-kinds=definite,indirect",
+    ]
+    run_cases([*valgrind, *suite], device, *(name for name in NAMES if name not in HEAVY))
+
+
+def test_the_example(example, device):
+    assert run(example, ANYMETAL_DEVICE=device.id) == EXAMPLE_OUTPUT
+
+
+def test_the_manual(build, device, tmp_path):
+    (tmp_path / "manual.c").write_text(code_blocks("docs/c.md", "c")[0])
+    assert run(build(tmp_path / "manual.c"), ANYMETAL_DEVICE=device.id) == "2.5 5 7.5\n"
+
+
+def test_the_header_is_also_cpp():
+    need("c++", "g++")
+    run("c++", "-std=c++11", *WARNINGS, "-fsyntax-only", "-x", "c++", INCLUDE / "anymetal.h")
+
+
+@pytest.mark.only_on("cpu")
+def test_with_no_python_the_compiler_is_on_the_path_or_asked_for(example, device, tmp_path):
+    import ziglang
+
+    bare = {"PATH": tmp_path, "ANYMETAL_CLANG": None, "ANYMETAL_DEVICE": device.id}
+    result = attempt(example, **bare)
+    assert result.returncode == 1
+    assert all(part in result.stderr for part in ("clang 22", "apt install", "ANYMETAL_CLANG"))
+
+    (tmp_path / "zig").symlink_to(f"{ziglang.__path__[0]}/zig")
+    assert run(example, **bare) == EXAMPLE_OUTPUT
