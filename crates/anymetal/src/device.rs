@@ -129,6 +129,13 @@ impl Device {
     }
 
     fn compile_source(&self, source: Source, options: &CompileOptions) -> Result<Library> {
+        if source.text.len() > Source::MOST_BYTES {
+            let (name, limit) = (&source.name, Source::MOST_BYTES >> 20);
+            return Err(hal::Error::over_limit(format!(
+                "{name} is longer than the limit of {limit} MiB"
+            ))
+            .into());
+        }
         if source.text.contains('\0') {
             refuse!(
                 "{} holds zero bytes, so it is not UTF-8 text; is it UTF-16, or compiled?",

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 pub use anymetal_hal::fork::generation as fork_generation;
 pub use anymetal_hal::portable::set_ziglang;
+use anymetal_hal::portable::{CacheUsage, DiskCache};
 use anymetal_hal::{Backend, portable};
 pub use anymetal_hal::{Transfers, interruption};
 
@@ -43,10 +44,18 @@ pub fn is_worth_watching(launch: &Launch<'_>) -> bool {
 }
 
 /// The folder of the disk cache.
-pub fn cache_folder() -> Option<PathBuf> {
-    portable::DiskCache::from_environment()
-        .folder()
-        .map(PathBuf::from)
+pub fn cache_folder() -> Result<Option<PathBuf>> {
+    Ok(DiskCache::from_environment()?.folder().map(PathBuf::from))
+}
+
+/// How full the disk cache is.
+pub fn cache_usage() -> Result<CacheUsage> {
+    Ok(DiskCache::from_environment()?.usage()?)
+}
+
+/// Removes every entry of the disk cache.
+pub fn clear_cache() -> Result<()> {
+    Ok(DiskCache::from_environment()?.clear()?)
 }
 
 /// The copies made so far between the host and the device's own memory.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anymetal_reflect::CompileError;
+use anymetal_reflect::{CompileError, Diagnostic};
 
 /// The result of a back end's operation.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -25,6 +25,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Source is refused as a whole, because it exceeds a limit.
+    pub fn over_limit(message: String) -> Self {
+        CompileError::from(Diagnostic::error(message, None)).into()
+    }
+
     /// An allocation of `length` bytes failed.
     pub fn out_of_memory(length: usize) -> Self {
         Self::Device(format!("out of memory: cannot allocate {length} bytes"))
@@ -39,6 +44,9 @@ impl From<CompileError> for Error {
 
 impl From<anymetal_toolchain::Error> for Error {
     fn from(error: anymetal_toolchain::Error) -> Self {
-        Self::Device(error.to_string())
+        match error {
+            anymetal_toolchain::Error::Limit(message) => Self::over_limit(message),
+            error => Self::Device(error.to_string()),
+        }
     }
 }

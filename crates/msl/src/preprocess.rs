@@ -19,6 +19,9 @@ pub(crate) struct Preprocessed {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// The longest text after includes and macros are expanded.
+const MOST_BYTES: usize = 2 * Source::MOST_BYTES;
+
 const DEFINES_FILE: &str = "__am_defines";
 
 const FLAGS: &[&str] = &[
@@ -78,7 +81,7 @@ pub(crate) fn run(
         headers::prelude(),
         source.text
     );
-    let output = toolchain.try_clang(arguments, &input)?;
+    let output = toolchain.try_clang_within(MOST_BYTES, arguments, &input)?;
 
     let mut sources = Sources::new(source);
     let tokens = Tokens::new(

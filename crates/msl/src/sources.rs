@@ -1,7 +1,7 @@
 //! The user's files: their lines, for diagnostics, and their hashes, for caches.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anymetal_reflect::{Location, Source};
@@ -21,8 +21,14 @@ pub(crate) struct Sources {
 }
 
 fn hash(path: &Path) -> Option<[u8; 32]> {
-    let bytes = path.is_file().then(|| fs::read(path).ok())??;
-    Some(blake3::hash(&bytes).into())
+    let file = path.is_file().then(|| File::open(path).ok())??;
+    Some(
+        blake3::Hasher::new()
+            .update_reader(file)
+            .ok()?
+            .finalize()
+            .into(),
+    )
 }
 
 impl Sources {

@@ -47,8 +47,21 @@ pub(crate) fn _compiler(py: Python<'_>) -> PyResult<(PathBuf, String)> {
 
 /// The folder of the disk cache, if there is one.
 #[pyfunction]
-pub(crate) fn _cache_folder() -> Option<PathBuf> {
-    internal::cache_folder()
+pub(crate) fn _cache_folder(py: Python<'_>) -> PyResult<Option<PathBuf>> {
+    without_gil(py, internal::cache_folder)
+}
+
+/// The disk cache's number of entries, their bytes, and the most bytes that it may hold.
+#[pyfunction]
+pub(crate) fn _cache_usage(py: Python<'_>) -> PyResult<(usize, u64, u64)> {
+    let usage = without_gil(py, internal::cache_usage)?;
+    Ok((usage.entries, usage.bytes, usage.capacity))
+}
+
+/// Removes every entry of the disk cache.
+#[pyfunction]
+pub(crate) fn _clear_cache(py: Python<'_>) -> PyResult<()> {
+    without_gil(py, internal::clear_cache)
 }
 
 /// The bytes copied so far to the device's own memory, and from it.

@@ -37,8 +37,8 @@ mod _native {
         event::Event,
         exporter::Exporter,
         internal::{
-            _absent_back_ends, _cache_folder, _compiler, _open_interpreter, _set_ziglang,
-            _transfers, _wait_for_all_work,
+            _absent_back_ends, _cache_folder, _cache_usage, _clear_cache, _compiler,
+            _open_interpreter, _set_ziglang, _transfers, _wait_for_all_work,
         },
         kernel::Kernel,
         library::Library,

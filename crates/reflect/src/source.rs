@@ -1,7 +1,8 @@
 //! The text of a library, and where it came from.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,9 @@ pub struct Source {
 }
 
 impl Source {
+    /// The length of the longest source.
+    pub const MOST_BYTES: usize = 16 << 20;
+
     /// Source that came from no file.
     pub fn from_text(text: &str) -> Self {
         Self {
@@ -27,11 +31,17 @@ impl Source {
     }
 
     /// Reads a UTF-8 file. As in any C++ compiler, other bytes are harmless inside comments.
+    ///
+    /// Of a file that is too long, only enough is read to tell so.
     pub fn read(path: &Path) -> io::Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)?
+            .take(2 * Self::MOST_BYTES as u64)
+            .read_to_end(&mut bytes)?;
         Ok(Self {
             name: path.display().to_string(),
             directory: std::path::absolute(path)?.parent().map(Path::to_owned),
-            ..Self::from_text(&String::from_utf8_lossy(&fs::read(path)?))
+            ..Self::from_text(&String::from_utf8_lossy(&bytes))
         })
     }
 }

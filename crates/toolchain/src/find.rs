@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{CLANG_VERSION, process};
+use crate::{CLANG_VERSION, MOST_OUTPUT, process};
 
 /// The first candidate in the documented order. What the user names is never passed over.
 pub(crate) fn compiler(ziglang: Option<&Path>) -> Option<PathBuf> {
@@ -27,7 +27,12 @@ fn ziglang_from_python() -> Option<PathBuf> {
     // The first entry of the search path is the working directory, which must not supply a compiler.
     const SCRIPT: &str = "import sys; sys.path = [p for p in sys.path if p]; import ziglang; \
                           sys.stdout.buffer.write(ziglang.__path__[0].encode())";
-    let output = process::run(Command::new("python3").args(["-c", SCRIPT]), b"").ok()?;
+    let output = process::run(
+        Command::new("python3").args(["-c", SCRIPT]),
+        b"",
+        MOST_OUTPUT,
+    )
+    .ok()?;
     Some(PathBuf::from(String::from_utf8(output.into_stdout().ok()?).ok()?).join("zig"))
 }
 

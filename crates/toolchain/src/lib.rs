@@ -8,6 +8,7 @@
 
 mod find;
 pub mod interruption;
+mod limits;
 mod process;
 
 use std::ffi::OsStr;
@@ -17,10 +18,14 @@ use std::sync::{Arc, OnceLock};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
+pub use limits::setting;
 pub use process::Output;
 
 /// The major version of clang whose output anymetal reads.
 pub const CLANG_VERSION: u32 = 22;
+
+/// The most that one run of the compiler may print, unless its caller says otherwise.
+const MOST_OUTPUT: usize = 512 << 20;
 
 const INSTALL: &str = "install it with `pip install 'ziglang==0.17.*'` or `apt install clang-22 \
                        lld-22`, or set ANYMETAL_CLANG to its path";
@@ -54,6 +59,20 @@ pub enum Error {
         status: String,
         /// What it printed.
         stderr: String,
+    },
+    /// The input needs more time, memory or output than the compiler is allowed.
+    #[error("{0}")]
+    Limit(String),
+    /// The host asked for the run to end.
+    #[error("compiling was interrupted")]
+    Interrupted,
+    /// An environment variable has a wrong value.
+    #[error("{variable} is {text:?}, but must be a whole number")]
+    Setting {
+        /// Its name.
+        variable: &'static str,
+        /// Its value.
+        text: String,
     },
     /// A temporary file could not be used.
     #[error("cannot use a temporary file for the compiler: {0}")]
@@ -118,7 +137,7 @@ impl Toolchain {
         if let Some(version) = self.version.get() {
             return Ok(version);
         }
-        let output = process::run(self.clang_command().arg("--version"), b"")?;
+        let output = process::run(self.clang_command().arg("--version"), b"", MOST_OUTPUT)?;
         let banner = String::from_utf8_lossy(&output.stdout);
         let version = supported_version(&banner).map_err(|found| Error::Version {
             path: self.path.clone(),
@@ -142,8 +161,22 @@ impl Toolchain {
         arguments: impl IntoIterator<Item = S>,
         input: &str,
     ) -> Result<Output, Error> {
+        self.try_clang_within(MOST_OUTPUT, arguments, input)
+    }
+
+    /// As [`Self::try_clang`], and refuses more than `most_output` bytes of output.
+    pub fn try_clang_within<S: AsRef<OsStr>>(
+        &self,
+        most_output: usize,
+        arguments: impl IntoIterator<Item = S>,
+        input: &str,
+    ) -> Result<Output, Error> {
         self.version()?;
-        process::run(self.clang_command().args(arguments), input.as_bytes())
+        process::run(
+            self.clang_command().args(arguments),
+            input.as_bytes(),
+            most_output,
+        )
     }
 
     /// Links one object file into a shared object. An undefined symbol is an error.
@@ -159,7 +192,7 @@ impl Toolchain {
         command
             .args(["-shared", "kernel.o", "-o", "kernel.so"])
             .current_dir(&directory);
-        process::run(&mut command, b"")?.into_stdout()?;
+        process::run(&mut command, b"", MOST_OUTPUT)?.into_stdout()?;
         Ok(fs::read(directory.path().join("kernel.so"))?)
     }
 

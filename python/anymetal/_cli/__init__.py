@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from .. import Error, __version__
-from . import compile, demo, devices, run
+from . import cache, compile, demo, devices, run
 
-COMMANDS = {"demo": demo, "devices": devices, "run": run, "compile": compile}
+COMMANDS = {"demo": demo, "devices": devices, "run": run, "compile": compile, "cache": cache}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

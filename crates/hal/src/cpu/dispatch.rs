@@ -22,9 +22,6 @@ const SHARING_NANOSECONDS: u64 = 8_000;
 /// The least work that is worth claiming from the pool.
 const CHUNK_NANOSECONDS: u64 = 1_000;
 
-/// How many threadgroups run between two looks at the stop flag. Loops look by themselves.
-const GROUPS_PER_CALL: usize = 4096;
-
 const _: () = assert!(Memory::ALIGNMENT.is_multiple_of(SCRATCH_ALIGN));
 
 /// # Safety
@@ -119,17 +116,11 @@ impl Run<'_> {
     ) -> Result<()> {
         Scratch::with(self.code.scratch_bytes, |scratch| {
             let _mode = KernelFloatMode::enter();
-            for Range { start, end } in chunks {
+            for Range { start, end } in chunks.take_while(|_| !self.stop.load(Relaxed)) {
                 let clock = (timed == Some(start)).then(Instant::now);
-                for first in (start..end).step_by(GROUPS_PER_CALL) {
-                    if self.stop.load(Relaxed) {
-                        return;
-                    }
-                    let end = end.min(first.saturating_add(GROUPS_PER_CALL as u64));
-                    // SAFETY: the launch suits the code, the groups are in its grid, and the
-                    // scratch memory is large enough and this thread's own.
-                    unsafe { (self.code.entry)(&raw const self.launch, first, end, scratch) };
-                }
+                // SAFETY: the launch suits the code, the groups are in its grid, and the scratch
+                // memory is large enough and this thread's own.
+                unsafe { (self.code.entry)(&raw const self.launch, start, end, scratch) };
                 if let Some(clock) = clock {
                     self.code
                         .group_nanoseconds

@@ -29,7 +29,7 @@ impl Library {
         bounds: Bounds,
         build: impl Fn(Function) -> Result<Arc<dyn Kernel>> + Send + Sync + 'static,
     ) -> Result<Box<dyn crate::Library>> {
-        let cache = DiskCache::from_environment();
+        let cache = DiskCache::from_environment()?;
         let (unit, key) = compile_unit(&cache, source, options)?;
         Ok(Box::new(Self {
             names: unit.names().map(str::to_owned).collect(),

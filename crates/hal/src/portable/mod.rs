@@ -12,7 +12,7 @@ mod library;
 mod toolchain;
 mod variants;
 
-pub use cache::DiskCache;
+pub use cache::{CacheUsage, DiskCache};
 pub(crate) use function::{Function, StrayWrite};
 pub use kernel::{Generator, Kernel, compile};
 pub(crate) use library::Library;

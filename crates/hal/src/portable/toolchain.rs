@@ -32,7 +32,7 @@ pub fn toolchain() -> Result<&'static Toolchain> {
 
 /// The search asks Python for the `ziglang` package, so a good result is kept on disk.
 fn recall_or_find() -> Result<Toolchain> {
-    let cache = DiskCache::from_environment();
+    let cache = DiskCache::from_environment()?;
     let key = Key::of((
         "toolchain",
         ["ANYMETAL_CLANG", "PATH"].map(env::var_os),

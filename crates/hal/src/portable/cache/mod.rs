@@ -3,17 +3,23 @@
 //! An entry is a checksum followed by the payload, and appears by an atomic rename. Whatever goes
 //! wrong, the result is a miss.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+mod space;
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use etcetera::BaseStrategy;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Error;
+
 const EXTENSION: &str = "entry";
+const UNFINISHED_PREFIX: &str = ".anymetal-unfinished-";
 
 /// A digest of everything that decides an entry's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,11 +51,23 @@ impl Hasher for KeyHasher {
 #[derive(Clone, Debug)]
 pub struct DiskCache {
     folder: Option<PathBuf>,
+    capacity: u64,
+}
+
+/// How full the cache is.
+#[derive(Clone, Copy, Debug)]
+pub struct CacheUsage {
+    /// The number of entries.
+    pub entries: usize,
+    /// The room that they take.
+    pub bytes: u64,
+    /// The most that they may take.
+    pub capacity: u64,
 }
 
 impl DiskCache {
     /// The cache in `ANYMETAL_CACHE_DIR`, or else in the user's cache folder.
-    pub fn from_environment() -> Self {
+    pub fn from_environment() -> crate::Result<Self> {
         let chosen = std::env::var_os("ANYMETAL_CACHE_DIR").filter(|folder| !folder.is_empty());
         let standard = || {
             Some(
@@ -59,14 +77,45 @@ impl DiskCache {
                     .join("anymetal"),
             )
         };
-        Self {
+        let megabytes = anymetal_toolchain::setting("ANYMETAL_CACHE_MEGABYTES", 1024)?;
+        Ok(Self {
             folder: chosen.map(PathBuf::from).or_else(standard),
-        }
+            capacity: megabytes.saturating_mul(1 << 20),
+        })
     }
 
     /// Where entries go, if the user has a home.
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
+    }
+
+    /// Counts the entries.
+    pub fn usage(&self) -> crate::Result<CacheUsage> {
+        let entries = self.in_folder("read", space::list)?;
+        Ok(CacheUsage {
+            entries: entries.len(),
+            bytes: entries.iter().map(|entry| entry.bytes).sum(),
+            capacity: self.capacity,
+        })
+    }
+
+    /// Removes every entry. Other files in the folder stay.
+    pub fn clear(&self) -> crate::Result<()> {
+        self.in_folder("clear", space::clear)
+    }
+
+    fn in_folder<T: Default>(
+        &self,
+        verb: &str,
+        action: fn(&Path) -> io::Result<T>,
+    ) -> crate::Result<T> {
+        let Some(folder) = self.folder() else {
+            return Ok(T::default());
+        };
+        action(folder).map_err(|error| {
+            let folder = folder.display();
+            Error::Device(format!("cannot {verb} the cache in {folder}: {error}"))
+        })
     }
 
     /// The value under `key`, which is computed and stored if it is missing. Without a key there
@@ -94,10 +143,12 @@ impl DiskCache {
     }
 
     pub(super) fn read(&self, key: Key) -> Option<Vec<u8>> {
-        let mut file = File::open(self.path(key)?).ok()?;
-        if !is_private(&file.metadata().ok()?) {
+        let mut file = open_private(File::options().read(true), &self.path(key)?).ok()?;
+        if file.metadata().ok()?.len() > self.capacity {
             return None;
         }
+        // The entries that were used longest ago are the first to go.
+        _ = file.set_modified(SystemTime::now());
         let mut stored = [0; 32];
         let mut payload = Vec::new();
         file.read_exact(&mut stored).ok()?;
@@ -118,8 +169,14 @@ impl DiskCache {
             .recursive(true)
             .mode(0o700)
             .create(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&checksum(key, payload))?;
+        let checksum = checksum(key, payload);
+        space::reserve(
+            folder,
+            (checksum.len() + payload.len()) as u64,
+            self.capacity,
+        )?;
+        let mut file = tempfile::NamedTempFile::with_prefix_in(UNFINISHED_PREFIX, folder)?;
+        file.write_all(&checksum)?;
         file.write_all(payload)?;
         fs::rename(file.path(), path)?;
         file.disable_cleanup(true);
@@ -137,9 +194,25 @@ fn checksum(key: Key, payload: &[u8]) -> [u8; 32] {
     blake3::keyed_hash(&key.0, payload).into()
 }
 
-fn is_private(metadata: &Metadata) -> bool {
+/// Opens a plain file that only this user can write. It follows no link, and waits for no pipe.
+fn open_private(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let file = options.mode(0o600).custom_flags(flags).open(path)?;
+    let metadata = file.metadata()?;
+    if is_own(&metadata) && metadata.mode() & 0o022 == 0 {
+        Ok(file)
+    } else {
+        Err(io::ErrorKind::PermissionDenied.into())
+    }
+}
+
+fn is_own(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.uid() == user()
+}
+
+fn user() -> u32 {
     // SAFETY: `geteuid` has no preconditions.
-    metadata.uid() == unsafe { libc::geteuid() } && metadata.mode() & 0o022 == 0
+    unsafe { libc::geteuid() }
 }
 
 #[cfg(test)]
@@ -148,10 +221,13 @@ mod tests {
 
     use super::*;
 
+    const CAPACITY: u64 = 100 << 10;
+
     fn cache_with_entry() -> (tempfile::TempDir, DiskCache, Key, PathBuf) {
         let root = tempfile::tempdir().unwrap();
         let cache = DiskCache {
             folder: Some(root.path().join("my cache")),
+            capacity: CAPACITY,
         };
         let key = Key::of("inputs");
         cache.write(key, b"payload");
@@ -201,10 +277,48 @@ mod tests {
     }
 
     #[test]
+    fn a_link_in_an_entrys_place_is_neither_read_nor_written_through() {
+        let (root, cache, key, path) = cache_with_entry();
+        let target = root.path().join("elsewhere");
+        fs::rename(&path, &target).unwrap();
+        std::os::unix::fs::symlink(&target, &path).unwrap();
+        assert_eq!(cache.read(key), None);
+        cache.write(key, b"again");
+        assert_eq!(cache.read(key).unwrap(), b"again");
+        assert!(fs::read(target).unwrap().ends_with(b"payload"));
+    }
+
+    #[test]
+    fn the_cap_holds_and_what_was_used_last_stays() {
+        let (_root, cache, favourite, _) = cache_with_entry();
+        let stranger = cache.folder().unwrap().join("notes.entry");
+        fs::write(&stranger, "not ours").unwrap();
+        for number in 0..100 {
+            let key = Key::of(number);
+            cache.write(key, &vec![0; number * 200]);
+            assert!(cache.usage().unwrap().bytes <= CAPACITY);
+            let entry = File::open(cache.path(key).unwrap()).unwrap();
+            let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(number as u64);
+            entry.set_modified(time).unwrap();
+            assert!(cache.read(favourite).is_some());
+        }
+        assert_eq!(cache.read(Key::of(0_usize)), None);
+
+        cache.write(Key::of("huge"), &[0; CAPACITY as usize]);
+        assert_eq!(cache.read(Key::of("huge")), None);
+        assert!(cache.read(favourite).is_some());
+
+        cache.clear().unwrap();
+        assert_eq!(cache.usage().unwrap().entries, 0);
+        assert!(stranger.exists());
+    }
+
+    #[test]
     fn an_unusable_folder_is_harmless() {
         let (_root, _, key, file) = cache_with_entry();
         let cache = DiskCache {
             folder: Some(file.join("below a file")),
+            capacity: CAPACITY,
         };
         cache.write(key, b"payload");
         assert_eq!(cache.read(key), None);

@@ -1,0 +1,19 @@
+"""Show the disk cache's folder and size, or clear it."""
+
+import argparse
+
+from .. import _native
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--clear", action="store_true", help="remove every entry")
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.clear:
+        _native._clear_cache()
+    entries, size, capacity = _native._cache_usage()
+    print(f"folder: {_native._cache_folder() or 'none'}")
+    print(f"entries: {entries}")
+    print(f"size: {size / 2**20:.1f} of {capacity >> 20} MiB")
+    return 0
