@@ -67,7 +67,7 @@ def main() -> int:
 
     cases = [CASES_BY_NAME[name] for name in options.kernels] or CASES
     all_right = True
-    for device_id in options.device or [device.id for device in am.devices()]:
+    for device_id in options.device or [each.id for each in am.devices() if each.id != "check"]:
         peers = [] if options.no_peers else peers_of(device_id, options.peers_folder.resolve())
         all_right &= run_device(device_id, cases, peers, options.turns)
     return 0 if all_right else 1

@@ -1,7 +1,8 @@
 """Runs one suite on every device.
 
 A test that takes the `device` fixture runs on each device present and on the reference
-interpreter. `--devices cpu,interpreter`, or ANYMETAL_TEST_DEVICES, narrows the choice.
+interpreter. `--devices cpu,interpreter`, or ANYMETAL_TEST_DEVICES, narrows the choice. The `check`
+device is left out unless it is named, since many tests misbehave on purpose; tests/check covers it.
 """
 
 import functools
@@ -75,17 +76,17 @@ def _open(id):
 
 
 def _has_compiler():
-    return any(device.id == "cpu" for device in am.devices())
+    return any(device.id == "check" for device in am.devices())
 
 
 def _selected_ids(config):
     if chosen := config.getoption("devices"):
         return [id.strip() for id in chosen.split(",")]
-    return [device.id for device in am.devices()] + [INTERPRETER] * _has_compiler()
+    return [device.id for device in am.devices() if device.id != "check"] + [INTERPRETER] * _has_compiler()
 
 
 def _applies(test, back_end):
-    if back_end == INTERPRETER and test.get_closest_marker("heavy"):
+    if back_end in (INTERPRETER, "check") and test.get_closest_marker("heavy"):
         return False
     if any(back_end in marker.args for marker in test.iter_markers("not_on")):
         return False

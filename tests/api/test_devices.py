@@ -10,7 +10,7 @@ from .helpers import COMMON, PRELUDE, run_script
 
 def test_devices_are_listed_best_first():
     kinds = [device.id.partition(":")[0] for device in am.devices()]
-    assert kinds and kinds == sorted(kinds, key=["metal", "cuda", "cpu"].index)
+    assert kinds and kinds == sorted(kinds, key=["metal", "cuda", "cpu", "check"].index)
 
 
 def test_a_device_is_found_by_its_id():

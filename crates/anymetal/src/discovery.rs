@@ -15,13 +15,13 @@ impl Device {
             let blame = |error| Error::device(format!("ANYMETAL_DEVICE: {error}"));
             return Self::open(&id.to_string_lossy()).map_err(blame);
         }
-        let present = Backend::PUBLIC
+        let present = Backend::DEFAULTS
             .into_iter()
             .find(|backend| backend.count().is_ok());
         open(present.unwrap_or(Backend::Cpu), 0)
     }
 
-    /// The device with an id such as `metal`, `cuda`, `cuda:1` or `cpu`. An absent one is an error.
+    /// The device with an id such as `metal`, `cuda`, `cuda:1`, `cpu` or `check`. An absent one is an error.
     pub fn open(id: &str) -> Result<Self> {
         let (name, index) = id.split_once(':').unwrap_or((id, "0"));
         let backend = Backend::PUBLIC
@@ -38,7 +38,7 @@ impl Device {
         }
     }
 
-    /// Every device that is present and can be opened, best first.
+    /// Every device that is present and can be opened, best first. `check` comes last.
     pub fn all() -> Vec<Self> {
         Backend::PUBLIC
             .into_iter()

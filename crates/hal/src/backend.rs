@@ -13,13 +13,18 @@ pub enum Backend {
     Cuda,
     /// The host's processor.
     Cpu,
+    /// The interpreter, looking for faults.
+    Check,
     /// The reference interpreter, which only tests ask for.
     Interpreter,
 }
 
 impl Backend {
     /// The back ends that users can choose, best first.
-    pub const PUBLIC: [Self; 3] = [Self::Metal, Self::Cuda, Self::Cpu];
+    pub const PUBLIC: [Self; 4] = [Self::Metal, Self::Cuda, Self::Cpu, Self::Check];
+
+    /// Those that may serve as the default, best first.
+    pub const DEFAULTS: [Self; 3] = [Self::Metal, Self::Cuda, Self::Cpu];
 
     /// The id of its first device.
     pub fn name(self) -> &'static str {
@@ -27,6 +32,7 @@ impl Backend {
             Self::Metal => "metal",
             Self::Cuda => "cuda",
             Self::Cpu => "cpu",
+            Self::Check => "check",
             Self::Interpreter => "interpreter",
         }
     }
@@ -43,7 +49,8 @@ impl Backend {
             #[cfg(not(target_os = "linux"))]
             Self::Cuda => Err(needs("Linux")),
             Self::Cpu if !cfg!(target_os = "linux") => Err(needs("Linux")),
-            Self::Cpu | Self::Interpreter => Ok(1),
+            Self::Check if cfg!(target_os = "macos") => crate::interpreter::count_checkers(),
+            Self::Cpu | Self::Check | Self::Interpreter => Ok(1),
         }
     }
 
@@ -60,6 +67,7 @@ impl Backend {
             Self::Cpu => crate::cpu::open(),
             #[cfg(not(target_os = "linux"))]
             Self::Cuda | Self::Cpu => Err(needs("Linux")),
+            Self::Check => Ok(crate::interpreter::open_checker()),
             Self::Interpreter => Ok(crate::interpreter::open()),
         }
     }

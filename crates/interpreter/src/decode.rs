@@ -5,25 +5,39 @@
 //! scheduler needs to know about loops.
 
 use anymetal_ir::{
-    Block, Edge, EntityRef, Function, FunctionId, Kernel, Op, SecondaryMap, Terminator, Type,
+    Block, Edge, EntityRef, Function, FunctionId, Kernel, Local, Location, Op, SecondaryMap, Terminator, Type,
     Unsupported, Value,
 };
 use rustc_hash::FxHashMap;
 
 use crate::arena::Origin;
 use crate::frames::{Frame, Frames, Place, register_count};
-use crate::program::{Constant, Instruction, Program, Register, Step, StepIndex, Transfer};
+use crate::program::{Constant, Instruction, Mark, Program, Register, Step, StepIndex, Transfer};
+
+/// Whether a program gets the steps that only a checker needs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Marks {
+    Keep,
+    Drop,
+}
 
 impl Program {
     /// Decodes a kernel whose IR is valid.
     pub fn new(kernel: &Kernel) -> Result<Self, Unsupported> {
+        Self::decode(kernel, Marks::Drop)
+    }
+
+    pub(crate) fn decode(kernel: &Kernel, marks: Marks) -> Result<Self, Unsupported> {
         let frames = Frames::new(kernel)?;
         let mut decoder = Decoder {
             kernel,
             frames: &frames,
             function: &kernel.module.functions[kernel.entry],
             frame: &frames.of[kernel.entry],
+            marks,
             steps: Vec::new(),
+            locations: Vec::new(),
+            location: None,
             entries: SecondaryMap::new(),
             constants: Vec::new(),
             constant_registers: FxHashMap::default(),
@@ -34,6 +48,7 @@ impl Program {
         Ok(Self {
             entry: decoder.entries[kernel.entry],
             steps: decoder.steps,
+            locations: decoder.locations,
             constants: decoder.constants,
             objects: frames.objects,
             global_count: kernel.module.globals.len(),
@@ -49,7 +64,10 @@ struct Decoder<'a> {
     frames: &'a Frames,
     function: &'a Function,
     frame: &'a Frame,
+    marks: Marks,
     steps: Vec<Step>,
+    locations: Vec<Option<Location>>,
+    location: Option<Location>,
     entries: SecondaryMap<FunctionId, StepIndex>,
     constants: Vec<Constant>,
     constant_registers: FxHashMap<(Constant, Option<Origin>), Register>,
@@ -60,10 +78,37 @@ impl Decoder<'_> {
         self.steps.len() as StepIndex
     }
 
+    fn push(&mut self, step: Step) {
+        self.steps.push(step);
+        self.locations.push(self.location);
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        if self.marks == Marks::Keep {
+            self.push(Step::Mark(mark));
+        }
+    }
+
+    fn declare(&mut self, local: Local) {
+        match self.frame.locals[local] {
+            Place::Unused => {}
+            Place::Memory(object) => self.mark(Mark::NewObject(object)),
+            Place::Registers(ty, register) => {
+                let name = self.function[local].name.clone();
+                self.mark(Mark::NewScalar(ty, register, name));
+            }
+        }
+    }
+
     fn decode_function(&mut self, id: FunctionId) -> Result<(), Unsupported> {
         let function = &self.kernel.module.functions[id];
         (self.function, self.frame) = (function, &self.frames.of[id]);
         self.entries[id] = self.next_index();
+        self.location = None;
+        let declarations = match self.marks {
+            Marks::Keep => declarations(function),
+            Marks::Drop => FxHashMap::default(),
+        };
 
         let mut loops_ending_at = loops_by_end(function);
         let mut starts = SecondaryMap::<Block, StepIndex>::new();
@@ -71,15 +116,21 @@ impl Decoder<'_> {
         let mut latches = SecondaryMap::<Block, StepIndex>::new();
         for &block in &function.layout {
             starts[block] = self.next_index();
-            for &value in &function[block].insts {
-                self.decode_instruction(value)?;
+            let insts = &function[block].insts;
+            for position in 0..=insts.len() {
+                for &local in declarations.get(&(block, position)).into_iter().flatten() {
+                    self.declare(local);
+                }
+                if let Some(&value) = insts.get(position) {
+                    self.decode_instruction(value)?;
+                }
             }
             self.decode_terminator(&function[block].terminator);
             ends[block] = self.next_index() - 1;
             while let Some(header) = loops_ending_at[block].pop() {
                 latches[header] = self.next_index();
                 let (target, moves) = (starts[header], Vec::new());
-                self.steps.push(Step::Jump(Transfer { target, moves }));
+                self.push(Step::Jump(Transfer { target, moves }));
             }
         }
 
@@ -116,10 +167,10 @@ impl Decoder<'_> {
                     let from = self.register(value);
                     self.copy(self.frame.result, from, self.function.result);
                 }
-                Step::Return
+                Step::Return(self.function.result, self.frame.result)
             }
         };
-        self.steps.push(step);
+        self.push(step);
     }
 
     /// The transfer along an edge, still without its target.
@@ -146,6 +197,7 @@ impl Decoder<'_> {
     fn decode_instruction(&mut self, value: Value) -> Result<(), Unsupported> {
         let function = self.function;
         let inst = &function[value];
+        self.location = inst.location.or(self.location);
         let types = inst.args.iter().map(|&arg| function[arg].ty);
         if let Some(wide) = types.chain([inst.ty]).find(|ty| ty.bits() > 64) {
             let position = inst
@@ -175,24 +227,26 @@ impl Decoder<'_> {
                 let params = self.kernel.module.functions[callee].params();
                 let moves = self.pass(&inst.args, params, frame);
                 let target = self.entries[callee];
-                self.steps.push(Step::Call(Transfer { target, moves }));
+                self.push(Step::Call(Transfer { target, moves }));
                 self.copy(result, frame.result, inst.ty);
             }
-            (Op::Barrier, _) => self.steps.push(Step::Barrier),
-            // Lanes run in lockstep and memory is sequentially consistent.
-            (Op::Pin | Op::Fence | Op::SimdBarrier, _) => {}
+            (Op::Barrier, _) => self.push(Step::Barrier),
+            (Op::SimdBarrier, _) => self.mark(Mark::SimdBarrier),
+            (Op::Fence, _) => self.mark(Mark::Fence),
+            (Op::Pin, _) => {}
             (op, _) => {
                 let mut args = [0; 3];
                 for (register, &arg) in args.iter_mut().zip(&inst.args) {
                     *register = self.register(arg);
                 }
                 let guard = inst.guard.map(|guard| self.register(guard));
-                self.steps.push(Step::Run(Instruction {
+                self.push(Step::Run(Instruction {
                     op,
                     ty: function.accessed_type(value),
                     operand: first.map_or(Type::Void, |first| first.ty),
                     result,
                     args,
+                    arity: inst.args.len() as u8,
                     guard,
                     location: inst.location,
                 }));
@@ -203,12 +257,13 @@ impl Decoder<'_> {
 
     /// Cuts the bits to the type, since an uninitialised local holds some other value's.
     fn copy(&mut self, to: Register, from: Register, ty: Type) {
-        self.steps
-            .extend((0..register_count(ty)).map(|part| Step::Move {
+        for part in 0..register_count(ty) {
+            self.push(Step::Move {
                 to: to + part,
                 from: from + part,
                 keep: ty.mask(),
-            }));
+            });
+        }
     }
 
     fn register(&mut self, value: Value) -> Register {
@@ -235,6 +290,33 @@ impl Decoder<'_> {
                 register
             })
     }
+}
+
+/// The locals whose lives begin before each position of a block: at their declarations, or else
+/// when the function starts. Those that the same block first overwrites whole are left out.
+fn declarations(function: &Function) -> FxHashMap<(Block, usize), Vec<Local>> {
+    let mut starts_overwritten = FxHashMap::default();
+    for &block in &function.layout {
+        for &value in &function[block].insts {
+            let inst = &function[value];
+            for (position, &arg) in inst.args.iter().enumerate().rev() {
+                if let Op::Local(local) = function[arg].op {
+                    let overwrites = matches!(inst.op, Op::Store(_))
+                        && position == 0
+                        && function.accessed_type(value).bytes() == function[local].size;
+                    starts_overwritten.entry((block, local)).or_insert(overwrites);
+                }
+            }
+        }
+    }
+    let mut declarations = FxHashMap::<_, Vec<Local>>::default();
+    for (local, data) in &function.locals {
+        let (block, position) = data.declaration.unwrap_or((function.entry(), 0));
+        if starts_overwritten.get(&(block, local)) != Some(&true) {
+            declarations.entry((block, position)).or_default().push(local);
+        }
+    }
+    declarations
 }
 
 /// For each block, the headers of the loops whose last back edge leaves it, outermost first.

@@ -1,113 +1,113 @@
 //! Steps one SIMD-group.
 
-use anymetal_ir::{BinaryOp, CastOp, IntPredicate, Op, Type, eval};
-use smallvec::SmallVec;
+use std::ops::ControlFlow;
 
-use crate::arena::{Arena, Origin, Scalar};
-use crate::lanes::{Lanes, Mask, WIDTH};
+use crate::lanes::Mask;
 use crate::launch::Threadgroup;
-use crate::memory::Missed;
-use crate::port::{Port, is_aligned};
-use crate::program::{Constant, Instruction, Register, Step, Transfer};
+use crate::program::{Instruction, Register, Step, StepIndex, Transfer};
 use crate::schedule::{Schedule, Strand};
+use crate::threads::Threads;
+use crate::watch::{Pause, Scene, Watcher};
 
-/// What a shuffle reads from an inactive lane: nothing that code could come to rely on.
-const INACTIVE_LANE: u64 = 0x7bad_7bad;
-
-/// Gives each listed variant its own copy of `$body`, in which `$op` is a constant. That moves the
-/// choice of operation out of the loop over lanes.
-macro_rules! specialized {
-    ($op:ident in $kind:ident::{$($variant:ident),*} => $body:expr) => {
-        match $op {
-            $($kind::$variant => {
-                let $op = $kind::$variant;
-                $body
-            })*
-            _ => $body,
-        }
-    };
-}
-
-/// The state of up to 32 threads.
-pub(crate) struct SimdGroup {
-    first_thread: u32,
-    /// Steps write only their active lanes, so lanes that wait keep their values.
-    registers: Vec<Lanes>,
-    private: Vec<Arena>,
+/// Up to 32 threads, and where each stands.
+pub(crate) struct SimdGroup<W: Watcher> {
+    threads: Threads,
     schedule: Schedule,
+    shadow: W::Shadow,
 }
 
-impl SimdGroup {
+impl<W: Watcher> SimdGroup<W> {
     pub fn new(group: &Threadgroup) -> Self {
-        let program = group.program;
-        let mut registers = vec![[0; WIDTH]; program.variable_registers];
-        registers.extend(program.constants.iter().map(|constant| match *constant {
-            Constant::Bits(bits) => [bits; WIDTH],
-            Constant::Address(object) => [group.memory.address(object); WIDTH],
-        }));
         Self {
-            first_thread: 0,
-            registers,
-            private: (0..WIDTH)
-                .map(|_| Arena::new(program.private_size))
-                .collect(),
+            threads: Threads::new(group),
             schedule: Schedule::default(),
+            shadow: W::shadow(group),
         }
     }
 
     pub fn start(&mut self, group: &Threadgroup, first_thread: u32) {
-        self.first_thread = first_thread;
+        self.threads.first = first_thread;
         let lanes = Mask::first(group.thread_count() - first_thread);
         for lane in lanes {
             group
                 .memory
-                .initialize_thread(group.program, &self.private[lane]);
+                .initialize_thread(group.program, &self.threads.private[lane]);
         }
+        W::start(&mut self.shadow, group);
         self.schedule.add(Strand::new(lanes, group.program.entry));
     }
 
     /// Runs until every lane has ended or waits at a barrier.
-    pub fn run_to_barrier(&mut self, group: &Threadgroup) {
-        self.schedule.release_barrier();
+    pub fn run(&mut self, group: &Threadgroup, watcher: &mut W) -> ControlFlow<Pause> {
         while let Some(strand) = self.schedule.take_earliest() {
-            self.run_strand(group, strand);
+            self.run_strand(group, watcher, strand)?;
         }
+        ControlFlow::Continue(())
     }
 
     pub fn has_ended(&self) -> bool {
-        !self.schedule.is_at_barrier()
+        self.schedule.at_barrier().is_empty()
+    }
+
+    /// The lanes that wait at a barrier, each with the index of this group's first thread.
+    pub fn waiting(&self) -> impl Iterator<Item = (u32, &Strand)> {
+        let strands = self.schedule.at_barrier().iter();
+        strands.map(|strand| (self.threads.first, strand))
+    }
+
+    pub fn release_barrier(&mut self) {
+        self.schedule.release_barrier();
     }
 
     /// Runs some lanes until they end, wait, or are no longer the earliest.
-    fn run_strand(&mut self, group: &Threadgroup, mut strand: Strand) {
+    fn run_strand(
+        &mut self,
+        group: &Threadgroup,
+        watcher: &mut W,
+        mut strand: Strand,
+    ) -> ControlFlow<Pause> {
         while let Some(mut index) = strand.step() {
-            if !self.schedule.is_next(&strand) {
-                return self.schedule.add(strand);
+            let flow = match group.must_stop() {
+                true => ControlFlow::Break(Pause::Stop),
+                false => watcher.pause(&mut self.shadow),
+            };
+            if flow.is_break() || !self.schedule.is_next(&strand) {
+                self.schedule.add(strand);
+                return flow;
             }
             let lanes = strand.lanes;
             loop {
-                match &group.program.steps[index as usize] {
-                    Step::Run(instruction) => self.run_guarded(group, instruction, lanes),
-                    &Step::Move { to, from, keep } => {
-                        let source = &self.registers[from];
-                        self.set(to, lanes, &lanes.compute(|lane| source[lane] & keep));
+                let step = &group.program.steps[index as usize];
+                let scene = Scene::new(group, &self.threads, &strand, index);
+                watcher.before(&mut self.shadow, scene, step);
+                let threads = &mut self.threads;
+                match step {
+                    Step::Run(instruction) => {
+                        self.run_instruction(group, watcher, &strand, index, instruction);
                     }
-                    Step::Jump(transfer) => break strand.go_to(self.follow(transfer, lanes)),
+                    &Step::Move { to, from, keep } => {
+                        let source = &threads.registers[from];
+                        threads.set(to, lanes, &lanes.compute(|lane| source[lane] & keep));
+                    }
+                    Step::Jump(transfer) => break strand.go_to(threads.follow(transfer, lanes)),
                     Step::Branch(condition, transfers) => {
                         break self.branch(&mut strand, *condition, transfers);
                     }
                     Step::Call(transfer) => {
-                        break strand.enter(index, self.follow(transfer, lanes));
+                        break strand.enter(index, threads.follow(transfer, lanes));
                     }
-                    Step::Return => break strand.leave(),
+                    Step::Return(..) => break strand.leave(),
                     Step::Barrier => {
                         strand.go_to(index + 1);
-                        return self.schedule.hold_at_barrier(strand);
+                        self.schedule.hold_at_barrier(strand);
+                        return ControlFlow::Continue(());
                     }
+                    Step::Mark(_) => {}
                 }
                 index += 1;
             }
         }
+        ControlFlow::Continue(())
     }
 
     fn branch(
@@ -116,204 +116,51 @@ impl SimdGroup {
         condition: Register,
         [then, otherwise]: &[Transfer; 2],
     ) {
-        let [taken, rest] = strand.lanes.split(&self.registers[condition]);
+        let [taken, rest] = strand.lanes.split(&self.threads.registers[condition]);
         if taken.is_empty() {
-            return strand.go_to(self.follow(otherwise, rest));
+            return strand.go_to(self.threads.follow(otherwise, rest));
         }
         if !rest.is_empty() {
             let mut other = strand.clone();
             other.lanes = rest;
-            other.go_to(self.follow(otherwise, rest));
+            other.go_to(self.threads.follow(otherwise, rest));
             self.schedule.add(other);
         }
         strand.lanes = taken;
-        strand.go_to(self.follow(then, taken));
+        strand.go_to(self.threads.follow(then, taken));
     }
 
-    /// Passes the arguments of a jump or call, and gives its target.
-    fn follow(&mut self, transfer: &Transfer, lanes: Mask) -> u32 {
-        if !transfer.moves.is_empty() {
-            let sources = transfer.moves.iter().map(|&(_, from)| self.registers[from]);
-            let values: SmallVec<[Lanes; 4]> = sources.collect();
-            for (&(to, _), value) in transfer.moves.iter().zip(&values) {
-                self.set(to, lanes, value);
-            }
-        }
-        transfer.target
-    }
-
-    #[inline]
-    fn set(&mut self, register: Register, lanes: Mask, values: &Lanes) {
-        lanes.assign(&mut self.registers[register], values);
-    }
-
-    #[inline]
-    fn get(&self, register: Register, ty: Type, lane: usize) -> Scalar {
-        let bits = self.registers[register][lane];
-        match ty {
-            Type::Ptr => Scalar {
-                bits,
-                origin: Origin(self.registers[register + 1][lane]),
-            },
-            _ => bits.into(),
-        }
-    }
-
-    fn put(&mut self, instruction: &Instruction, lane: usize, value: Scalar) {
-        self.registers[instruction.result][lane] = value.bits;
-        if instruction.ty == Type::Ptr {
-            self.registers[instruction.result + 1][lane] = value.origin.0;
-        }
-    }
-
-    fn run_guarded(&mut self, group: &Threadgroup, instruction: &Instruction, mut lanes: Mask) {
-        let op = instruction.op;
-        let gives_value = !matches!(op, Op::Store(_)) && instruction.ty != Type::Void;
+    fn run_instruction(
+        &mut self,
+        group: &Threadgroup,
+        watcher: &mut W,
+        strand: &Strand,
+        index: StepIndex,
+        instruction: &Instruction,
+    ) {
+        let threads = &mut self.threads;
+        let gives_value = instruction.gives_value();
+        let mut lanes = strand.lanes;
         if let Some(guard) = instruction.guard {
-            let [passed, stopped] = lanes.split(&self.registers[guard]);
+            let [passed, stopped] = lanes.split(&threads.registers[guard]);
             lanes = passed;
             if gives_value {
-                stopped.for_each(|lane| self.put(instruction, lane, 0.into()));
+                stopped.for_each(|lane| threads.put(instruction, lane, 0.into()));
             }
         }
-        if op.is_access() || !gives_value {
+        if instruction.op.is_access() || !gives_value {
             for lane in lanes {
-                let value = self.access(group, instruction, lane);
+                let scene = Scene::new(group, threads, strand, index);
+                watcher.access(&mut self.shadow, scene, instruction, lane);
+                let value = threads.access(group, instruction, lane);
                 if gives_value {
-                    self.put(instruction, lane, value);
+                    threads.put(instruction, lane, value);
                 }
             }
         } else {
-            if instruction.ty == Type::Ptr {
-                self.set(
-                    instruction.result + 1,
-                    lanes,
-                    &self.origins(group, instruction, lanes),
-                );
-            }
-            self.set(
-                instruction.result,
-                lanes,
-                &self.compute(group, instruction, lanes),
-            );
+            threads.evaluate(group, instruction, lanes);
         }
+        let scene = Scene::new(group, threads, strand, index);
+        watcher.after(&mut self.shadow, scene, instruction);
     }
-
-    /// The origins of the pointers that a pure operation gives.
-    fn origins(&self, group: &Threadgroup, instruction: &Instruction, lanes: Mask) -> Lanes {
-        let [a, b, c] = instruction.args;
-        let registers = &self.registers;
-        match instruction.op {
-            Op::Select => lanes
-                .compute(|lane| registers[if registers[a][lane] != 0 { b } else { c } + 1][lane]),
-            _ if instruction.operand == Type::Ptr => registers[a + 1],
-            _ => lanes.compute(|lane| group.memory.origin_of(registers[a][lane]).0),
-        }
-    }
-
-    /// The result of an operation that touches no memory.
-    fn compute(&self, group: &Threadgroup, instruction: &Instruction, lanes: Mask) -> Lanes {
-        let &Instruction { ty, operand, .. } = instruction;
-        let [a, b, c] = instruction.args.map(|register| &self.registers[register]);
-        match instruction.op {
-            Op::Unary(op) => lanes.compute(|lane| eval::unary(op, ty, a[lane])),
-            Op::Binary(op) => specialized! {
-                op in BinaryOp::{Add, Sub, Mul, And, Or, Xor, FAdd, FSub, FMul} =>
-                lanes.compute(|lane| eval::binary(op, ty, a[lane], b[lane]))
-            },
-            Op::Ternary(op) => {
-                lanes.compute(|lane| eval::ternary(op, ty, a[lane], b[lane], c[lane]))
-            }
-            Op::Cast(op) => specialized! {
-                op in CastOp::{Truncate, ZeroExtend, SignExtend, Bitcast} =>
-                lanes.compute(|lane| eval::cast(op, operand, ty, a[lane]))
-            },
-            Op::IntCompare(op) => specialized! {
-                op in IntPredicate::{Eq, Ne, Ult, Slt} =>
-                lanes.compute(|lane| eval::int_compare(op, operand, a[lane], b[lane]).into())
-            },
-            Op::FloatCompare(op) => {
-                lanes.compute(|lane| eval::float_compare(op, operand, a[lane], b[lane]).into())
-            }
-            Op::Select => lanes.compute(|lane| if a[lane] != 0 { b[lane] } else { c[lane] }),
-            Op::Offset => lanes.compute(|lane| a[lane].wrapping_add(b[lane])),
-            Op::Query(query) => {
-                lanes.compute(|lane| group.query(query, self.first_thread + lane as u32))
-            }
-            Op::HasNativeMath => [0; WIDTH],
-            Op::Shuffle => lanes.compute(|lane| match b[lane] as usize % WIDTH {
-                source if lanes.contains(source) => a[source],
-                _ => INACTIVE_LANE & ty.mask(),
-            }),
-            Op::Ballot => [lanes.split(a)[0].0.into(); WIDTH],
-            Op::Unanimous => [lanes.split(a)[1].is_empty().into(); WIDTH],
-            Op::Reduce(op) => [reduce(op, ty, a, lanes); WIDTH],
-            op => unreachable!("{op:?} is not decoded as a computation"),
-        }
-    }
-
-    /// Performs one lane's part of an operation on memory, and gives what it reads.
-    #[inline]
-    fn access(&self, group: &Threadgroup, instruction: &Instruction, lane: usize) -> Scalar {
-        let &Instruction {
-            op,
-            ty,
-            args: [a, b, c],
-            location,
-            ..
-        } = instruction;
-        let port = Port {
-            memory: group.memory,
-            private: &self.private[lane],
-            location,
-        };
-        let pointer = self.get(a, instruction.operand, lane);
-        let value = |register| self.get(register, ty, lane);
-        match op {
-            Op::Load(access) if access.atomic && !is_aligned(pointer, ty) => {}
-            Op::Load(_) => return port.load(pointer, ty),
-            Op::Store(access) if access.atomic => _ = port.update(pointer, ty, |_| value(b)),
-            Op::Store(_) => _ = port.store(pointer, ty, value(b)),
-            Op::Atomic(op) => {
-                return port.update(pointer, ty, |old| match op.combiner() {
-                    Some(op) => eval::binary(op, ty, old.bits, value(b).bits).into(),
-                    None => value(b),
-                });
-            }
-            Op::CompareExchange => {
-                let choose = |old: Scalar| {
-                    if old.bits == value(b).bits {
-                        value(c)
-                    } else {
-                        old
-                    }
-                };
-                return port.update(pointer, ty, choose);
-            }
-            Op::Copy(_) => port.copy(pointer, self.get(b, Type::Ptr, lane), value(c).bits),
-            Op::Fill(_) => port.fill(pointer, value(b).bits as u8, value(c).bits),
-            Op::Fault => port.fault(
-                Missed::Numbered(value(a).bits),
-                value(b).bits,
-                value(c).bits,
-            ),
-            op => unreachable!("{op:?} is not decoded as an access"),
-        }
-        0.into()
-    }
-}
-
-/// Combines the active lanes, pairing those 16, 8, 4, 2 and then 1 apart.
-fn reduce(op: BinaryOp, ty: Type, values: &Lanes, lanes: Mask) -> u64 {
-    let mut partial: [_; WIDTH] =
-        std::array::from_fn(|lane| lanes.contains(lane).then(|| values[lane]));
-    for distance in [16, 8, 4, 2, 1] {
-        for lane in 0..distance {
-            partial[lane] = match (partial[lane], partial[lane + distance]) {
-                (Some(a), Some(b)) => Some(eval::binary(op, ty, a, b)),
-                (a, b) => a.or(b),
-            };
-        }
-    }
-    partial[0].unwrap_or_default()
 }

@@ -116,6 +116,7 @@ impl Frames {
             self.objects.push(Object {
                 name: global.name.clone(),
                 size: global.size,
+                strides: global.strides.clone(),
                 home,
                 initializer: initializer.cloned(),
             });
@@ -148,6 +149,7 @@ impl Frames {
                     self.objects.push(Object {
                         name: data.name.to_string(),
                         size: data.size,
+                        strides: data.strides.clone(),
                         home: height.take_bytes(data.size)?,
                         initializer: None,
                     });

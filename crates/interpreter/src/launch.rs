@@ -2,12 +2,16 @@
 
 use std::array;
 use std::cell::Cell;
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anymetal_ir::{Position, Query, SIMD_WIDTH};
 
 use crate::execute::SimdGroup;
 use crate::memory::{Fault, Memory, Missed};
 use crate::program::Program;
+use crate::watch::{Pause, Unwatched, Watcher};
 
 /// What a launch supplies for one binding.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +36,22 @@ pub struct Launch<'a> {
     pub group_size: [u32; 3],
     /// One argument for each of the kernel's bindings, in their order.
     pub arguments: &'a [Argument<'a>],
+    /// Once this is set, the run ends at the next jump.
+    pub stop: &'a AtomicBool,
+}
+
+impl Launch<'_> {
+    pub(crate) fn group_count(&self) -> [u32; 3] {
+        array::from_fn(|axis| self.grid_size[axis].div_ceil(self.group_size[axis]))
+    }
+
+    /// The size of one threadgroup, which is smaller at the grid's edge.
+    pub(crate) fn size_of_group(&self, id: [u32; 3]) -> [u32; 3] {
+        array::from_fn(|axis| {
+            let whole = self.group_size[axis];
+            whole.min(self.grid_size[axis] - id[axis] * whole)
+        })
+    }
 }
 
 /// A write outside the object that its pointer came from, or a misaligned atomic.
@@ -53,16 +73,27 @@ impl Program {
     #[must_use]
     pub fn run(&self, launch: &Launch) -> Option<DroppedWrite> {
         let memory = Memory::new(self, launch.arguments);
-        let count = array::from_fn(|axis| launch.grid_size[axis].div_ceil(launch.group_size[axis]));
+        let _ = self.run_watched(launch, &memory, &mut Unwatched);
+        memory.first_fault.get().map(|fault| self.describe(fault))
+    }
+
+    /// Breaks if the launch's flag or the watcher stops the run.
+    pub(crate) fn run_watched<W: Watcher>(
+        &self,
+        launch: &Launch,
+        memory: &Memory,
+        watcher: &mut W,
+    ) -> ControlFlow<()> {
+        let count = launch.group_count();
         let mut spare = Vec::new();
         for z in 0..count[2] {
             for y in 0..count[1] {
                 for x in 0..count[0] {
-                    Threadgroup::new(self, launch, &memory, count, [x, y, z]).run(&mut spare);
+                    Threadgroup::new(self, launch, memory, [x, y, z]).run(&mut spare, watcher)?;
                 }
             }
         }
-        memory.first_fault.get().map(|fault| self.describe(fault))
+        ControlFlow::Continue(())
     }
 
     fn describe(&self, fault: &Fault) -> DroppedWrite {
@@ -77,11 +108,7 @@ impl Program {
             object,
             offset: fault.offset as i64,
             size: fault.size,
-            position: fault.location.map(|location| Position {
-                file: self.files[location.file].clone(),
-                line: location.line,
-                column: location.column,
-            }),
+            position: fault.location.map(|location| self.position(location)),
         }
     }
 }
@@ -101,20 +128,15 @@ impl<'a> Threadgroup<'a> {
         program: &'a Program,
         launch: &'a Launch<'a>,
         memory: &'a Memory<'a>,
-        count: [u32; 3],
         id: [u32; 3],
     ) -> Self {
-        let size = array::from_fn(|axis| {
-            let whole = launch.group_size[axis];
-            whole.min(launch.grid_size[axis] - id[axis] * whole)
-        });
         Self {
             program,
             memory,
             launch,
-            count,
+            count: launch.group_count(),
             id,
-            size,
+            size: launch.size_of_group(id),
         }
     }
 
@@ -122,29 +144,38 @@ impl<'a> Threadgroup<'a> {
         self.size.iter().product()
     }
 
-    /// SIMD-groups that have ended go to `spare`, whose storage later ones reuse.
-    fn run(&self, spare: &mut Vec<SimdGroup>) {
-        let mut waiting = Vec::new();
-        for first_thread in (0..self.thread_count()).step_by(SIMD_WIDTH as usize) {
-            let mut simd_group = spare.pop().unwrap_or_else(|| SimdGroup::new(self));
-            simd_group.start(self, first_thread);
-            self.advance(simd_group, &mut waiting, spare);
-        }
-        while !waiting.is_empty() {
-            for simd_group in std::mem::take(&mut waiting) {
-                self.advance(simd_group, &mut waiting, spare);
-            }
-        }
+    pub fn must_stop(&self) -> bool {
+        self.launch.stop.load(Ordering::Relaxed)
     }
 
-    fn advance(
-        &self,
-        mut group: SimdGroup,
-        waiting: &mut Vec<SimdGroup>,
-        spare: &mut Vec<SimdGroup>,
-    ) {
-        group.run_to_barrier(self);
-        if group.has_ended() { spare } else { waiting }.push(group);
+    /// SIMD-groups that have ended go to `spare`, whose storage later ones reuse.
+    fn run<W: Watcher>(&self, spare: &mut Vec<SimdGroup<W>>, watcher: &mut W) -> ControlFlow<()> {
+        watcher.start_threadgroup(self);
+        let mut unstarted = (0..self.thread_count()).step_by(SIMD_WIDTH as usize);
+        let mut ready = VecDeque::new();
+        let mut waiting = Vec::<SimdGroup<W>>::new();
+        loop {
+            let mut simd_group = if let Some(first_thread) = unstarted.next() {
+                let mut fresh = spare.pop().unwrap_or_else(|| SimdGroup::new(self));
+                fresh.start(self, first_thread);
+                fresh
+            } else if let Some(next) = ready.pop_front() {
+                next
+            } else if waiting.is_empty() {
+                return ControlFlow::Continue(());
+            } else {
+                watcher.barrier(self, waiting.iter().flat_map(SimdGroup::waiting));
+                waiting.iter_mut().for_each(SimdGroup::release_barrier);
+                ready.extend(waiting.drain(..));
+                continue;
+            };
+            match simd_group.run(self, watcher) {
+                ControlFlow::Break(Pause::Stop) => return ControlFlow::Break(()),
+                ControlFlow::Break(Pause::GiveWay) => ready.push_back(simd_group),
+                ControlFlow::Continue(()) if simd_group.has_ended() => spare.push(simd_group),
+                ControlFlow::Continue(()) => waiting.push(simd_group),
+            }
+        }
     }
 
     /// The answer for the thread with this linear index.

@@ -9,10 +9,13 @@
 //! - A pointer carries the object that it came from, also through private and threadgroup memory.
 //!   One that comes from an integer or a buffer belongs to the object that it points into.
 //! - Outside that object a read gives zero and a write is dropped.
+//!
+//! A [`Checker`] runs a kernel in just the same way, and watches each step for faults.
 
 #![forbid(unsafe_code)]
 
 mod arena;
+mod check;
 mod decode;
 mod execute;
 mod frames;
@@ -22,6 +25,9 @@ mod memory;
 mod port;
 mod program;
 mod schedule;
+mod threads;
+mod watch;
 
+pub use check::{Check, Checker, Checks, Finding, Remark, Report, UnknownCheck};
 pub use launch::{Argument, DroppedWrite, Launch};
 pub use program::Program;

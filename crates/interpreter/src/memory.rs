@@ -22,7 +22,7 @@ enum Contents<'a> {
 
 pub(crate) struct Region<'a> {
     pub address: u64,
-    size: u64,
+    pub size: u64,
     pub writable: bool,
     contents: Contents<'a>,
 }

@@ -17,16 +17,16 @@ pub(crate) struct Port<'a> {
 }
 
 /// Where a pointer leads.
-struct Target<'a> {
-    origin: Origin,
-    view: View<'a>,
-    offset: u64,
-    writable: bool,
+pub(crate) struct Target<'a> {
+    pub origin: Origin,
+    pub view: View<'a>,
+    pub offset: u64,
+    pub writable: bool,
 }
 
 impl<'a> Port<'a> {
-    #[inline]
-    fn follow(self, pointer: Scalar, size: u64) -> Target<'a> {
+    #[inline(always)]
+    pub fn follow(self, pointer: Scalar, size: u64) -> Target<'a> {
         let regions = &self.memory.regions;
         let object = match pointer.origin.0 as usize {
             known if known < regions.len() => Some(known),
@@ -67,7 +67,7 @@ impl<'a> Port<'a> {
         );
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn load(self, pointer: Scalar, ty: Type) -> Scalar {
         let Target { view, offset, .. } = self.follow(pointer, ty.bytes());
         let Some(range) = view.range(offset, ty.bytes()) else {
@@ -85,7 +85,7 @@ impl<'a> Port<'a> {
     }
 
     /// Gives whether the write happened.
-    #[inline]
+    #[inline(always)]
     pub fn store(self, pointer: Scalar, ty: Type, value: Scalar) -> bool {
         let target = self.follow(pointer, ty.bytes());
         let range = target

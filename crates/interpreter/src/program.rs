@@ -1,6 +1,8 @@
 //! A kernel decoded into one flat list of steps over numbered registers.
 
-use anymetal_ir::{File, Initializer, Location, Op, PrimaryMap, Type};
+use std::sync::Arc;
+
+use anymetal_ir::{File, Initializer, Location, Op, Position, PrimaryMap, Type};
 
 /// An index into a SIMD-group's registers. A pointer takes two: its address, then its origin.
 pub(crate) type Register = usize;
@@ -12,6 +14,9 @@ pub(crate) type StepIndex = u32;
 #[derive(Debug)]
 pub struct Program {
     pub(crate) steps: Vec<Step>,
+    /// Where each step comes from. One that the IR does not place takes the place of the step
+    /// before it in its function.
+    pub(crate) locations: Vec<Option<Location>>,
     pub(crate) entry: StepIndex,
     /// The globals, in their own order, and then the locals that need an address.
     pub(crate) objects: Vec<Object>,
@@ -22,6 +27,16 @@ pub struct Program {
     /// The bytes of one thread's memory.
     pub(crate) private_size: u64,
     pub(crate) files: PrimaryMap<File, String>,
+}
+
+impl Program {
+    pub(crate) fn position(&self, location: Location) -> Position {
+        Position {
+            file: self.files[location.file].clone(),
+            line: location.line,
+            column: location.column,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +51,8 @@ pub(crate) enum Constant {
 pub(crate) struct Object {
     pub name: String,
     pub size: u64,
+    /// The bytes between the elements of each dimension, outermost first.
+    pub strides: Vec<u64>,
     pub home: Home,
     pub initializer: Option<Initializer>,
 }
@@ -61,8 +78,22 @@ pub(crate) enum Step {
     Jump(Transfer),
     Branch(Register, [Transfer; 2]),
     Call(Transfer),
-    Return,
+    /// Leaves a function, whose result is already in this register.
+    Return(Type, Register),
     Barrier,
+    Mark(Mark),
+}
+
+/// Something that changes nothing, since lanes run in lockstep and memory is sequentially
+/// consistent. Only a program that is to be checked has such steps.
+#[derive(Debug)]
+pub(crate) enum Mark {
+    Fence,
+    SimdBarrier,
+    /// The life of the local in this object begins.
+    NewObject(usize),
+    /// The life of a local that is kept in this register begins.
+    NewScalar(Type, Register, Arc<str>),
 }
 
 /// An operation after which the same lanes take the next step.
@@ -74,9 +105,21 @@ pub(crate) struct Instruction {
     /// The type of the first argument.
     pub operand: Type,
     pub result: Register,
+    /// The first `arity` count.
     pub args: [Register; 3],
+    pub arity: u8,
     pub guard: Option<Register>,
     pub location: Option<Location>,
+}
+
+impl Instruction {
+    pub fn operands(&self) -> &[Register] {
+        &self.args[..self.arity.into()]
+    }
+
+    pub fn gives_value(&self) -> bool {
+        !matches!(self.op, Op::Store(_)) && self.ty != Type::Void
+    }
 }
 
 /// A way to another step.

@@ -27,6 +27,11 @@ impl Strand {
         self.path.last().copied()
     }
 
+    /// The steps of the calls in progress, outermost first.
+    pub fn calls(&self) -> &[StepIndex] {
+        self.path.split_last().map_or(&[], |(_, calls)| calls)
+    }
+
     pub fn go_to(&mut self, step: StepIndex) {
         self.path.pop();
         self.path.push(step);
@@ -79,8 +84,9 @@ impl Schedule {
         self.at_barrier.push(strand);
     }
 
-    pub fn is_at_barrier(&self) -> bool {
-        !self.at_barrier.is_empty()
+    /// The lanes that wait at a barrier, each standing at the step after it.
+    pub fn at_barrier(&self) -> &[Strand] {
+        &self.at_barrier
     }
 
     pub fn release_barrier(&mut self) {

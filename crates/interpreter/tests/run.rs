@@ -1,6 +1,7 @@
 //! What only IR can ask of the interpreter. The Python suite covers everything that MSL can.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
 
 use anymetal_interpreter::{Argument, DroppedWrite, Launch, Program};
 use anymetal_ir::llvm::{Index, Reader};
@@ -42,6 +43,7 @@ fn run(kernel: &Kernel, writable: bool) -> (Vec<u32>, Option<DroppedWrite>) {
         grid_size: [4, 1, 1],
         group_size: [4, 1, 1],
         arguments: &[Argument::Buffer { bytes, writable }],
+        stop: &AtomicBool::new(false),
     });
     (contents.map(u32::from_le_bytes).into(), dropped)
 }

@@ -210,6 +210,11 @@ pub struct LocalData {
     /// Scalars that cover it exactly, in order, as its declared type suggests; accesses need not
     /// respect them. Empty if it is too large to be kept in registers.
     pub fields: Arc<[Field]>,
+    /// For an array, the bytes between the elements of each dimension, outermost first.
+    pub strides: Vec<u64>,
+    /// The block in which the source declares it, and how many instructions come before. Only for
+    /// a named variable that is no parameter, and only until a pass changes the function.
+    pub declaration: Option<(Block, usize)>,
 }
 
 impl LocalData {
@@ -225,6 +230,8 @@ impl LocalData {
             size: size * count,
             align: size.next_power_of_two() as u32,
             fields: (0..count).map(field).collect(),
+            strides: vec![size],
+            declaration: None,
         }
     }
 }

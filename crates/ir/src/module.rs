@@ -52,6 +52,8 @@ pub struct GlobalData {
     pub size: u64,
     /// The alignment in bytes.
     pub align: u32,
+    /// For an array, the bytes between the elements of each dimension, outermost first.
+    pub strides: Vec<u64>,
 }
 
 /// Functions and the globals that they use.
@@ -82,6 +84,7 @@ impl Module {
             storage: Storage::Binding(index),
             size: 0,
             align: 1,
+            strides: Vec::new(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Builds the function that each thread runs: it gathers the inputs and calls the user's kernel.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
 
 use anymetal_interpreter::{Argument, Launch, Program};
 use anymetal_ir::llvm::{Index, Reader};
@@ -127,6 +128,7 @@ fn add_global(
         name: name.to_owned(),
         size: bytes.len() as u64,
         align: bytes.len().next_power_of_two() as u32,
+        strides: Vec::new(),
         storage: storage(Initializer {
             bytes,
             pointers: Vec::new(),
@@ -200,6 +202,7 @@ fn switches(
             grid_size: [1; 3],
             group_size: [1; 3],
             arguments,
+            stop: &AtomicBool::new(false),
         });
     }
     Ok(results.iter().map(|result| result.get() != 0).collect())

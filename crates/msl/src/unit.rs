@@ -1,7 +1,7 @@
 //! A compiled library.
 
-use anymetal_ir::{Kernel, Unsupported};
-use anymetal_reflect::{CompileError, ConstantValues, Diagnostic, Severity, Signature};
+use anymetal_ir::{Kernel, Position, Unsupported};
+use anymetal_reflect::{CompileError, ConstantValues, Diagnostic, Location, Severity, Signature};
 use serde::{Deserialize, Serialize};
 
 use crate::sources::Sources;
@@ -78,8 +78,8 @@ impl Unit {
     /// Reports a construct that a kernel of this unit cannot use, with the user's own lines.
     pub fn explain(&self, unsupported: &Unsupported) -> CompileError {
         let mut locations = (unsupported.positions.iter())
-            .filter(|position| !position.file.starts_with(headers::PREFIX))
-            .map(|position| self.sources.locate_word(&position.file, position.line, ""));
+            .filter(|position| !Self::is_library(&position.file))
+            .map(|position| self.locate(position, ""));
         let message = diagnostics::reword_unsupported(unsupported);
         let mut diagnostics = vec![Diagnostic::error(message, locations.next())];
         diagnostics.extend(
@@ -88,6 +88,17 @@ impl Unit {
             }),
         );
         CompileError { diagnostics }
+    }
+
+    /// Whether a file that a kernel's IR names is part of our standard library.
+    pub fn is_library(file: &str) -> bool {
+        file.starts_with(headers::PREFIX)
+    }
+
+    /// The user's line at a position of a kernel's IR, pointing at `word` if it stands there. The
+    /// position's own column is that of the rewritten source.
+    pub fn locate(&self, position: &Position, word: &str) -> Location {
+        self.sources.locate_word(&position.file, position.line, word)
     }
 
     fn info(&self, name: &str) -> Result<&KernelInfo, CompileError> {

@@ -1,28 +1,45 @@
-//! The reference interpreter as a device. It shares only the front end with generated code.
+//! The interpreter as two devices: the reference for tests, and `check`. They share only the front
+//! end with generated code.
+
+mod check;
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::{ptr, slice};
 
-use anymetal_interpreter::{self as interpreter, Program};
+use anymetal_interpreter::{self as interpreter, Checker, Program};
 use anymetal_ir::{self as ir, BindingKind, Op};
 use anymetal_reflect::{CompileOptions, Source};
 
-use crate::host::{self, Engine};
+pub(crate) use check::count_checkers;
+
+use crate::host::{self, Engine, Memory};
 use crate::portable::{self, Function, StrayWrite};
 use crate::{Argument, Bounds, Device, Dispatch, Geometry, KernelInfo, Library, Result};
 
 pub(crate) fn open() -> Arc<dyn Device> {
-    host::Device::open(Interpreter, "Reference interpreter".to_owned(), 2, 1)
+    host::Device::open(Interpreter::Plain, "Reference interpreter".to_owned(), 2, 1)
 }
 
-struct Interpreter;
+pub(crate) fn open_checker() -> Arc<dyn Device> {
+    host::Device::open(Interpreter::Checking, "Kernel checker".to_owned(), 3, 1)
+}
+
+enum Interpreter {
+    Plain,
+    Checking,
+}
+
+enum Code {
+    Plain(Program),
+    Checked(Checker),
+}
 
 struct Kernel {
     function: Function,
     info: KernelInfo,
-    program: Program,
+    code: Code,
 }
 
 impl Engine for Interpreter {
@@ -32,17 +49,22 @@ impl Engine for Interpreter {
         options: &CompileOptions,
         bounds: Bounds,
     ) -> Result<Box<dyn Library>> {
-        portable::Library::compile(source, options, bounds, |function| {
-            Ok(Arc::new(Kernel::new(function)?))
+        let checks = match self {
+            Self::Plain => None,
+            Self::Checking => Some(check::chosen_checks()?),
+        };
+        portable::Library::compile(source, options, bounds, move |function| {
+            Ok(Arc::new(Kernel::new(function, checks)?))
         })
     }
 
-    unsafe fn run(dispatch: &Dispatch, geometry: Geometry, _stop: &AtomicBool) -> Result<()> {
+    unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {
         let Kernel {
             function,
             info,
-            program,
+            code,
         } = dispatch.downcast_kernel();
+        let mut copies = Vec::new();
         let arguments = dispatch
             .arguments
             .iter()
@@ -53,21 +75,31 @@ impl Engine for Interpreter {
                         ptr::with_exposed_provenance(range.address() as usize),
                         range.length,
                     ),
-                    Argument::Bytes(bytes) => (bytes.as_ptr(), bytes.len()),
+                    Argument::Bytes(bytes) => {
+                        let copy = aligned_copy(bytes)?;
+                        let start = copy.start().as_ptr().cast_const();
+                        copies.push(copy);
+                        (start, bytes.len())
+                    }
                     Argument::Threadgroup(length) => {
-                        return interpreter::Argument::Threadgroup(*length as u64);
+                        return Ok(interpreter::Argument::Threadgroup(*length as u64));
                     }
                 };
                 // SAFETY: the bytes are this batch's to read, and to write if `writable`, without which
-                // the interpreter sets no cell.
+                // the interpreter sets no cell. `copies` outlives the run.
                 let bytes = unsafe { slice::from_raw_parts(start.cast::<Cell<u8>>(), length) };
-                interpreter::Argument::Buffer { bytes, writable }
+                Ok(interpreter::Argument::Buffer { bytes, writable })
             });
-        let arguments: Vec<_> = arguments.collect();
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let launch = interpreter::Launch {
             grid_size: geometry.threads,
             group_size: dispatch.group_size,
             arguments: &arguments,
+            stop,
+        };
+        let program = match code {
+            Code::Plain(program) => program,
+            Code::Checked(checker) => return check::outcome(function, info, checker.run(&launch)),
         };
         match program.run(&launch) {
             Some(write) if function.bounds == Bounds::Raise => {
@@ -83,10 +115,23 @@ impl Engine for Interpreter {
     }
 }
 
+/// Bytes passed by value may lie at any address, which is not the kernel's fault.
+fn aligned_copy(bytes: &[u8]) -> Result<Memory> {
+    let copy = Memory::zeroed(bytes.len())?;
+    // SAFETY: the block is as long as `bytes`, and nobody else has it yet.
+    unsafe { crate::Buffer::write(&copy, 0, bytes)? };
+    Ok(copy)
+}
+
 impl Kernel {
-    fn new(function: Function) -> Result<Self> {
+    fn new(function: Function, checks: Option<interpreter::Checks>) -> Result<Self> {
         let kernel = function.lower()?;
-        let program = Program::new(&kernel).map_err(|error| function.unsupported(error))?;
+        let parameters = function.parameters(&kernel)?;
+        let code = match checks {
+            None => Program::new(&kernel).map(Code::Plain),
+            Some(checks) => check::checker(&kernel, &parameters, checks).map(Code::Checked),
+        };
+        let code = code.map_err(|error| function.unsupported(error))?;
         let writes = kernel
             .bindings
             .iter()
@@ -100,7 +145,7 @@ impl Kernel {
                 .any(|binding| binding.kind == BindingKind::Threadgroup)
             || kernel.module.functions.values().any(has_barrier);
         let info = function.info(
-            function.parameters(&kernel)?,
+            parameters,
             writes,
             synchronises,
             threadgroup_bytes,
@@ -108,7 +153,7 @@ impl Kernel {
         Ok(Self {
             function,
             info,
-            program,
+            code,
         })
     }
 }

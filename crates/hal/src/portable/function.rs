@@ -12,7 +12,7 @@ use crate::{Bounds, Error, KernelInfo, Limits, Result};
 
 /// What a back end builds a kernel from.
 pub(crate) struct Function {
-    pub(super) unit: Arc<Unit>,
+    pub(crate) unit: Arc<Unit>,
     pub(super) signature: Signature,
     pub(super) constants: ConstantValues,
     pub(crate) bounds: Bounds,

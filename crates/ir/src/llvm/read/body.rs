@@ -141,6 +141,8 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             size: layout.size,
             align,
             fields: fields.into(),
+            strides: layout.strides(),
+            declaration: None,
         }))
     }
 
@@ -200,8 +202,13 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             && let Op::Local(local) = self.function[address].op
         {
             while !matches!(cursor.next(), "," | "") {}
-            let name = self.reader.variable_name(cursor.next());
+            let node = cursor.next();
+            let name = self.reader.variable_name(node);
             self.function[local].name = name.unwrap_or_default().into();
+            if !self.reader.is_parameter(node) {
+                let position = self.function[self.block].insts.len();
+                self.function[local].declaration = Some((self.block, position));
+            }
         }
     }
 

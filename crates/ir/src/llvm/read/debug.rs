@@ -55,6 +55,11 @@ impl<'t> Reader<'_, 't> {
         self.text_field(node, "name")
     }
 
+    /// Whether a variable's node is that of a parameter.
+    pub(super) fn is_parameter(&self, node: &str) -> bool {
+        self.field(node, "arg").is_some()
+    }
+
     /// The source's name for the global with this definition.
     pub(super) fn global_name(&self, definition: &str) -> Option<String> {
         self.variable_name(self.field(attachment(definition, "!dbg ")?, "var")?)

@@ -138,6 +138,7 @@ impl<'i, 't> Reader<'i, 't> {
             storage: Storage::Threadgroup,
             size: layout.size,
             align: align.unwrap_or(layout.align as u32),
+            strides: layout.strides(),
         });
         self.globals.insert(symbol.to_owned(), global);
         if space != THREADGROUP_SPACE {

@@ -110,6 +110,16 @@ impl Layout {
         }
     }
 
+    /// The size of the elements of each array that it is, outermost first. A struct with one
+    /// member, such as `metal::array`, counts as that member.
+    pub fn strides(&self) -> Vec<u64> {
+        match &self.parts {
+            Parts::Array(_, element) => [vec![element.size], element.strides()].concat(),
+            Parts::Struct(members) if members.len() == 1 => members[0].1.strides(),
+            _ => Vec::new(),
+        }
+    }
+
     /// A member's type, and how many scalars come before it.
     pub fn member(&self, position: u64) -> Option<(Rc<Self>, u64)> {
         match &self.parts {

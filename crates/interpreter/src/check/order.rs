@@ -1,0 +1,245 @@
+//! What happens before what.
+//!
+//! Threadgroups run one after another and each has a clock, which ticks at every synchronisation.
+//! So what a thread has waited for is a few times, rather than a vector of them. That is exact for
+//! barriers. For fences it errs towards order: a thread that acquires one release is taken to be
+//! after all that was fenced earlier, even if that was signalled through another atomic.
+
+use rustc_hash::FxHashMap;
+
+use crate::lanes::{Mask, WIDTH};
+use crate::program::StepIndex;
+
+/// A reading of a threadgroup's clock. Accesses come at 1 or later.
+type Time = u32;
+
+/// A time in the whole run.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment {
+    group: u32,
+    time: Time,
+}
+
+/// What an access does.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Action {
+    #[default]
+    Read,
+    Write,
+}
+
+/// How an access is qualified.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Manner {
+    #[default]
+    Plain,
+    Volatile,
+    Atomic,
+}
+
+/// Like accesses by some lanes of one SIMD-group. With no lanes it stands for none.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Record {
+    pub lanes: u32,
+    /// The threadgroup, counted in the order in which they run.
+    pub group: u32,
+    pub time: Time,
+    pub site: StepIndex,
+    pub simd: u8,
+    pub action: Action,
+    pub manner: Manner,
+}
+
+impl Record {
+    /// The index in its threadgroup of the lowest of its threads.
+    #[inline]
+    pub fn thread(&self) -> u32 {
+        u32::from(self.simd) * WIDTH as u32 + self.lanes.trailing_zeros()
+    }
+
+    /// Whether the two differ only in their lanes.
+    #[inline]
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.group, self.time, self.simd, self.site) == (other.group, other.time, other.simd, other.site)
+            && (self.action, self.manner) == (other.action, other.manner)
+    }
+}
+
+/// What one thread has waited for.
+#[derive(Clone, Copy, Default)]
+struct Knowledge {
+    /// The accesses of its SIMD-group up to this time.
+    simd_accesses: Time,
+    /// The reads of its SIMD-group up to this time.
+    simd_reads: Time,
+    /// The latest release that an atomic has shown it.
+    observed: Moment,
+    /// The latest that it had observed at a fence.
+    acquired: Moment,
+}
+
+/// The clock of the running threadgroup, and what its threads have waited for.
+#[derive(Default)]
+pub(super) struct Order {
+    now: Moment,
+    last_barrier: Time,
+    last_fence: Option<Moment>,
+    threads: Vec<Knowledge>,
+    /// By threadgroup, the time up to which a fence has followed all its accesses.
+    fenced_groups: FxHashMap<u32, Time>,
+    /// The same for single threads, by threadgroup and SIMD-group.
+    fenced_lanes: FxHashMap<(u32, u8), [Time; WIDTH]>,
+}
+
+impl Order {
+    pub fn start_threadgroup(&mut self, thread_count: u32) {
+        let is_first = self.threads.is_empty();
+        self.now = Moment {
+            group: self.now.group.wrapping_add(u32::from(!is_first)),
+            time: 1,
+        };
+        (self.last_barrier, self.last_fence) = (0, None);
+        self.threads.clear();
+        let count = (thread_count as usize).next_multiple_of(WIDTH);
+        self.threads.resize(count, Knowledge::default());
+    }
+
+    /// The number of the running threadgroup.
+    pub fn group(&self) -> u32 {
+        self.now.group
+    }
+
+    /// An access that happens now.
+    #[inline]
+    pub fn record(&self, thread: u32, site: StepIndex, action: Action, manner: Manner) -> Record {
+        Record {
+            lanes: 1 << (thread as usize % WIDTH),
+            group: self.now.group,
+            time: self.now.time,
+            site,
+            simd: (thread as usize / WIDTH) as u8,
+            action,
+            manner,
+        }
+    }
+
+    /// Gives the time of the accesses so far. A clock that runs out orders everything.
+    fn tick(&mut self) -> Time {
+        let past = self.now.time;
+        self.now.time = past.saturating_add(1);
+        past
+    }
+
+    pub fn barrier(&mut self) {
+        self.last_barrier = self.tick();
+        if !self.fenced_groups.is_empty() {
+            share(&mut self.threads, 0..usize::MAX);
+        }
+    }
+
+    pub fn simd_barrier(&mut self, first_thread: u32, lanes: Mask) {
+        let past = self.tick();
+        let threads = &mut self.threads[first_thread as usize..][..WIDTH];
+        for lane in lanes {
+            (threads[lane].simd_accesses, threads[lane].simd_reads) = (past, past);
+        }
+        share(threads, lanes);
+    }
+
+    /// Lanes exchange values, so they have what they read, though their writes may be on the way.
+    pub fn exchange(&mut self, first_thread: u32, lanes: Mask) {
+        let past = self.tick();
+        let threads = &mut self.threads[first_thread as usize..][..WIDTH];
+        lanes.for_each(|lane| threads[lane].simd_reads = past);
+        if !self.fenced_groups.is_empty() {
+            share(threads, lanes);
+        }
+    }
+
+    pub fn fence(&mut self, first_thread: u32, lanes: Mask) {
+        let fence = self.now;
+        self.tick();
+        self.last_fence = Some(fence);
+        self.fenced_groups.insert(fence.group, self.last_barrier);
+        let simd = (first_thread as usize / WIDTH) as u8;
+        let fenced = self.fenced_lanes.entry((fence.group, simd)).or_default();
+        let mut waited_for = 0;
+        for lane in lanes {
+            let thread = &mut self.threads[first_thread as usize + lane];
+            thread.acquired = thread.acquired.max(thread.observed);
+            waited_for = thread.simd_accesses.max(waited_for);
+            fenced[lane] = fence.time;
+        }
+        for time in fenced {
+            *time = waited_for.max(*time);
+        }
+    }
+
+    /// What an atomic write would release now.
+    pub fn release(&self) -> Option<Moment> {
+        self.last_fence
+    }
+
+    /// A thread reads an atomic through which `release` was made.
+    pub fn observe(&mut self, thread: u32, release: Moment) {
+        let observed = &mut self.threads[thread as usize].observed;
+        *observed = release.max(*observed);
+    }
+
+    /// The lanes of an earlier record that nothing puts before `access`, which happens now.
+    #[inline(always)]
+    pub fn unordered(&self, earlier: &Record, access: &Record) -> u32 {
+        let same_group = earlier.group == access.group;
+        if earlier.lanes == 0 || same_group && earlier.time <= self.last_barrier {
+            return 0;
+        }
+        let thread = &self.threads[access.thread() as usize];
+        let mut lanes = earlier.lanes;
+        if same_group && earlier.simd == access.simd {
+            let waited_for = match earlier.action {
+                Action::Read => thread.simd_reads,
+                Action::Write => thread.simd_accesses,
+            };
+            let in_lockstep = [earlier.manner, access.manner] == [Manner::Volatile; 2];
+            if earlier.time <= waited_for || in_lockstep {
+                return 0;
+            }
+            lanes &= !access.lanes;
+        }
+        let moment = Moment {
+            group: earlier.group,
+            time: earlier.time,
+        };
+        if moment <= thread.acquired {
+            lanes &= !self.fenced(earlier);
+        }
+        lanes
+    }
+
+    /// The lanes of a record that a fence has followed.
+    #[cold]
+    fn fenced(&self, record: &Record) -> u32 {
+        let follows = |&fence: &Time| record.time <= fence;
+        if self.fenced_groups.get(&record.group).is_some_and(follows) {
+            return u32::MAX;
+        }
+        let Some(times) = self.fenced_lanes.get(&(record.group, record.simd)) else {
+            return 0;
+        };
+        let lanes = Mask(record.lanes).filter(|&lane| follows(&times[lane]));
+        lanes.fold(0, |bits, lane| bits | 1 << lane)
+    }
+}
+
+/// Tells some threads of the releases that any of them knows.
+fn share(threads: &mut [Knowledge], chosen: impl Iterator<Item = usize> + Clone) {
+    let chosen = chosen.take(threads.len());
+    let (mut observed, mut acquired) = <(Moment, Moment)>::default();
+    for index in chosen.clone() {
+        observed = observed.max(threads[index].observed);
+        acquired = acquired.max(threads[index].acquired);
+    }
+    for index in chosen {
+        (threads[index].observed, threads[index].acquired) = (observed, acquired);
+    }
+}

@@ -1,0 +1,316 @@
+//! The wording of findings.
+
+use std::array;
+
+use anymetal_ir::{BinaryOp, Op, eval};
+
+use super::access::Touch;
+use super::doubt::{Cause, Source};
+use super::order::{Action, Manner, Record};
+use super::report::{Key, Remark};
+use super::{Check, Checker};
+use crate::Launch;
+use crate::lanes::WIDTH;
+use crate::memory::Memory;
+use crate::program::{Instruction, Mark, Step, StepIndex};
+use crate::watch::Scene;
+
+/// A byte of an object, or one outside it.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub object: usize,
+    pub offset: i64,
+}
+
+/// How an undefined value comes to matter.
+#[derive(Clone, Copy)]
+pub(super) enum Use {
+    Branch,
+    Address,
+    /// An atomic operation builds on it.
+    Updated,
+    /// It is written to a buffer.
+    Stored(Place),
+}
+
+/// How a NaN reaches the user's code.
+#[derive(Clone, Copy)]
+pub(super) enum NanOrigin<'a> {
+    Computed(&'a Instruction),
+    Library,
+    Read(Place),
+    Written(Place),
+}
+
+/// What it takes to name places and threads.
+#[derive(Clone, Copy)]
+pub(super) struct Words<'a> {
+    pub checker: &'a Checker,
+    pub launch: &'a Launch<'a>,
+    pub memory: &'a Memory<'a>,
+    /// The number of the running threadgroup.
+    pub group: u32,
+}
+
+impl<'a> Words<'a> {
+    pub fn key(self, check: Check, sites: [StepIndex; 2], object: Option<usize>) -> Key {
+        let mut lines = sites.map(|site| {
+            let location = self.checker.program.locations[site as usize]?;
+            Some((location.file, location.line))
+        });
+        lines.sort_unstable();
+        Key {
+            check,
+            lines,
+            object,
+        }
+    }
+
+    pub fn stray(self, scene: Scene, touch: Touch, place: Option<Place>) -> Vec<Remark> {
+        let (who, verb) = (self.who(scene, touch.lane), verb(touch.action));
+        let kind = match touch.action {
+            Action::Read => "out-of-bounds read",
+            Action::Write => "out-of-bounds write",
+        };
+        let Some(place) = place else {
+            let address = scene.threads.registers[touch.pointer][touch.lane];
+            let what = format!("the address {address:#x}, which is in nothing bound to the kernel");
+            return self.here(scene, "", format!("{kind}: {who} {verb} {what}"));
+        };
+        let (name, size) = (self.name(place.object), self.memory.regions[place.object].size);
+        let start = u64::try_from(place.offset).ok().filter(|&start| start < size);
+        let message = match start {
+            Some(start) if touch.size <= size - start => {
+                format!("write to read-only memory: {who} writes {}", self.element(place))
+            }
+            _ => {
+                let what = match start {
+                    Some(_) => format!("{} bytes at {}", touch.size, self.element(place)),
+                    None => self.element(place),
+                };
+                let extent = match self.strides(place.object).next() {
+                    Some(stride) if size.is_multiple_of(stride) => count(size / stride, "element"),
+                    _ => count(size, "byte"),
+                };
+                format!("{kind}: {who} {verb} {what}, but {} has {extent}", quoted(name))
+            }
+        };
+        self.here(scene, name, message)
+    }
+
+    pub fn misaligned(self, scene: Scene, touch: Touch, place: Place) -> Vec<Remark> {
+        let message = format!(
+            "misaligned access: {} {} {} bytes at {}, whose address is not a multiple of {}",
+            self.who(scene, touch.lane),
+            verb(touch.action),
+            touch.size,
+            self.element(place),
+            touch.access.align,
+        );
+        self.here(scene, self.name(place.object), message)
+    }
+
+    pub fn race(self, scene: Scene, touch: Touch, place: Place, earlier: &Record) -> Vec<Remark> {
+        let name = self.name(place.object);
+        let adverb = |is_atomic| if is_atomic { "atomically " } else { "" };
+        let message = format!(
+            "data race: {} {}{} {}",
+            self.who(scene, touch.lane),
+            adverb(touch.access.atomic),
+            verb(touch.action),
+            self.element(place),
+        );
+        let missing = if earlier.group != self.group {
+            "and nothing orders the two threadgroups"
+        } else if u32::from(earlier.simd) * WIDTH as u32 == scene.threads.first {
+            "in the same SIMD-group but with no barrier between them"
+        } else {
+            "with no threadgroup_barrier between them"
+        };
+        let other_side = format!(
+            "{} {}{} it here, {missing}",
+            self.thread(earlier.group, earlier.thread()),
+            adverb(earlier.manner == Manner::Atomic),
+            verb(earlier.action),
+        );
+        let mut remarks = self.here(scene, name, message);
+        remarks.push(self.at(earlier.site, name, other_side));
+        remarks
+    }
+
+    pub fn undefined(self, scene: Scene, lane: usize, cause: Cause, usage: Use) -> Vec<Remark> {
+        let reader = self.thread(self.group, cause.thread);
+        let never_written = |name: &str, what| match name {
+            "" => format!("uninitialised value: {reader} reads a result or temporary that was never set"),
+            _ => format!("uninitialised value: {reader} reads {what} before anything is written to it"),
+        };
+        let (word, message) = match cause.source {
+            Source::Lane(lane) => (
+                "",
+                format!("inactive lane: {reader} takes a value from lane {lane}, which is not active"),
+            ),
+            Source::Scalar(declaration) => {
+                let name = match &self.checker.program.steps[declaration as usize] {
+                    Step::Mark(Mark::NewScalar(_, _, name)) => &**name,
+                    _ => "",
+                };
+                (name, never_written(name, quoted(name)))
+            }
+            Source::Memory { object, offset } => {
+                let (object, offset) = (object as usize, offset.into());
+                let name = self.name(object);
+                (name, never_written(name, self.element(Place { object, offset })))
+            }
+        };
+        let (used_word, effect) = match usage {
+            Use::Branch => ("", "decides a branch".to_owned()),
+            Use::Address => ("", "is part of an address".to_owned()),
+            Use::Updated => ("", "is updated atomically".to_owned()),
+            Use::Stored(place) => (self.name(place.object), format!("reaches {}", self.element(place))),
+        };
+        let mut note = format!("that value {effect} here");
+        if scene.thread(lane) != cause.thread {
+            note += &format!(", in {}", self.who(scene, lane));
+        }
+        [vec![self.at(cause.site, word, message)], self.here(scene, used_word, note)].concat()
+    }
+
+    pub fn division(self, scene: Scene, lane: usize) -> Vec<Remark> {
+        let who = self.who(scene, lane);
+        self.here(scene, "/", format!("division by zero: {who} divides an integer by zero"))
+    }
+
+    /// Each side is a thread, the calls that it is in, and the barrier's step.
+    pub fn barriers(self, sides: [(u32, &[StepIndex], StepIndex); 2]) -> Vec<Remark> {
+        let [one, other] = sides.map(|(thread, ..)| self.thread(self.group, thread));
+        let messages = [
+            format!("divergent barrier: {one} waits at this barrier"),
+            format!("{other} waits at this one instead"),
+        ];
+        let remarks = sides.into_iter().zip(messages).flat_map(|((_, calls, step), message)| {
+            self.along(calls, step, "threadgroup_barrier", message)
+        });
+        remarks.collect()
+    }
+
+    pub fn nan(self, scene: Scene, lane: usize, origin: NanOrigin) -> Vec<Remark> {
+        let (word, deed) = match origin {
+            NanOrigin::Library => ("", "gets a NaN from a library function or operator".to_owned()),
+            NanOrigin::Read(place) => (self.name(place.object), format!("reads a NaN from {}", self.element(place))),
+            NanOrigin::Written(place) => (self.name(place.object), format!("writes a NaN to {}", self.element(place))),
+            NanOrigin::Computed(instruction) => match (instruction.op, operator(instruction.op)) {
+                (_, Some(sign)) => {
+                    let [left, right, _] = instruction.args.map(|register| {
+                        eval::to_real(instruction.ty, scene.threads.registers[register][lane]) as f32
+                    });
+                    (sign, format!("computes {left:?} {sign} {right:?}"))
+                }
+                (Op::Load(_), _) => ("", "gets a NaN from a library function or operator".to_owned()),
+                _ => ("", "computes a NaN".to_owned()),
+            },
+        };
+        self.here(scene, word, format!("first NaN: {} {deed}", self.who(scene, lane)))
+    }
+
+    fn at(self, site: StepIndex, word: &str, message: String) -> Remark {
+        let program = &self.checker.program;
+        let location = program.locations[site as usize].filter(|_| self.checker.is_users(site));
+        Remark {
+            message,
+            position: location.map(|location| program.position(location)),
+            word: word.to_owned(),
+        }
+    }
+
+    /// A remark about a step, and one for each of the user's calls that lead there.
+    fn along(self, calls: &[StepIndex], step: StepIndex, word: &str, message: String) -> Vec<Remark> {
+        let callers = self.checker.trail(calls, step).skip(1);
+        let notes = callers.map(|call| self.at(call, "", "called from here".to_owned()));
+        let first = self.at(self.checker.site(calls, step), word, message);
+        std::iter::once(first).chain(notes).collect()
+    }
+
+    fn here(self, scene: Scene, word: &str, message: String) -> Vec<Remark> {
+        self.along(scene.strand.calls(), scene.index, word, message)
+    }
+
+    fn name(self, object: usize) -> &'a str {
+        &self.checker.program.objects[object].name
+    }
+
+    fn strides(self, object: usize) -> impl Iterator<Item = u64> {
+        let strides = self.checker.program.objects[object].strides.iter();
+        strides.copied().take_while(|&stride| stride > 0)
+    }
+
+    /// Such as "`tile[2][3]`" or "byte 4 of `points[7]`".
+    fn element(self, Place { object, mut offset }: Place) -> String {
+        let name = self.name(object);
+        let mut text = name.to_owned();
+        for stride in self.strides(object).filter(|_| !name.is_empty()) {
+            text += &format!("[{}]", offset.div_euclid(stride as i64));
+            offset = offset.rem_euclid(stride as i64);
+        }
+        match offset {
+            0 => quoted(&text),
+            _ => format!("byte {offset} of {}", quoted(&text)),
+        }
+    }
+
+    fn who(self, scene: Scene, lane: usize) -> String {
+        self.thread(self.group, scene.thread(lane))
+    }
+
+    /// A thread by its position in the grid and, if that is not the same, in its threadgroup.
+    fn thread(self, group: u32, index: u32) -> String {
+        let Launch {
+            grid_size,
+            group_size,
+            ..
+        } = *self.launch;
+        let id = coordinates(group, self.launch.group_count());
+        let local = coordinates(index, self.launch.size_of_group(id));
+        let global = array::from_fn(|axis| id[axis] * group_size[axis] + local[axis]);
+        let show = |[x, y, z]: [u32; 3]| match grid_size {
+            [_, 1, 1] => format!("{x}"),
+            [_, _, 1] => format!("({x}, {y})"),
+            _ => format!("({x}, {y}, {z})"),
+        };
+        match self.launch.group_count() {
+            [1, 1, 1] => format!("thread {}", show(global)),
+            _ => format!("thread {} ({} in threadgroup {})", show(global), show(local), show(id)),
+        }
+    }
+}
+
+fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    [index % width, index / width % height, index / width / height]
+}
+
+fn verb(action: Action) -> &'static str {
+    match action {
+        Action::Read => "reads",
+        Action::Write => "writes",
+    }
+}
+
+fn operator(op: Op) -> Option<&'static str> {
+    match op {
+        Op::Binary(BinaryOp::FAdd) => Some("+"),
+        Op::Binary(BinaryOp::FSub) => Some("-"),
+        Op::Binary(BinaryOp::FMul) => Some("*"),
+        Op::Binary(BinaryOp::FDiv) => Some("/"),
+        _ => None,
+    }
+}
+
+fn quoted(name: &str) -> String {
+    match name {
+        "" => "a temporary".to_owned(),
+        _ => format!("`{name}`"),
+    }
+}
+
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
