@@ -14,7 +14,7 @@
 import typing as _typing
 
 from . import _arrays, _startup, ops
-from ._defaults import array, compile, empty, load, zeros
+from ._defaults import array, compile, empty, load, sampler, texture, zeros
 from ._errors import ArgumentError, CompileError, DeviceError, Error, KernelError
 from ._native import (
     BlitEncoder,
@@ -26,7 +26,9 @@ from ._native import (
     Event,
     Kernel,
     Library,
+    Sampler,
     Submission,
+    Texture,
     __version__,
     device,
     devices,
@@ -53,7 +55,9 @@ __all__ = [
     "Library",
     "Limits",
     "Parameter",
+    "Sampler",
     "Submission",
+    "Texture",
     "__version__",
     "array",
     "bfloat16",
@@ -63,6 +67,8 @@ __all__ = [
     "empty",
     "load",
     "ops",
+    "sampler",
+    "texture",
     "threadgroup",
     "zeros",
 ]

@@ -79,6 +79,11 @@ def contiguous(data: Any, dtype: Any) -> Array:
         return array
 
 
+def texels(data: Any, dtype: Dtype | None) -> Array:
+    """The contents of a texture. Only Python's own numbers are converted to `dtype`."""
+    return contiguous(data, dtype if isinstance(data, list | tuple | range) else None)
+
+
 def layout(shape: Any, dtype: Any) -> tuple[Shape, Dtype]:
     """The shape and dtype of a new buffer. A dtype such as `float4`'s adds its own axes."""
     with _refusing("cannot make a buffer of that shape and dtype"):

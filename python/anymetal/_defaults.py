@@ -6,11 +6,14 @@ from typing import Literal, SupportsIndex, TypeAlias, TypedDict, Unpack
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._native import Buffer, Library, device
+from ._native import Buffer, Library, Sampler, Texture, device
 
 Path: TypeAlias = str | os.PathLike[str]
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Storage: TypeAlias = Literal["shared", "managed", "private"]
+TextureKind: TypeAlias = Literal["1d", "1d_array", "2d", "2d_array", "3d"]
+Filter: TypeAlias = Literal["nearest", "linear"]
+AddressMode: TypeAlias = Literal["clamp_to_edge", "repeat", "mirrored_repeat", "clamp_to_zero", "clamp_to_border", "mirror_clamp_to_edge"]
 
 
 class CompileOptions(TypedDict, total=False):
@@ -21,6 +24,17 @@ class CompileOptions(TypedDict, total=False):
     math: Literal["fast", "relaxed", "safe"]
     bounds: Literal["raise", "ignore", "unchecked"]
     language_version: str | tuple[int, int] | None
+
+
+class SamplerOptions(TypedDict, total=False):
+    """The keywords of `sampler`."""
+
+    filter: Filter
+    address: AddressMode | Sequence[AddressMode]
+    coord: Literal["normalized", "pixel"]
+    border_color: Literal["transparent_black", "opaque_black", "opaque_white"]
+    min_filter: Filter | None
+    mag_filter: Filter | None
 
 
 def compile(source: str, **options: Unpack[CompileOptions]) -> Library:
@@ -48,3 +62,13 @@ def zeros(shape: Shape, dtype: DTypeLike | None = None, *, storage: Storage = "s
 def empty(shape: Shape, dtype: DTypeLike | None = None, *, storage: Storage = "shared") -> Buffer:
     """A buffer on the default device, with no promise about its contents. See `Device.empty`."""
     return device().empty(shape, dtype, storage=storage)
+
+
+def texture(data: ArrayLike, format: str | None = None, *, kind: TextureKind | None = None) -> Texture:
+    """A texture on the default device with a copy of `data`. See `Device.texture`."""
+    return device().texture(data, format, kind=kind)
+
+
+def sampler(**options: Unpack[SamplerOptions]) -> Sampler:
+    """A sampler. See `Device.sampler`."""
+    return device().sampler(**options)

@@ -40,7 +40,7 @@ class Parameter:
     kind: Literal["buffer", "texture", "sampler", "threadgroup"]
     writable: bool
     dtype: np.dtype[Any]
-    """The layout of one element."""
+    """The layout of one element, or the type of a texture's components."""
     optional: bool
     """Whether a function constant can switch it off."""
 

@@ -13,7 +13,7 @@ const DEFAULT_THREADS: u32 = 256;
 
 /// A count along x, y and z. A `usize`, or an array of up to three, converts to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Size([usize; 3]);
+pub struct Size(pub(crate) [usize; 3]);
 
 /// Which threads run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,10 +1,11 @@
 //! Kernels: their reflection, and the back end's form of them, built on first use.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anymetal_hal as hal;
-use anymetal_reflect::{ConstantValues, FunctionConstant, Parameter, Signature};
+use anymetal_reflect::{ConstantValues, FunctionConstant, Parameter, Signature, Specialization};
 
 use crate::error::refuse;
 use crate::{Device, Error, Grid, Launch, Result, grid, suggest};
@@ -28,6 +29,9 @@ pub(crate) struct Pipeline {
     pub(crate) signature: Arc<Signature>,
     /// For each parameter, what the address bound to it must be a multiple of.
     alignments: Vec<usize>,
+    library: Arc<dyn hal::Library>,
+    constants: ConstantValues,
+    specialized: Mutex<HashMap<Specialization, Arc<dyn hal::Kernel>>>,
 }
 
 /// One parameter of a [`Pipeline`].
@@ -169,6 +173,9 @@ impl Kernel {
             alignments: backend.info().parameters.iter().map(alignment).collect(),
             device: device.clone(),
             signature: Arc::clone(signature),
+            library: Arc::clone(library),
+            constants: constants.clone(),
+            specialized: Mutex::default(),
             backend,
         })
     }
@@ -191,6 +198,27 @@ impl Pipeline {
 
     pub(crate) fn name(&self) -> &str {
         &self.signature.name
+    }
+
+    /// The back end's kernel for a dispatch with these facts.
+    pub(crate) fn backend_for(&self, facts: Specialization) -> Result<Arc<dyn hal::Kernel>> {
+        if facts == Specialization::default() {
+            return Ok(Arc::clone(&self.backend));
+        }
+        let known = || {
+            self.specialized
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if let Some(kernel) = known().get(&facts) {
+            return Ok(Arc::clone(kernel));
+        }
+        // Built without the lock, which a fork could otherwise leave held.
+        let built = self
+            .library
+            .specialized_kernel(self.name(), &self.constants, &facts)?;
+        let kernel = built.unwrap_or_else(|| Arc::clone(&self.backend));
+        Ok(Arc::clone(known().entry(facts).or_insert(kernel)))
     }
 
     /// The parameters that must be bound, in order.

@@ -9,16 +9,18 @@ use smallvec::SmallVec;
 use crate::arguments::{DispatchBuilder, bind_all};
 use crate::error::refuse;
 use crate::kernel::Pipeline;
+use crate::memory::Region;
 use crate::schedule::Batch;
-use crate::{Argument, Grid, Kernel, Result, Submission, suggest};
+use crate::{Argument, Buffer, Grid, Kernel, Result, Submission, suggest};
 
 /// Without a loop, this many threads are over before anyone could press Ctrl-C twice.
 const FEW_THREADS: usize = 1 << 22;
 
 /// A run of a kernel, made by [`Kernel::launch`]. It can be run many times.
 ///
-/// Positional arguments go in order of buffer index and then of threadgroup index, skipping
-/// built-ins and parameters that are switched off. All of a device's launches run in order.
+/// Positional arguments go in order of index: buffers, textures, samplers and then threadgroup
+/// memory, skipping built-ins and parameters that are switched off. All of a device's launches run
+/// in order.
 #[must_use = "a launch does nothing until it is run or submitted"]
 pub struct Launch<'a> {
     kernel: Kernel,
@@ -26,6 +28,7 @@ pub struct Launch<'a> {
     positional: SmallVec<[Argument<'a>; 4]>,
     named: Vec<(String, Argument<'a>)>,
     timeout: Option<Duration>,
+    indirect: Vec<Region>,
 }
 
 impl<'a> Launch<'a> {
@@ -36,6 +39,7 @@ impl<'a> Launch<'a> {
             positional: SmallVec::new(),
             named: Vec::new(),
             timeout: None,
+            indirect: Vec::new(),
         }
     }
 
@@ -62,6 +66,14 @@ impl<'a> Launch<'a> {
     /// the error comes only once it has ended by itself.
     pub fn timeout(&mut self, timeout: Duration) -> &mut Self {
         self.timeout = Some(timeout);
+        self
+    }
+
+    /// Lets the kernel reach `buffer` through a pointer that holds its [`address`](Buffer::address).
+    ///
+    /// A buffer inside a [`Value`](crate::Value) needs no such call.
+    pub fn uses<T>(&mut self, buffer: &Buffer<T>) -> &mut Self {
+        self.indirect.push(buffer.region.clone());
         self
     }
 
@@ -99,8 +111,9 @@ impl<'a> Launch<'a> {
         let mut builder = DispatchBuilder::new(pipeline, batch);
         // SAFETY: the caller's promise is the same.
         unsafe { bind_all(&mut builder, &arguments)? };
+        builder.reach(&self.indirect)?;
         match builder.finish(self.grid.resolve(pipeline)?)? {
-            Some(dispatch) => Ok(pipeline.backend.prepare(dispatch)?),
+            Some(dispatch) => Ok(dispatch.kernel.prepare(dispatch)?),
             None => Ok(()),
         }
     }

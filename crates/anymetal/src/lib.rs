@@ -30,9 +30,11 @@ pub mod internal;
 mod kernel;
 mod launch;
 mod library;
+mod log;
 mod memory;
 pub mod ops;
 mod options;
+mod sampler;
 mod schedule;
 mod suggest;
 
@@ -47,11 +49,15 @@ pub use grid::{Grid, Size};
 pub use kernel::Kernel;
 pub use launch::Launch;
 pub use library::{ConstantKey, Library};
-pub use memory::{Buffer, ReadGuard, WriteGuard};
+pub use memory::{Buffer, ReadGuard, Texture, WriteGuard};
 pub use options::{Bounds, CompileOptions};
+pub use sampler::{Sampler, SamplerOptions};
 pub use schedule::{Event, Status, Submission};
 
-pub use anymetal_reflect::{LanguageVersion, MathMode};
+pub use anymetal_reflect::{
+    AddressMode, BorderColor, Coordinates, Filter, LanguageVersion, MathMode, PixelFormat,
+    TextureKind,
+};
 
 /// Descriptions of a kernel's parameters and constants, and of a compiler's messages.
 pub mod reflect {
@@ -63,7 +69,7 @@ pub mod reflect {
 
 /// Arrays whose types are known only at run time, as bindings to other languages need.
 pub mod dynamic {
-    pub use crate::arguments::{ElementType, HostArray, Record, RecordField};
+    pub use crate::arguments::{ElementType, HostArray, Pointer, Record, RecordField};
     pub use crate::memory::HostView;
 }
 

@@ -1,6 +1,7 @@
 //! The commands that queues run. Each states what the layer above has already checked.
 
 use std::any::Any;
+use std::iter;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -13,7 +14,8 @@ pub enum Command {
     /// Runs a kernel.
     Dispatch(Dispatch),
     /// Copies bytes. The ranges are equally long, not empty and do not overlap; offsets and
-    /// lengths are multiples of four.
+    /// lengths are multiples of four. Either may be a texture's texels, and then the other is an
+    /// equal texture's or is aligned for one texel.
     Copy {
         /// What to read.
         source: BufferRange,
@@ -33,7 +35,8 @@ pub enum Command {
 pub struct Dispatch {
     /// The kernel.
     pub kernel: Arc<dyn Kernel>,
-    /// One for each of the kernel's parameters, in their order and of the right kind.
+    /// One for each of the kernel's parameters, in their order and of the right kind. Then come its
+    /// log, if it has one, and the buffers that it reaches only through pointers.
     pub arguments: SmallVec<[Argument; 4]>,
     /// How many threads run.
     pub grid: Grid,
@@ -54,10 +57,10 @@ pub enum Grid {
 
 /// What is bound to one parameter.
 pub enum Argument {
-    /// Part of a buffer, aligned for the parameter's type. It may be empty.
+    /// Part of a buffer, aligned for the parameter's type, or a whole texture. It may be empty.
     Buffer(BufferRange),
     /// Bytes passed by value, to a parameter that the kernel never writes. They are not empty and
-    /// within the limit, and may lie at any address.
+    /// within the limit, and may lie at any address. A sampler is the bytes of its state.
     Bytes(InlineBytes),
     /// This many bytes of threadgroup memory, a multiple of 16 and maybe zero.
     Threadgroup(usize),
@@ -118,10 +121,11 @@ impl Command {
                 if let Grid::Indirect(counts) = &dispatch.grid {
                     visit(counts, Access::Read);
                 }
+                let writes = dispatch.kernel.info().writes.iter();
                 for (argument, &writes) in dispatch
                     .arguments
                     .iter()
-                    .zip(&dispatch.kernel.info().writes)
+                    .zip(writes.chain(iter::repeat(&true)))
                 {
                     if let Argument::Buffer(range) = argument {
                         visit(

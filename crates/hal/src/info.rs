@@ -71,8 +71,11 @@ pub struct KernelInfo {
     /// What must be bound, in the order of positional arguments. Parameters that are switched off
     /// are left out.
     pub parameters: Vec<Parameter>,
-    /// For each parameter, whether the code may really write through it.
+    /// For each argument, whether the code may really write through it. It may write any that come
+    /// after these.
     pub writes: Vec<bool>,
+    /// Whether it takes a buffer for the messages of `os_log`, after its parameters.
+    pub logs: bool,
     /// What the device supplies, as far as that is known.
     pub built_ins: Vec<BuiltInParameter>,
     /// Whether its results depend on the size of its threadgroups.

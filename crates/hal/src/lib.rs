@@ -22,6 +22,7 @@ mod interpreter;
 mod metal;
 pub mod portable;
 pub mod spin;
+mod texture;
 
 use std::any::Any;
 use std::ptr::NonNull;
@@ -29,7 +30,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anymetal_reflect::{CompileOptions, ConstantValues, FunctionConstant, Signature, Source};
+use anymetal_reflect::{
+    CompileOptions, ConstantValues, FunctionConstant, Signature, Source, Specialization,
+};
 
 pub use anymetal_toolchain::interruption;
 pub use backend::Backend;
@@ -37,6 +40,7 @@ pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};
 pub use geometry::{Geometry, check_grid};
 pub use info::{Access, Bounds, DeviceInfo, KernelInfo, Limits, Storage, Transfers};
+pub use texture::TextureDescriptor;
 
 /// A processor that runs kernels. What it creates may outlive it.
 pub trait Device: Send + Sync {
@@ -62,6 +66,13 @@ pub trait Device: Send + Sync {
     /// Allocates `length` zero bytes, aligned for any type. The length is a positive multiple of
     /// four, within the limit.
     fn allocate(&self, length: usize, storage: Storage) -> Result<Arc<dyn Buffer>>;
+
+    /// Allocates a texture of zeros, and returns its texels. They are the end of a buffer, less any
+    /// padding to whole words, and are only ever read, written and copied all at once. A kernel is
+    /// given that buffer from its start.
+    fn allocate_texture(&self, descriptor: &TextureDescriptor) -> Result<BufferRange> {
+        texture::in_buffer(self, descriptor)
+    }
 
     /// Makes a buffer of the caller's memory, as if it were the host side of a shared buffer with a
     /// [`Access::ReadWrite`] view open for ever.
@@ -105,6 +116,16 @@ pub trait Library: Send + Sync {
     /// Builds a kernel in [`Self::names`]. Each constant is one of the kernel's and has the size of
     /// its type, and no required one is missing.
     fn kernel(&self, name: &str, constants: &ConstantValues) -> Result<Arc<dyn Kernel>>;
+
+    /// Builds it again for one kind of dispatch, or gives `None` if the same kernel serves for all.
+    fn specialized_kernel(
+        &self,
+        _name: &str,
+        _constants: &ConstantValues,
+        _: &Specialization,
+    ) -> Result<Option<Arc<dyn Kernel>>> {
+        Ok(None)
+    }
 }
 
 /// A kernel whose function constants are fixed. Back ends downcast it to their own type.
@@ -136,8 +157,7 @@ pub trait Kernel: Any + Send + Sync {
 ///   writes the buffer is unfinished must see that one's results, not the stale mirror.
 /// - While any view is open, what a batch may have written is downloaded before it finishes.
 pub trait Buffer: Any + Send + Sync {
-    /// The address at which kernels find the first byte. A back end that cannot know it returns a
-    /// number with the same alignment.
+    /// The address at which kernels find the first byte.
     fn address(&self) -> u64;
 
     /// Returns the host address of the first byte, the same every time. Views may overlap in time,

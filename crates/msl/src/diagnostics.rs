@@ -144,8 +144,6 @@ pub(crate) fn outcome(
     Ok((diagnostics, output.into_stdout()?))
 }
 
-pub(crate) const NO_TEXTURES: &str = "textures and samplers are not supported yet";
-
 /// Features that we lack, with the headers and names by which source asks for them.
 const MISSING_FEATURES: &[(&str, &[&str])] = &[
     (
@@ -231,7 +229,9 @@ pub(crate) fn reword_unsupported(unsupported: &Unsupported) -> String {
     let text = unsupported.to_string();
     let symbol = text.split('`').nth(1).unwrap_or_default();
     match plain_name(symbol).as_deref() {
-        Some("metal::__am_texture_access") => NO_TEXTURES.to_owned(),
+        Some("metal::__am_mipmaps") => "mipmaps are not supported, so neither is sampling with a bias, a gradient or min_lod_clamp".to_owned(),
+        Some("metal::__am_texture_atomics") => "atomic functions on textures are not supported".to_owned(),
+        Some("metal::__am_other_textures") => "cube, depth, multisampled and buffer textures are not supported".to_owned(),
         Some("metal::__am_fragment_only") => {
             "only a fragment function can use derivatives or discard".to_owned()
         }

@@ -6,20 +6,81 @@ use std::sync::atomic::AtomicBool;
 use anymetal_interpreter::{Argument, Launch, Program};
 use anymetal_ir::llvm::{Index, Reader};
 use anymetal_ir::{
-    Axis, BinaryOp, Binding, BindingKind, Builder, CastOp, Function, Global, GlobalData,
+    Axis, BinaryOp, Binding, BindingKind, Builder, CastOp, Field, Function, Global, GlobalData,
     Initializer, Kernel, LocalData, Query, SIMD_WIDTH, Storage, Type, Unsupported, Value,
 };
-use anymetal_reflect::{BuiltIn, BuiltInParameter, ConstantValues, ParameterKind, Signature};
+use anymetal_reflect::{
+    BuiltIn, BuiltInParameter, ConstantValues, Parameter, ParameterKind, PixelFormat, Scalar,
+    Signature, Specialization, TEXTURE_HEADER_BYTES,
+};
 
 use crate::rewrite::DEFINED_SUFFIX;
 use crate::unit::{KernelInfo, Supply};
 
 const QUAD_WIDTH: u32 = 4;
 
+/// The array that `<metal_logging>` appends to.
+pub(crate) const LOG_SYMBOL: &str = "__am_log_words";
+// No parameter can have these names.
+const LOG_NAME: &str = "the log";
+const INDIRECT_NAME: &str = "a buffer behind a pointer";
+
+/// The value of one of the kernel's inputs.
+#[derive(Clone)]
+struct Supplied {
+    /// Its scalars, which lie next to each other.
+    parts: Vec<Value>,
+    /// Whether a call takes its address instead.
+    is_in_memory: bool,
+}
+
+impl Supplied {
+    fn vector(parts: Vec<Value>) -> Self {
+        Self {
+            is_in_memory: parts.len() > 1,
+            parts,
+        }
+    }
+
+    fn object(parts: Vec<Value>) -> Self {
+        Self {
+            is_in_memory: true,
+            parts,
+        }
+    }
+
+    fn layout(&self, builder: &Builder) -> LocalData {
+        let mut types: Vec<_> = self
+            .parts
+            .iter()
+            .map(|&part| builder.type_of(part))
+            .collect();
+        if types.len() == 3 {
+            types.push(types[0]);
+        }
+        let mut size = 0;
+        let field = |&ty: &Type| {
+            size += ty.bytes();
+            Field {
+                offset: size - ty.bytes(),
+                ty,
+            }
+        };
+        let fields = types.iter().map(field).collect();
+        LocalData {
+            fields,
+            size,
+            align: 1 << size.trailing_zeros(),
+            ..LocalData::array(types[0], 1)
+        }
+    }
+}
+
 pub(crate) fn kernel(
     llvm: &str,
     info: &KernelInfo,
     constants: &ConstantValues,
+    specialization: &Specialization,
 ) -> Result<Kernel, Unsupported> {
     let index = Index::new(llvm);
     let is_on = switches(&index, info, constants)?;
@@ -35,67 +96,88 @@ pub(crate) fn kernel(
     let mut builder = Builder::new(&mut function, block);
 
     let mut bindings = Vec::new();
-    let mut pointers = Vec::new();
+    let mut bind = |reader: &mut Reader, name: &str, kind, writable| {
+        let name = name.to_owned();
+        let global = reader.module.add_binding(&name, bindings.len() as u32);
+        bindings.push(Binding {
+            name,
+            kind,
+            writable,
+        });
+        global
+    };
+    let mut formats = specialization.formats.iter().copied();
+    let mut resources = Vec::new();
     for (parameter, is_on) in parameters.iter().zip(is_on) {
-        let global = if is_on {
-            let kind = if parameter.kind == ParameterKind::Threadgroup {
-                BindingKind::Threadgroup
-            } else {
-                BindingKind::Buffer
-            };
-            bindings.push(Binding {
-                name: parameter.name.clone(),
-                kind,
-                writable: parameter.writable,
-            });
-            reader
-                .module
-                .add_binding(&parameter.name, bindings.len() as u32 - 1)
-        } else {
+        let global = match parameter.kind {
             // Every access to an empty object is out of bounds.
-            add_global(&mut reader, &parameter.name, Vec::new(), Storage::Private)
+            _ if !is_on => add_global(&mut reader, &parameter.name, Vec::new(), Storage::Private),
+            ParameterKind::Threadgroup => bind(
+                &mut reader,
+                &parameter.name,
+                BindingKind::Threadgroup,
+                parameter.writable,
+            ),
+            _ => bind(
+                &mut reader,
+                &parameter.name,
+                BindingKind::Buffer,
+                parameter.writable,
+            ),
         };
-        pointers.push(builder.function.global_address(global));
+        let address = builder.function.global_address(global);
+        resources.push(match parameter.kind {
+            ParameterKind::Texture if is_on => {
+                let format = formats.next().or_else(|| widest_format(parameter));
+                Supplied::object(texture(&mut builder, address, format))
+            }
+            ParameterKind::Texture => Supplied::object(null_texture(&mut builder, address)),
+            ParameterKind::Sampler if is_on => {
+                Supplied::object(vec![builder.load(Type::I32, address)])
+            }
+            ParameterKind::Sampler => Supplied::object(vec![builder.constant(Type::I32, 0)]),
+            _ => Supplied::vector(vec![address]),
+        });
+    }
+    if info.signature.logs {
+        let log = bind(&mut reader, LOG_NAME, BindingKind::Buffer, true);
+        reader.define_global(LOG_SYMBOL, log);
+    }
+    for _ in 0..specialization.indirect_buffers {
+        bind(&mut reader, INDIRECT_NAME, BindingKind::Buffer, true);
     }
 
     let mut arguments = Vec::new();
     for input in &info.inputs {
-        let (name, components) = match input.supply {
-            Supply::Resource(position) => (&parameters[position].name, vec![pointers[position]]),
+        let (name, supplied) = match input.supply {
+            Supply::Resource(position) => (&parameters[position].name, resources[position].clone()),
             Supply::BuiltIn(position) => (
                 &built_ins[position].name,
-                built_in(&mut builder, &built_ins[position]),
+                Supplied::vector(built_in(&mut builder, &built_ins[position])),
             ),
         };
-        let ty = builder.type_of(components[0]);
-        let count = (components.len() as u64).next_power_of_two();
+        let layout = supplied.layout(&builder);
+        let fields = layout.fields.clone();
         let home = match &input.global {
-            None if count == 1 => {
-                arguments.push(components[0]);
+            None if !supplied.is_in_memory => {
+                arguments.push(supplied.parts[0]);
                 continue;
             }
             None => {
-                let local = builder.function.add_local(LocalData {
-                    align: (ty.bytes() * count) as u32,
-                    ..LocalData::array(ty, count)
-                });
+                let local = builder.function.add_local(layout);
                 arguments.push(local);
                 local
             }
             Some(symbol) => {
-                let global = add_global(
-                    &mut reader,
-                    name,
-                    vec![0; (ty.bytes() * count) as usize],
-                    Storage::Private,
-                );
+                let zeros = vec![0; layout.size as usize];
+                let global = add_global(&mut reader, name, zeros, Storage::Private);
                 reader.define_global(symbol, global);
                 builder.function.global_address(global)
             }
         };
-        for (position, component) in (0..).zip(components) {
-            let address = builder.offset_by(home, position * ty.bytes());
-            builder.store(address, component);
+        for (field, part) in fields.iter().zip(supplied.parts) {
+            let address = builder.offset_by(home, field.offset);
+            builder.store(address, part);
         }
     }
 
@@ -206,6 +288,30 @@ fn switches(
         });
     }
     Ok(results.iter().map(|result| result.get() != 0).collect())
+}
+
+/// The fields of the library's `texels`, for the texture in the buffer at `address`.
+fn texture(builder: &mut Builder, address: Value, format: Option<PixelFormat>) -> Vec<Value> {
+    let mut fields = vec![builder.offset_by(address, TEXTURE_HEADER_BYTES as u64)];
+    for axis in 0..3 {
+        let side = builder.offset_by(address, 4 * axis);
+        fields.push(builder.load(Type::I32, side));
+    }
+    fields.push(builder.constant(Type::I32, format.map_or(0, PixelFormat::code).into()));
+    fields
+}
+
+fn null_texture(builder: &mut Builder, address: Value) -> Vec<Value> {
+    let zero = builder.constant(Type::I32, 0);
+    vec![address, zero, zero, zero, zero]
+}
+
+/// Stands in until a dispatch gives the format. It leaves no channel constant, so the code for it
+/// does all that the code for any other can.
+fn widest_format(parameter: &Parameter) -> Option<PixelFormat> {
+    let component = parameter.element.component().unwrap_or(Scalar::Float);
+    let mut formats = PixelFormat::ALL.iter().copied();
+    formats.rfind(|format| format.suits(component))
 }
 
 /// The components of a built-in, in its declared type.

@@ -1,7 +1,9 @@
 //! A compiled library.
 
 use anymetal_ir::{Kernel, Position, Unsupported};
-use anymetal_reflect::{CompileError, ConstantValues, Diagnostic, Location, Severity, Signature};
+use anymetal_reflect::{
+    CompileError, ConstantValues, Diagnostic, Location, Severity, Signature, Specialization,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::sources::Sources;
@@ -69,9 +71,20 @@ impl Unit {
 
     /// A kernel with its function constants fixed; those not in `constants` read as zero.
     ///
-    /// Its bindings are the signature's parameters, in order, less those that are switched off.
+    /// Its bindings are the signature's parameters, in order, less those that are switched off,
+    /// and then the log if it has one.
     pub fn kernel(&self, name: &str, constants: &ConstantValues) -> Result<Kernel, CompileError> {
-        entry::kernel(&self.llvm, self.info(name)?, constants)
+        self.specialized_kernel(name, constants, &Specialization::default())
+    }
+
+    /// As [`Self::kernel`], for these formats of textures and with bindings for indirect buffers.
+    pub fn specialized_kernel(
+        &self,
+        name: &str,
+        constants: &ConstantValues,
+        specialization: &Specialization,
+    ) -> Result<Kernel, CompileError> {
+        entry::kernel(&self.llvm, self.info(name)?, constants, specialization)
             .map_err(|unsupported| self.explain(&unsupported))
     }
 

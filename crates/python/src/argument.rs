@@ -13,6 +13,7 @@ use crate::buffer::Buffer;
 use crate::convert::{python_module, unsigned};
 use crate::dtype::element_type;
 use crate::error::{ArgumentError, OrRaise};
+use crate::texture::{Sampler, Texture};
 use crate::value::{numpy_number, plain_number, scalar_dtype, value};
 
 /// The argument for a `threadgroup` pointer: this many bytes for each threadgroup.
@@ -59,6 +60,12 @@ fn usable_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
     }
     if let Ok(memory) = object.cast_exact::<Threadgroup>() {
         return Ok(Argument::threadgroup(memory.get().nbytes));
+    }
+    if let Ok(texture) = object.cast_exact::<Texture>() {
+        return Ok((&texture.get().inner).into());
+    }
+    if let Ok(sampler) = object.cast_exact::<Sampler>() {
+        return Ok((&sampler.get().0).into());
     }
     if let Some(dtype) = scalar_dtype(object)?.filter(|dtype| !dtype.has_fields()) {
         return Ok(numpy_number(object, &dtype)?.into());

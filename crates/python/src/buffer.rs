@@ -6,7 +6,7 @@ use std::{ptr, slice};
 
 use anymetal::dynamic::{ElementType, HostView};
 use anymetal::ops::{Array, Binary, Unary};
-use anymetal::{Argument, Storage};
+use anymetal::{Argument, Storage, Value};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::ffi;
@@ -130,6 +130,11 @@ impl Buffer {
         Argument::typed_buffer(&self.bytes, element.clone(), shape.last().copied())
     }
 
+    pub(crate) fn value(&self) -> Value {
+        let Layout { shape, element, .. } = &self.layout;
+        Value::typed_buffer(&self.bytes, element.clone(), shape.last().copied())
+    }
+
     pub(crate) fn array(&self, py: Python<'_>) -> PyResult<Array> {
         Array::from_bytes(&self.bytes, &self.layout.element, &self.layout.shape).or_raise(py)
     }
@@ -184,6 +189,13 @@ impl Buffer {
     fn storage(&self) -> Option<&'static str> {
         let is_mine = |&(_, storage): &(&str, Storage)| storage == self.bytes.storage();
         STORAGES.into_iter().find(is_mine).map(|(name, _)| name)
+    }
+
+    /// Where kernels find its first byte. To follow a pointer that holds it, a dispatch needs the
+    /// encoder's `use_buffer`.
+    #[getter]
+    fn address(&self) -> u64 {
+        self.bytes.address()
     }
 
     /// The device that it belongs to.

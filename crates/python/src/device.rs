@@ -11,6 +11,7 @@ use crate::error::{refuse, without_gil};
 use crate::event::Event;
 use crate::library::Library;
 use crate::options::{compile_options, path};
+use crate::texture::{Sampler, Texture};
 
 /// Every device that is present, best first.
 #[pyfunction]
@@ -188,6 +189,34 @@ impl Device {
     /// The buffer keeps `data` alive, and `data` acts as a view of the buffer.
     fn wrap(&self, data: &Bound<'_, PyAny>) -> PyResult<Buffer> {
         Buffer::wrapping(&self.0, data)
+    }
+
+    /// A Texture with a copy of `data`, whose axes are any layers or depth, the height, the width
+    /// and any channels.
+    ///
+    /// `kind` is "1d", "1d_array", "2d", "2d_array" or "3d", and `format` a name such as
+    /// "rgba8unorm" or "r32float". Either is inferred from the array if it is left out.
+    #[pyo3(signature = (data, format=None, *, kind=None))]
+    fn texture(
+        &self,
+        data: &Bound<'_, PyAny>,
+        format: Option<&Bound<'_, PyAny>>,
+        kind: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Texture> {
+        Texture::copy_of(&self.0, data, format, kind)
+    }
+
+    /// A Sampler, with Metal's names for its options.
+    ///
+    /// `filter` is "nearest" or "linear", and `min_filter` and `mag_filter` override it. `address` is
+    /// one mode, such as "repeat", or one for each axis. `coord` is "normalized" or "pixel".
+    #[pyo3(
+        signature = (**options),
+        text_signature = "($self, *, filter='nearest', address='clamp_to_edge', coord='normalized', \
+                          border_color='transparent_black', min_filter=None, mag_filter=None)"
+    )]
+    fn sampler(&self, py: Python<'_>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Sampler> {
+        Sampler::new(py, &self.0, options)
     }
 
     /// A new queue for command buffers.

@@ -11,6 +11,7 @@ use crate::buffer::Buffer;
 use crate::convert::{self, instance, python_module, size, unsigned};
 use crate::error::{refuse, without_gil};
 use crate::kernel::Kernel;
+use crate::texture::{Sampler, Texture};
 
 /// An encoder until it ends. The lock is taken only without the GIL, so the two cannot deadlock.
 struct UntilEnded<E>(Mutex<Option<E>>);
@@ -82,6 +83,29 @@ impl ComputeEncoder {
             python_module!(py, "_arrays").call_method1(intern!(py, "raw_bytes"), (data,))?;
         let bytes: &[u8] = bytes.extract()?;
         self.0.encode(py, |encoder| encoder.set_bytes(index, bytes))
+    }
+
+    /// Binds `texture` to `[[texture(index)]]`.
+    fn set_texture(&self, index: &Bound<'_, PyAny>, texture: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, index) = (index.py(), unsigned(index, "index")?);
+        let Texture { inner, .. } = instance(texture, "texture")?;
+        self.0
+            .encode(py, |encoder| encoder.set_texture(index, inner))
+    }
+
+    /// Binds `sampler` to `[[sampler(index)]]`.
+    fn set_sampler(&self, index: &Bound<'_, PyAny>, sampler: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, index) = (index.py(), unsigned(index, "index")?);
+        let Sampler(sampler) = instance(sampler, "sampler")?;
+        self.0
+            .encode(py, |encoder| encoder.set_sampler(index, sampler))
+    }
+
+    /// Lets later dispatches reach `buffer` through a pointer that holds its `address`.
+    fn use_buffer(&self, buffer: &Bound<'_, PyAny>) -> PyResult<()> {
+        let Buffer { bytes, .. } = instance(buffer, "buffer")?;
+        self.0
+            .encode(buffer.py(), |encoder| encoder.use_buffer(bytes))
     }
 
     /// Gives `[[threadgroup(index)]]` this many bytes.
@@ -156,6 +180,21 @@ impl ComputeEncoder {
     }
 }
 
+/// One end of a copy.
+enum Copied<'a> {
+    Buffer(&'a anymetal::Buffer),
+    Texture(&'a anymetal::Texture),
+}
+
+impl<'a> Copied<'a> {
+    fn of(object: &'a Bound<'_, PyAny>, name: &str) -> PyResult<Self> {
+        Ok(match object.cast::<Texture>() {
+            Ok(texture) => Self::Texture(&texture.get().inner),
+            Err(_) => Self::Buffer(&instance::<Buffer>(object, name)?.bytes),
+        })
+    }
+}
+
 /// Encodes copies and fills. Slice a buffer to reach part of it, at multiples of four bytes.
 #[pyclass(frozen, module = "anymetal")]
 pub(crate) struct BlitEncoder(UntilEnded<anymetal::BlitEncoder>);
@@ -169,10 +208,20 @@ impl BlitEncoder {
 #[pymethods]
 impl BlitEncoder {
     /// Copies the bytes of `source` to `destination`, which is as large and does not overlap it.
+    ///
+    /// Each is a Buffer or a Texture.
     fn copy(&self, source: &Bound<'_, PyAny>, destination: &Bound<'_, PyAny>) -> PyResult<()> {
-        let Buffer { bytes: from, .. } = instance(source, "source")?;
-        let Buffer { bytes: to, .. } = instance(destination, "destination")?;
-        self.0.encode(source.py(), |encoder| encoder.copy(from, to))
+        let py = source.py();
+        let (from, to) = (
+            Copied::of(source, "source")?,
+            Copied::of(destination, "destination")?,
+        );
+        self.0.encode(py, |encoder| match (from, to) {
+            (Copied::Buffer(from), Copied::Buffer(to)) => encoder.copy(from, to),
+            (Copied::Buffer(from), Copied::Texture(to)) => encoder.copy_to_texture(from, to),
+            (Copied::Texture(from), Copied::Buffer(to)) => encoder.copy_from_texture(from, to),
+            (Copied::Texture(from), Copied::Texture(to)) => encoder.copy_texture(from, to),
+        })
     }
 
     /// Sets every byte of `buffer` to `value`.

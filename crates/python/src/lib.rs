@@ -21,6 +21,7 @@ mod ops;
 mod options;
 mod signals;
 mod submission;
+mod texture;
 mod value;
 mod wait;
 
@@ -45,6 +46,7 @@ mod _native {
         ops::{_binary, _cast, _fill, _matmul, _sum, _unary},
         signals::_set_main_thread,
         submission::Submission,
+        texture::{Sampler, Texture},
     };
 
     #[pymodule_export]

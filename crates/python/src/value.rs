@@ -1,4 +1,4 @@
-//! Reads Python's numbers, sequences, dicts and dataclasses as the crate's values.
+//! Reads Python's numbers, buffers, sequences, dicts and dataclasses as the crate's values.
 
 use anymetal::Value;
 use anymetal::dynamic::ElementType;
@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyMapping, PySequence, PyString, PyType};
 
+use crate::buffer::Buffer;
 use crate::convert::{class_name, python_module};
 use crate::dtype::element_type;
 use crate::error::refuse;
@@ -63,6 +64,9 @@ pub(crate) fn numpy_number(
 fn nested_value(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
     if let Some(number) = plain_number(object)? {
         return Ok(number);
+    }
+    if let Ok(buffer) = object.cast_exact::<Buffer>() {
+        return Ok(buffer.get().value());
     }
     if depth == DEEPEST_NESTING {
         refuse!("the value is nested more than {DEEPEST_NESTING} deep");

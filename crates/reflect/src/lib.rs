@@ -11,10 +11,17 @@ mod diagnostic;
 mod options;
 mod signature;
 mod source;
+mod texture;
 
 pub use constant::{ConstantValue, ConstantValues, FunctionConstant};
 pub use data_type::{DataType, Field, Scalar, Shape};
 pub use diagnostic::{CompileError, Diagnostic, Location, Severity};
 pub use options::{CompileOptions, LanguageVersion, MathMode, OptionError};
-pub use signature::{BuiltIn, BuiltInParameter, Parameter, ParameterKind, Signature};
+pub use signature::{
+    BuiltIn, BuiltInParameter, Parameter, ParameterKind, Signature, Specialization,
+};
 pub use source::Source;
+pub use texture::{
+    AddressMode, BorderColor, Coordinates, Filter, PixelFormat, SamplerState, TEXTURE_HEADER_BYTES,
+    TextureKind,
+};

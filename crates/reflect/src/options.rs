@@ -22,7 +22,18 @@ pub struct CompileOptions {
 
 /// An option whose text names no known value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum OptionError {
+    /// Not one of some other list of names.
+    #[error("unknown {what} {given:?}; expected one of {}", known.join(", "))]
+    Choice {
+        /// What was being chosen.
+        what: &'static str,
+        /// The text.
+        given: String,
+        /// The list.
+        known: &'static [&'static str],
+    },
     /// Not a [`MathMode`].
     #[error("unknown math mode {0:?}; expected \"fast\", \"relaxed\" or \"safe\"")]
     MathMode(String),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DataType, FunctionConstant, Scalar};
+use crate::{DataType, FunctionConstant, PixelFormat, Scalar, TextureKind};
 
 /// A kernel's interface.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,17 @@ pub struct Signature {
     pub max_threads_per_group: Option<u32>,
     /// The value of `[[required_threads_per_threadgroup]]`.
     pub required_group_size: Option<[u32; 3]>,
+    /// Whether it takes a buffer for the messages of `os_log`, after its parameters.
+    pub logs: bool,
+}
+
+/// The facts of a dispatch that our own front end builds into a kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Specialization {
+    /// The format of each texture parameter that is switched on, in order.
+    pub formats: Vec<PixelFormat>,
+    /// How many buffers it reaches only through pointers. They are its last arguments.
+    pub indirect_buffers: usize,
 }
 
 /// A resource that the host binds.
@@ -33,12 +44,14 @@ pub struct Parameter {
     pub index: u32,
     /// Its whole type as Metal spells it, such as `const device float*`.
     pub type_name: String,
-    /// The type that it points or refers to.
+    /// The type that it points or refers to, or that of a texture's components.
     pub element: DataType,
     /// Whether its type lets the kernel write through it.
     pub writable: bool,
     /// Whether a function constant can switch it off.
     pub optional: bool,
+    /// Which kind of texture it takes, if it takes one.
+    pub texture_kind: Option<TextureKind>,
 }
 
 impl Parameter {
@@ -52,6 +65,7 @@ impl Parameter {
             element,
             writable: false,
             optional: false,
+            texture_kind: None,
         }
     }
 }
@@ -78,6 +92,15 @@ impl ParameterKind {
             Self::Texture => "texture",
             Self::Sampler => "sampler",
             Self::Threadgroup => "threadgroup",
+        }
+    }
+
+    /// The number of indices in this table.
+    pub fn slots(self) -> u32 {
+        match self {
+            Self::Buffer | Self::Threadgroup => 31,
+            Self::Texture => 128,
+            Self::Sampler => 16,
         }
     }
 }

@@ -3,8 +3,8 @@
 use half::{bf16, f16};
 
 use super::{Element, ElementType, HostArray, Value};
-use crate::Buffer;
 use crate::memory::Region;
+use crate::{Buffer, Sampler, Texture};
 
 /// One argument of a [`Launch`](crate::Launch). These convert to it:
 ///
@@ -13,6 +13,7 @@ use crate::memory::Region;
 /// | `&Buffer<T>` | The buffer |
 /// | `&mut [T]`, `&mut Vec<T>`, `&mut [T; N]` | That memory, which holds the results afterwards |
 /// | `&[T]`, `&Vec<T>`, `&[T; N]` | That memory, for a parameter that is not writable |
+/// | `&Texture`, `&Sampler` | It |
 /// | A number or a [`Value`] | It, converted to the declared type |
 pub struct Argument<'a>(pub(super) Kind<'a>);
 
@@ -25,6 +26,8 @@ pub(super) enum Kind<'a> {
     Host(HostArray<'a>),
     Value(Value),
     Bytes(Vec<u8>),
+    Texture(Texture),
+    Sampler(Sampler),
     Threadgroup(usize),
     Refused(String),
 }
@@ -83,6 +86,18 @@ impl<T: Element> From<&Buffer<T>> for Argument<'_> {
             element: T::element_type(),
             last_axis: T::LAST_AXIS,
         })
+    }
+}
+
+impl From<&Texture> for Argument<'_> {
+    fn from(texture: &Texture) -> Self {
+        Self(Kind::Texture(texture.clone()))
+    }
+}
+
+impl From<&Sampler> for Argument<'_> {
+    fn from(sampler: &Sampler) -> Self {
+        Self(Kind::Sampler(sampler.clone()))
     }
 }
 

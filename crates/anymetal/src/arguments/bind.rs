@@ -1,19 +1,21 @@
 //! Builds a dispatch from arguments, checking each against its parameter.
 
+use std::mem;
 use std::sync::Arc;
 
 use anymetal_hal::{self as hal, Access, InlineBytes, Storage};
-use anymetal_reflect::ParameterKind;
+use anymetal_reflect::{ParameterKind, PixelFormat, Specialization};
 use smallvec::SmallVec;
 
 use super::argument::Kind;
 use super::host_memory::Request;
-use super::{Argument, pack};
-use crate::Result;
+use super::{Argument, join_regions, pack};
 use crate::error::refuse;
 use crate::kernel::{Pipeline, Slot};
+use crate::log::Log;
 use crate::memory::Region;
 use crate::schedule::Batch;
+use crate::{Result, Sampler, Texture};
 
 /// Metal sizes threadgroup memory in units of this many bytes.
 const THREADGROUP_UNIT: usize = 16;
@@ -24,6 +26,9 @@ pub(crate) struct DispatchBuilder<'a> {
     pipeline: &'a Pipeline,
     arguments: SmallVec<[hal::Argument; 4]>,
     threadgroup_memory: usize,
+    formats: Vec<PixelFormat>,
+    /// The buffers that the kernel reaches through pointers.
+    indirect: Vec<Region>,
     pub(crate) batch: &'a mut Batch,
 }
 
@@ -34,6 +39,8 @@ impl<'a> DispatchBuilder<'a> {
             pipeline,
             arguments: SmallVec::new(),
             threadgroup_memory,
+            formats: Vec::new(),
+            indirect: Vec::new(),
             batch,
         }
     }
@@ -50,16 +57,95 @@ impl<'a> DispatchBuilder<'a> {
             )));
         }
         check_length(slot, region.length)?;
-        self.batch.uses(
-            &region.allocation,
-            if slot.is_written {
-                Access::ReadWrite
-            } else {
-                Access::Read
-            },
-        );
-        self.arguments.push(hal::Argument::Buffer(region.range()));
+        self.push_region(region, slot.is_written);
         Ok(())
+    }
+
+    pub(crate) fn push_texture(&mut self, slot: Slot<'_>, texture: &Texture) -> Result<()> {
+        let device = &self.pipeline.device;
+        device
+            .check_owns(texture.device(), "texture")
+            .map_err(|error| slot.error(error))?;
+        let (kind, format) = (texture.kind(), texture.format());
+        if let Some(wanted) = slot.parameter.texture_kind.filter(|&wanted| wanted != kind) {
+            return Err(slot.error(format_args!(
+                "it takes a {wanted} texture, not a {kind} one"
+            )));
+        }
+        if let Some(component) = slot.parameter.element.component()
+            && !format.suits(component)
+        {
+            let is_alike = |other: &&PixelFormat| {
+                other.suits(component)
+                    && (other.channels(), other.scalar()) == (format.channels(), format.scalar())
+            };
+            let alike = PixelFormat::ALL.iter().find(is_alike);
+            let hint = alike.map_or_else(String::new, |other| {
+                format!("; the format {other} would suit")
+            });
+            return Err(slot.error(format_args!(
+                "a {format} texture does not hold {}{hint}",
+                component.name()
+            )));
+        }
+        self.formats.push(format);
+        let whole = Region::whole(Arc::clone(&texture.texels.region.allocation));
+        self.push_region(&whole, slot.is_written);
+        Ok(())
+    }
+
+    pub(crate) fn push_sampler(&mut self, Sampler(state): &Sampler) {
+        let bytes = InlineBytes::from_slice(&state.to_bytes());
+        self.arguments.push(hal::Argument::Bytes(bytes));
+    }
+
+    /// Lets the kernel reach `regions` through pointers.
+    pub(crate) fn reach(&mut self, regions: &[Region]) -> Result<()> {
+        for region in regions {
+            self.pipeline
+                .device
+                .check_owns(&region.allocation.device, "buffer behind a pointer")?;
+            self.indirect.push(region.clone());
+        }
+        Ok(())
+    }
+
+    fn push_region(&mut self, region: &Region, is_written: bool) {
+        let access = if is_written {
+            Access::ReadWrite
+        } else {
+            Access::Read
+        };
+        self.batch.uses(&region.allocation, access);
+        self.arguments.push(hal::Argument::Buffer(region.range()));
+    }
+
+    /// Chooses the back end's kernel, and pushes the arguments that follow its parameters.
+    fn complete(&mut self) -> Result<Arc<dyn hal::Kernel>> {
+        let mut indirect = mem::take(&mut self.indirect);
+        join_regions(&mut indirect);
+        let kernel = self.pipeline.backend_for(Specialization {
+            formats: mem::take(&mut self.formats),
+            indirect_buffers: indirect.len(),
+        })?;
+        let info = kernel.info();
+        if info.logs {
+            let log = Log::new(&self.pipeline.device, &info.name)?;
+            self.push_region(&log.region, true);
+            self.batch.logs.push(log);
+        }
+        for region in &indirect {
+            self.push_region(
+                region,
+                info.writes.get(self.arguments.len()) != Some(&false),
+            );
+        }
+        if let Some(nothing) = indirect.first().and_then(|region| region.part(0, 0)) {
+            for _ in self.arguments.len()..info.writes.len() {
+                self.arguments.push(hal::Argument::Buffer(nothing.range()));
+            }
+        }
+        Ok(kernel)
     }
 
     /// What the kernel writes to these bytes is lost.
@@ -86,7 +172,7 @@ impl<'a> DispatchBuilder<'a> {
 
     /// Adds the dispatch to the batch, unless there is no grid because no thread runs.
     pub(crate) fn finish(
-        self,
+        mut self,
         grid: Option<(hal::Grid, [u32; 3])>,
     ) -> Result<Option<&'a hal::Dispatch>> {
         let (needed, limit) = (
@@ -102,7 +188,7 @@ impl<'a> DispatchBuilder<'a> {
         let Some((grid, group_size)) = grid else {
             return Ok(None);
         };
-        let kernel = Arc::clone(&self.pipeline.backend);
+        let kernel = self.complete()?;
         self.batch
             .commands
             .push(hal::Command::Dispatch(hal::Dispatch {
@@ -142,6 +228,21 @@ pub(crate) unsafe fn bind_all<'a>(
             (ParameterKind::Threadgroup, _) => {
                 return refusal("it takes a size of threadgroup memory: threadgroup(bytes)");
             }
+            (ParameterKind::Texture, Kind::Texture(texture)) => {
+                builder.push_texture(slot, texture)?
+            }
+            (ParameterKind::Texture, _) => {
+                return refusal("it takes a texture, made by the device's `texture`");
+            }
+            (ParameterKind::Sampler, Kind::Sampler(sampler)) => builder.push_sampler(sampler),
+            (ParameterKind::Sampler, _) => {
+                return refusal("it takes a sampler, made by the device's `sampler`");
+            }
+            (ParameterKind::Buffer, Kind::Texture(_) | Kind::Sampler(_)) => {
+                return refusal(
+                    "it takes a buffer; textures and then samplers come after all the buffers",
+                );
+            }
             (ParameterKind::Buffer, Kind::Threadgroup(_)) => {
                 return refusal("it takes a buffer, not threadgroup memory");
             }
@@ -151,6 +252,9 @@ pub(crate) unsafe fn bind_all<'a>(
                 );
             }
             (ParameterKind::Buffer, Kind::Value(value)) => {
+                let mut reached = Vec::new();
+                value.collect_buffers(&mut reached);
+                builder.reach(&reached).map_err(|error| slot.error(error))?;
                 builder.push_bytes(
                     slot,
                     pack::pack_elements(declared, value).map_err(|problem| slot.error(problem))?,
@@ -202,7 +306,7 @@ pub(crate) unsafe fn bind_all<'a>(
                     requests.push(request);
                 }
             }
-            _ => return refusal("textures and samplers are not supported"),
+            _ => return refusal("anymetal cannot bind this kind of parameter"),
         }
     }
     // SAFETY: the batch holds both the commands and the host memory, and the caller bounds its life.

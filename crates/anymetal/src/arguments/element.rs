@@ -148,6 +148,11 @@ impl ElementType {
             (Self::Scalar(held), Some(wanted)) if *held == wanted => Ok(()),
             (Self::Scalar(Scalar::UChar), Some(Scalar::Bool)) => Ok(()),
             (Self::Unchecked { size }, _) => check_size(*size),
+            (Self::Scalar(Scalar::ULong), None)
+                if matches!(innermost(declared).shape, Shape::Pointer { .. }) =>
+            {
+                Ok(())
+            }
             (_, Some(wanted)) => {
                 let wanted = Self::Scalar(wanted);
                 Err(format!(

@@ -6,6 +6,7 @@ mod element;
 mod host_array;
 mod host_memory;
 mod pack;
+mod pointer;
 mod value;
 
 pub use argument::Argument;
@@ -14,4 +15,6 @@ pub use element::{Element, ElementType, Record, RecordField};
 pub use host_array::HostArray;
 pub(crate) use host_memory::HostMemory;
 pub(crate) use pack::pack_one;
+pub use pointer::Pointer;
+pub(crate) use pointer::join_regions;
 pub use value::Value;

@@ -110,6 +110,19 @@ fn write(data_type: &DataType, value: &Value, bytes: &mut [u8]) -> Packed<()> {
             Ok(())
         }
         Shape::Struct(fields) => write_struct(name, fields, value, bytes),
+        Shape::Pointer { target } => {
+            let address = match value {
+                Value::Pointer(buffer) => buffer.address(target.as_deref())?,
+                Value::Int(0) => 0,
+                _ => {
+                    return Err(format!(
+                        "a pointer takes a Buffer, or 0 for null, not {}",
+                        value.describe()
+                    ));
+                }
+            };
+            write(&DataType::scalar(Scalar::ULong), &address.into(), bytes)
+        }
         _ => Err(format!(
             "{name} cannot be made from {}; pass its bytes",
             value.describe()

@@ -2,9 +2,14 @@
 
 use half::{bf16, f16};
 
-/// A number, a list or a record, to be converted to the type that a kernel declares.
+use super::{Element, ElementType, Pointer};
+use crate::Buffer;
+use crate::memory::Region;
+
+/// A number, a buffer, a list or a record, to be converted to the type that a kernel declares.
 ///
-/// Numbers, and arrays and vectors of values, convert to it. A value that does not fit is refused.
+/// Numbers, `&Buffer<T>`, and arrays and vectors of values convert to it. A value that does not fit
+/// is refused.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -18,6 +23,8 @@ pub enum Value {
     List(Vec<Value>),
     /// The fields of a struct, by name.
     Record(Vec<(String, Value)>),
+    /// A buffer, for a pointer. The number 0 is the null pointer.
+    Pointer(Pointer),
 }
 
 impl Value {
@@ -31,6 +38,27 @@ impl Value {
         )
     }
 
+    /// A buffer of bytes that stands for an array of `element`, whose last axis has this length.
+    pub fn typed_buffer(buffer: &Buffer, element: ElementType, last_axis: Option<usize>) -> Self {
+        Self::Pointer(Pointer {
+            region: buffer.region.clone(),
+            element,
+            last_axis,
+        })
+    }
+
+    /// Adds the buffers within it to `regions`.
+    pub(super) fn collect_buffers(&self, regions: &mut Vec<Region>) {
+        match self {
+            Self::Bool(_) | Self::Int(_) | Self::Float(_) => {}
+            Self::List(items) => items.iter().for_each(|item| item.collect_buffers(regions)),
+            Self::Record(fields) => fields
+                .iter()
+                .for_each(|(_, field)| field.collect_buffers(regions)),
+            Self::Pointer(pointer) => regions.push(pointer.region.clone()),
+        }
+    }
+
     /// How a message refers to it.
     pub(super) fn describe(&self) -> String {
         match self {
@@ -39,6 +67,7 @@ impl Value {
             Self::Float(value) => format!("{value:?}"),
             Self::List(items) => format!("a sequence of {}", items.len()),
             Self::Record(_) => "named fields".to_owned(),
+            Self::Pointer(_) => "a buffer".to_owned(),
         }
     }
 }
@@ -56,6 +85,16 @@ macro_rules! from_numbers {
 from_numbers!(Bool: bool);
 from_numbers!(Int: i8, u8, i16, u16, i32, u32, i64, u64);
 from_numbers!(Float: f16, bf16, f32, f64);
+
+impl<T: Element> From<&Buffer<T>> for Value {
+    fn from(buffer: &Buffer<T>) -> Self {
+        Self::Pointer(Pointer {
+            region: buffer.region.clone(),
+            element: T::element_type(),
+            last_axis: T::LAST_AXIS,
+        })
+    }
+}
 
 impl From<usize> for Value {
     fn from(number: usize) -> Self {

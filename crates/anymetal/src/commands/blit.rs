@@ -7,7 +7,7 @@ use anymetal_hal::{self as hal, Access};
 use super::command_buffer::Encoding;
 use crate::error::refuse;
 use crate::memory::Region;
-use crate::{Buffer, Result};
+use crate::{Buffer, Result, Texture};
 
 /// Encodes copies and fills. Dropping it ends it.
 ///
@@ -58,6 +58,30 @@ impl BlitEncoder {
         Ok(())
     }
 
+    /// Copies `source` to all the texels of `destination`.
+    pub fn copy_to_texture<T>(&mut self, source: &Buffer<T>, destination: &Texture) -> Result<()> {
+        check_suits(&source.region, destination)?;
+        self.copy(source, &destination.texels)
+    }
+
+    /// Copies all the texels of `source` to `destination`.
+    pub fn copy_from_texture<T>(
+        &mut self,
+        source: &Texture,
+        destination: &Buffer<T>,
+    ) -> Result<()> {
+        check_suits(&destination.region, source)?;
+        self.copy(&source.texels, destination)
+    }
+
+    /// Copies a texture to another of the same kind, size and format.
+    pub fn copy_texture(&mut self, source: &Texture, destination: &Texture) -> Result<()> {
+        if source.descriptor != destination.descriptor {
+            refuse!("a copy between textures needs the same kind, size and format");
+        }
+        self.copy(&source.texels, &destination.texels)
+    }
+
     /// Sets every byte of `buffer` to `value`.
     pub fn fill<T>(&mut self, buffer: &Buffer<T>, value: u8) -> Result<()> {
         let region = &buffer.region;
@@ -95,4 +119,18 @@ impl BlitEncoder {
             ..region.range()
         })
     }
+}
+
+fn check_suits(buffer: &Region, texture: &Texture) -> Result<()> {
+    let (length, texel) = (texture.byte_len(), texture.format().texel_size());
+    if buffer.length != length {
+        refuse!(
+            "the texture has {length} bytes, but the buffer has {}",
+            buffer.length
+        );
+    }
+    if !buffer.is_aligned(texel) {
+        refuse!("the buffer is misaligned: it must start at a multiple of a texel's {texel} bytes");
+    }
+    Ok(())
 }

@@ -7,12 +7,12 @@ use anymetal_hal::{self as hal, Access, InlineBytes};
 use anymetal_reflect::ParameterKind;
 
 use super::command_buffer::Encoding;
-use crate::arguments::DispatchBuilder;
+use crate::arguments::{DispatchBuilder, join_regions};
 use crate::error::refuse;
 use crate::kernel::Pipeline;
 use crate::memory::Region;
 use crate::schedule::Batch;
-use crate::{Buffer, Error, Grid, Kernel, Result, Size, grid};
+use crate::{Buffer, Error, Grid, Kernel, Result, Sampler, Size, Texture, grid};
 
 /// The bytes of an indirect dispatch's three counts.
 const INDIRECT_LENGTH: usize = size_of::<[u32; 3]>();
@@ -25,7 +25,10 @@ pub struct ComputeEncoder {
     encoding: Encoding,
     kernel: Option<Kernel>,
     buffers: BTreeMap<u32, Binding>,
+    textures: BTreeMap<u32, Texture>,
+    samplers: BTreeMap<u32, Sampler>,
     threadgroup_memory: BTreeMap<u32, usize>,
+    indirect: Vec<Region>,
 }
 
 enum Binding {
@@ -41,7 +44,10 @@ impl ComputeEncoder {
             encoding,
             kernel: None,
             buffers: BTreeMap::new(),
+            textures: BTreeMap::new(),
+            samplers: BTreeMap::new(),
             threadgroup_memory: BTreeMap::new(),
+            indirect: Vec::new(),
         }
     }
 
@@ -57,7 +63,7 @@ impl ComputeEncoder {
 
     /// Binds `buffer`, from `offset` bytes on, to `[[buffer(index)]]`.
     pub fn set_buffer<T>(&mut self, index: u32, buffer: &Buffer<T>, offset: usize) -> Result<()> {
-        self.check_index(index, ParameterKind::Buffer)?;
+        check_index(index, ParameterKind::Buffer)?;
         let region = self.region_from(buffer, offset)?;
         self.buffers.insert(index, Binding::Buffer(region));
         Ok(())
@@ -65,7 +71,7 @@ impl ComputeEncoder {
 
     /// Binds a copy of the bytes of `data` to `[[buffer(index)]]`.
     pub fn set_bytes(&mut self, index: u32, data: &[impl bytemuck::NoUninit]) -> Result<()> {
-        self.check_index(index, ParameterKind::Buffer)?;
+        check_index(index, ParameterKind::Buffer)?;
         let (length, limit) = (
             size_of_val(data),
             self.encoding.device().limits().max_inline_bytes,
@@ -83,9 +89,34 @@ impl ComputeEncoder {
         Ok(())
     }
 
+    /// Binds `texture` to `[[texture(index)]]`. Its kind and format must suit the kernel.
+    pub fn set_texture(&mut self, index: u32, texture: &Texture) -> Result<()> {
+        check_index(index, ParameterKind::Texture)?;
+        self.encoding
+            .device()
+            .check_owns(texture.device(), "texture")?;
+        self.textures.insert(index, texture.clone());
+        Ok(())
+    }
+
+    /// Binds `sampler` to `[[sampler(index)]]`.
+    pub fn set_sampler(&mut self, index: u32, sampler: &Sampler) -> Result<()> {
+        check_index(index, ParameterKind::Sampler)?;
+        self.samplers.insert(index, sampler.clone());
+        Ok(())
+    }
+
+    /// Lets this encoder's later dispatches reach `buffer` through a pointer that holds its
+    /// [`address`](Buffer::address), as Metal's `useResource` does.
+    pub fn use_buffer<T>(&mut self, buffer: &Buffer<T>) -> Result<()> {
+        let region = self.region_from(buffer, 0)?;
+        self.indirect.push(region);
+        Ok(())
+    }
+
     /// Gives `[[threadgroup(index)]]` this many bytes, rounded up to a multiple of 16.
     pub fn set_threadgroup_memory(&mut self, index: u32, length: usize) -> Result<()> {
-        self.check_index(index, ParameterKind::Threadgroup)?;
+        check_index(index, ParameterKind::Threadgroup)?;
         self.threadgroup_memory.insert(index, length);
         Ok(())
     }
@@ -128,6 +159,7 @@ impl ComputeEncoder {
         &mut self,
         resolve: impl FnOnce(&Pipeline, &mut Batch) -> Result<ResolvedGrid>,
     ) -> Result<()> {
+        join_regions(&mut self.indirect);
         let no_kernel =
             || Error::argument("the encoder has no kernel to dispatch; call set_kernel first");
         let pipeline = self.kernel.as_ref().ok_or_else(no_kernel)?.pipeline()?;
@@ -149,24 +181,19 @@ impl ComputeEncoder {
                 },
                 ParameterKind::Threadgroup => builder
                     .push_threadgroup(*self.threadgroup_memory.get(&index).ok_or_else(unbound)?),
+                ParameterKind::Texture => {
+                    builder.push_texture(slot, self.textures.get(&index).ok_or_else(unbound)?)?
+                }
+                ParameterKind::Sampler => {
+                    builder.push_sampler(self.samplers.get(&index).ok_or_else(unbound)?)
+                }
                 _ => return Err(unbound()),
             }
         }
+        builder.reach(&self.indirect)?;
         if let Some(dispatch) = builder.finish(grid)? {
-            pipeline.backend.prepare(dispatch)?;
+            dispatch.kernel.prepare(dispatch)?;
             self.encoding.batch.append(batch);
-        }
-        Ok(())
-    }
-
-    fn check_index(&self, index: u32, kind: ParameterKind) -> Result<()> {
-        let count = self.encoding.device().limits().max_buffers;
-        if index >= count {
-            refuse!(
-                "{} index {index} is out of range: the last is {}",
-                kind.name(),
-                count - 1
-            );
         }
         Ok(())
     }
@@ -184,6 +211,14 @@ impl ComputeEncoder {
             ),
         }
     }
+}
+
+fn check_index(index: u32, kind: ParameterKind) -> Result<()> {
+    let (table, last) = (kind.name(), kind.slots() - 1);
+    if index > last {
+        refuse!("{table} index {index} is out of range: the last is {last}");
+    }
+    Ok(())
 }
 
 impl fmt::Debug for ComputeEncoder {

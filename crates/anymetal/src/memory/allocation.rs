@@ -57,6 +57,29 @@ impl Region {
         })))
     }
 
+    /// Allocates a texture of zeros.
+    pub(super) fn texels(device: &Device, descriptor: &hal::TextureDescriptor) -> Result<Self> {
+        check_length(device, descriptor.length())?;
+        let hal::BufferRange {
+            buffer,
+            offset,
+            length,
+        } = device.backend()?.allocate_texture(descriptor)?;
+        let allocation = Arc::new(Allocation {
+            backend: buffer,
+            device: device.clone(),
+            usage: Guarded::new(Usage::default()),
+            storage: Storage::Shared,
+            length: offset + length,
+            wrapped: None,
+        });
+        Ok(Self {
+            allocation,
+            offset,
+            length,
+        })
+    }
+
     pub(crate) fn with_contents(
         device: &Device,
         contents: &[u8],
@@ -116,7 +139,7 @@ impl Region {
         Ok(unsafe { device.backend()?.wrap(start, length)? })
     }
 
-    pub(super) fn whole(allocation: Arc<Allocation>) -> Self {
+    pub(crate) fn whole(allocation: Arc<Allocation>) -> Self {
         Self {
             offset: 0,
             length: allocation.length,

@@ -77,7 +77,7 @@ impl Device {
 }
 
 impl<T: Element> Buffer<T> {
-    fn of(region: Region) -> Result<Self> {
+    pub(super) fn of(region: Region) -> Result<Self> {
         const { assert!(size_of::<T>() > 0, "an element needs a size") };
         const { assert!(align_of::<T>() <= 128, "no buffer is aligned that strictly") };
         let (length, size, name) = (region.length, size_of::<T>(), std::any::type_name::<T>());
@@ -114,6 +114,14 @@ impl<T: Element> Buffer<T> {
     /// Where its memory lives.
     pub fn storage(&self) -> Storage {
         self.region.allocation.storage
+    }
+
+    /// The address at which kernels find its first byte, for a pointer in another argument.
+    ///
+    /// A dispatch that follows such a pointer must be told of the buffer, with
+    /// [`Launch::uses`](crate::Launch::uses) or [`ComputeEncoder::use_buffer`](crate::ComputeEncoder::use_buffer).
+    pub fn address(&self) -> u64 {
+        self.region.addresses().start
     }
 
     /// A range of its elements.

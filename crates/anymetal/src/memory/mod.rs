@@ -1,11 +1,13 @@
-//! Buffers, and the host's ways of reaching them.
+//! Buffers and textures, and the host's ways of reaching them.
 
 mod address_map;
 mod allocation;
 mod buffer;
+mod texture;
 mod view;
 
 pub(crate) use address_map::AddressMap;
 pub(crate) use allocation::{Allocation, Owner, Region};
 pub use buffer::Buffer;
+pub use texture::Texture;
 pub use view::{HostView, ReadGuard, WriteGuard};

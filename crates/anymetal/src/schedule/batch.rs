@@ -11,6 +11,7 @@ use super::brake::{Brake, Reason};
 use super::lock::Lock;
 use super::usage::{Failure, Obstacle};
 use crate::arguments::HostMemory;
+use crate::log::Log;
 use crate::memory::Allocation;
 use crate::{Error, Result};
 
@@ -20,6 +21,7 @@ pub(crate) struct Batch {
     pub(crate) commands: SmallVec<[hal::Command; 1]>,
     /// Declared after the commands, which point into it.
     pub(crate) host_memory: HostMemory,
+    pub(crate) logs: Vec<Log>,
     allocations: SmallVec<[(Arc<Allocation>, Access); 4]>,
     pub(crate) timeout: Option<Duration>,
 }
@@ -38,6 +40,7 @@ impl Batch {
 
     pub(crate) fn append(&mut self, other: Self) {
         self.commands.extend(other.commands);
+        self.logs.extend(other.logs);
         for (allocation, access) in &other.allocations {
             self.uses(allocation, *access);
         }
@@ -126,13 +129,16 @@ impl Batch {
             contain_panic(|| unsafe {
                 let outcome = backend.finish(&self.commands, timing, brake.flag());
                 self.host_memory.copy_out();
-                brake
-                    .reason()
-                    .map_or(outcome, |reason| Err(self.stopped(reason)))
+                let printed = self.logs.iter().try_for_each(|log| log.print());
+                match brake.reason() {
+                    Some(reason) => Err(self.stopped(reason)),
+                    None => outcome.and_then(|time| printed.map(|()| time)),
+                }
             })
         });
         let release = || {
             self.commands.clear();
+            self.logs.clear();
             self.host_memory = HostMemory::default();
             Ok(())
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anymetal_ir::{self as ir, Position, Unsupported};
 use anymetal_msl::Unit;
-use anymetal_reflect::{BuiltIn, ConstantValues, Parameter, Signature};
+use anymetal_reflect::{BuiltIn, ConstantValues, Parameter, Signature, Specialization};
 
 use super::DiskCache;
 use super::cache::Key;
@@ -15,6 +15,7 @@ pub(crate) struct Function {
     pub(crate) unit: Arc<Unit>,
     pub(super) signature: Signature,
     pub(super) constants: ConstantValues,
+    pub(super) specialization: Specialization,
     pub(crate) bounds: Bounds,
     pub(super) cache: DiskCache,
     /// Stands for the kernel's IR.
@@ -34,17 +35,24 @@ pub(crate) struct StrayWrite<'a> {
 
 impl Function {
     pub(crate) fn lower(&self) -> Result<ir::Kernel> {
-        Ok(self.unit.kernel(&self.signature.name, &self.constants)?)
+        Ok(self.unit.specialized_kernel(
+            &self.signature.name,
+            &self.constants,
+            &self.specialization,
+        )?)
     }
 
-    /// The parameters that stand for the kernel's bindings, in the same order.
+    /// The parameters that stand for the kernel's first bindings, in the same order.
     pub(crate) fn parameters(&self, kernel: &ir::Kernel) -> Result<Vec<Parameter>> {
         let mut declared = self.signature.parameters.iter();
-        let found = kernel.bindings.iter().map(|binding| {
-            declared
-                .find(|parameter| parameter.name == binding.name)
-                .cloned()
-        });
+        let others = usize::from(self.signature.logs) + self.specialization.indirect_buffers;
+        let found = kernel.bindings[..kernel.bindings.len() - others]
+            .iter()
+            .map(|binding| {
+                declared
+                    .find(|parameter| parameter.name == binding.name)
+                    .cloned()
+            });
         found.collect::<Option<_>>().ok_or_else(|| {
             Error::Device(format!(
                 "internal compiler error: the bindings of `{}` are not its parameters",
@@ -72,6 +80,7 @@ impl Function {
             name: name.clone(),
             parameters,
             writes,
+            logs: self.signature.logs,
             built_ins: built_ins.clone(),
             needs_group_size: synchronises
                 || built_ins

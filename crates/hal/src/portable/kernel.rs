@@ -3,7 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use anymetal_codegen::{self as codegen, Edges, Facts, Fault, Prepared, Variant};
-use anymetal_reflect::{CompileError, CompileOptions, Diagnostic, Parameter, Source};
+use anymetal_reflect::{
+    CompileError, CompileOptions, Diagnostic, Parameter, ParameterKind, Source,
+};
 use anymetal_toolchain::Toolchain;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -223,12 +225,19 @@ impl<G: Generator> crate::Kernel for Kernel<G> {
             let is_reference = !parameter.writable && parameter.type_name.ends_with('&');
             u16::try_from(parameter.element.size)
                 .ok()
-                .filter(|_| is_reference)
+                .filter(|_| is_reference || parameter.kind == ParameterKind::Sampler)
         };
-        self.code_of(&self.typical_variant(
-            group_size,
-            self.info.parameters.iter().map(by_value).collect(),
-        ))
+        self.code_of(
+            &self.typical_variant(
+                group_size,
+                self.info
+                    .parameters
+                    .iter()
+                    .map(by_value)
+                    .chain(self.info.logs.then_some(None))
+                    .collect(),
+            ),
+        )
         .map(drop)
     }
 }

@@ -3,11 +3,18 @@
 use std::sync::Arc;
 
 use anymetal_msl::{self as msl, Unit};
-use anymetal_reflect::{CompileOptions, ConstantValues, FunctionConstant, Signature, Source};
+use anymetal_reflect::{
+    CompileOptions, ConstantValues, FunctionConstant, Signature, Source, Specialization,
+};
 
 use super::cache::Key;
 use super::{DiskCache, Function, toolchain};
 use crate::{Bounds, Error, Kernel, Result};
+
+/// Every access through a pointer from memory is tested against each of them.
+const MOST_INDIRECT_BUFFERS: usize = 128;
+/// With a log, this many fill the parameters of a CUDA launch.
+const MOST_BINDINGS: usize = 248;
 
 /// Makes a back end's kernel.
 type Build = dyn Fn(Function) -> Result<Arc<dyn Kernel>> + Send + Sync;
@@ -39,6 +46,25 @@ impl Library {
             cache,
             build: Box::new(build),
         }))
+    }
+
+    fn build(
+        &self,
+        name: &str,
+        constants: &ConstantValues,
+        specialization: &Specialization,
+    ) -> Result<Arc<dyn Kernel>> {
+        (self.build)(Function {
+            unit: Arc::clone(&self.unit),
+            signature: self.unit.signature(name)?.clone(),
+            constants: constants.clone(),
+            specialization: specialization.clone(),
+            bounds: self.bounds,
+            cache: self.cache.clone(),
+            key: self
+                .key
+                .map(|unit| Key::of((unit, name, constants, specialization))),
+        })
     }
 }
 
@@ -92,13 +118,33 @@ impl crate::Library for Library {
     }
 
     fn kernel(&self, name: &str, constants: &ConstantValues) -> Result<Arc<dyn Kernel>> {
-        (self.build)(Function {
-            unit: Arc::clone(&self.unit),
-            signature: self.signature(name)?,
-            constants: constants.clone(),
-            bounds: self.bounds,
-            cache: self.cache.clone(),
-            key: self.key.map(|unit| Key::of((unit, name, constants))),
-        })
+        self.build(name, constants, &Specialization::default())
+    }
+
+    fn specialized_kernel(
+        &self,
+        name: &str,
+        constants: &ConstantValues,
+        specialization: &Specialization,
+    ) -> Result<Option<Arc<dyn Kernel>>> {
+        let count = specialization.indirect_buffers;
+        let room = MOST_BINDINGS.saturating_sub(self.unit.signature(name)?.parameters.len());
+        let most = MOST_INDIRECT_BUFFERS.min(room);
+        if count > most {
+            return Err(Error::Argument(format!(
+                "kernel `{name}` is given {count} buffers through pointers, but the limit is {most}; \
+                 neighbouring slices of one buffer count as one"
+            )));
+        }
+        // Spare bindings keep a growing list from compiling at every length.
+        let specialization = Specialization {
+            indirect_buffers: if count > 0 {
+                count.next_power_of_two().min(most)
+            } else {
+                0
+            },
+            ..specialization.clone()
+        };
+        self.build(name, constants, &specialization).map(Some)
     }
 }

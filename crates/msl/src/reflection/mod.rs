@@ -3,6 +3,7 @@
 
 mod parameters;
 mod text;
+mod textures;
 mod types;
 mod uses;
 
@@ -11,6 +12,7 @@ use anymetal_reflect::{CompileError, Diagnostic, FunctionConstant, Shape, Signat
 use rustc_hash::FxHashSet;
 
 use crate::diagnostics::in_metal_terms;
+use crate::entry::LOG_SYMBOL;
 use crate::rewrite::{DEFINED_SUFFIX, GLOBAL};
 use crate::sources::Sources;
 use crate::unit::{Input, KernelInfo, Supply};
@@ -234,8 +236,10 @@ fn describe<'i, 't>(
     let mut declared = function.parameters(types)?;
     parameters::check_built_ins(&declared)?;
 
-    let is_plain =
-        globals.constants.is_empty() && globals.inputs.is_empty() && !uses.has_initializers();
+    let is_plain = globals.constants.is_empty()
+        && globals.inputs.is_empty()
+        && !uses.has_initializers()
+        && !uses.declares(LOG_SYMBOL);
     let used = uses.reach((!is_plain).then_some(function.symbol));
     let mut symbols = vec![None; declared.len()];
     for (symbol, input) in globals
@@ -254,6 +258,7 @@ fn describe<'i, 't>(
         parameters: Vec::new(),
         built_ins: Vec::new(),
         constants: Vec::new(),
+        logs: used.contains(LOG_SYMBOL),
         max_threads_per_group: function
             .find("max_total_threads_per_threadgroup")
             .and_then(|attribute| attribute.integer(0)),

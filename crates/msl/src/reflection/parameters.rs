@@ -5,6 +5,7 @@ use anymetal_reflect::{
 };
 
 use super::text::{self, Annotation, Node};
+use super::textures;
 use super::types::{Types, is_const, plain};
 use crate::diagnostics::in_metal_terms;
 use crate::rewrite::PARAMETER;
@@ -80,10 +81,7 @@ pub(super) fn classify<'i, 't>(
             scalar,
             components,
         })
-    } else if let Some(pointer) =
-        declared.filter(|node| matches!(node.tag(), "pointer_type" | "reference_type"))
-    {
-        let mut parameter = resource(name, pointer, llvm_type, types)?;
+    } else if let Some(mut parameter) = resource(&name, declared, llvm_type, types)? {
         let table = parameter.kind.name();
         if let Some((other, _)) = attributes.iter().find(|(name, _)| {
             *name != table && ["buffer", "threadgroup", "texture", "sampler"].contains(name)
@@ -154,12 +152,31 @@ fn built_in_type(built_in: BuiltIn, shape: Shape) -> Result<(Scalar, u32), Strin
     }
 }
 
+/// The parameter, if its type is one that the host binds.
 fn resource<'t>(
+    name: &str,
+    declared: Option<Node<'_, 't>>,
+    llvm_type: &str,
+    types: &mut Types<'t>,
+) -> Result<Option<Parameter>, String> {
+    let Some(declared) = declared else {
+        return Ok(None);
+    };
+    if matches!(declared.tag(), "pointer_type" | "reference_type") {
+        return memory(name.to_owned(), declared, llvm_type, types).map(Some);
+    }
+    textures::family(declared)
+        .map(|family| textures::parameter(name.to_owned(), &family, declared, types))
+        .transpose()
+}
+
+fn memory<'t>(
     name: String,
     pointer: Node<'_, 't>,
     llvm_type: &str,
     types: &mut Types<'t>,
 ) -> Result<Parameter, String> {
+    let element = types.describe(pointer.child("baseType"))?;
     let (space, kind) = match llvm_type.split(' ').nth(1) {
         Some("addrspace(1)") => ("device", ParameterKind::Buffer),
         Some("addrspace(4)") => ("constant", ParameterKind::Buffer),
@@ -170,7 +187,6 @@ fn resource<'t>(
             ));
         }
     };
-    let element = types.describe(pointer.child("baseType"))?;
     let is_const = is_const(pointer.child("baseType"));
     let qualifier = if is_const && space != "constant" {
         "const "
@@ -191,9 +207,6 @@ fn resource<'t>(
     Ok(parameter)
 }
 
-/// The number of slots in the buffer table, and in the threadgroup table.
-const SLOTS: u32 = 31;
-
 /// Checks explicit indices, then gives each other resource the lowest free one.
 pub(super) fn assign_indices<'i, 't>(
     declared: &mut [Declared<'i, 't>],
@@ -209,15 +222,16 @@ pub(super) fn assign_indices<'i, 't>(
                 _ => continue,
             };
             let (kind, table) = (parameter.kind, parameter.kind.name());
+            let slots = kind.slots();
             let holders = |index| {
                 taken
                     .iter()
                     .filter(move |other| (other.kind, other.index) == (kind, index))
             };
             if !explicit {
-                parameter.index = (0..SLOTS)
+                parameter.index = (0..slots)
                     .find(|&index| holders(index).next().is_none())
-                    .unwrap_or(SLOTS);
+                    .unwrap_or(slots);
             }
             let Parameter {
                 name,
@@ -225,9 +239,9 @@ pub(super) fn assign_indices<'i, 't>(
                 optional,
                 ..
             } = &*parameter;
-            if *index >= SLOTS {
+            if *index >= slots {
                 return Err((
-                    format!("'{name}' needs a {table} index from 0 to {}", SLOTS - 1),
+                    format!("'{name}' needs a {table} index from 0 to {}", slots - 1),
                     *node,
                 ));
             }

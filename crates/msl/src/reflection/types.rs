@@ -4,7 +4,8 @@ use anymetal_reflect::{DataType, Field, Scalar, Shape};
 use rustc_hash::FxHashMap;
 
 use super::text::Node;
-use crate::diagnostics::{NO_TEXTURES, in_metal_terms};
+use super::textures;
+use crate::diagnostics::in_metal_terms;
 
 /// Deeper types are refused rather than left to exhaust the stack.
 const MAX_DEPTH: usize = 64;
@@ -130,11 +131,10 @@ impl<'t> Types<'t> {
     fn library_type(&mut self, node: Node<'_, 't>) -> Result<Option<DataType>, String> {
         let name = node.qualified_name();
         let template = name.split('<').next().unwrap_or_default();
-        if ["metal::texture", "metal::depth", "metal::sampler"]
-            .iter()
-            .any(|family| template.starts_with(family))
-        {
-            return Err(NO_TEXTURES.to_owned());
+        if let Some(family) = textures::family(node) {
+            return Err(format!(
+                "a '{family}' in an array, a struct or a buffer is not supported; pass it as a parameter of its own"
+            ));
         }
         let arguments: Vec<_> = node.children("templateParams").collect();
         if ![

@@ -51,6 +51,10 @@ impl<'i, 't> Uses<'i, 't> {
         reached
     }
 
+    pub fn declares(&self, global: &str) -> bool {
+        self.index.global(global).is_some()
+    }
+
     pub fn has_initializers(&self) -> bool {
         !self.initializers.is_empty()
     }

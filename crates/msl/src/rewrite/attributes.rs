@@ -256,6 +256,9 @@ fn variables(edits: &mut Edits, declaration: Range<usize>) {
             data_type = format!("__am_plain<{data_type}>");
         } else {
             for attribute in &attributes {
+                if matches!(attribute.name, "texture" | "sampler") {
+                    data_type = format!("__am_plain<{data_type}>");
+                }
                 let (annotation, condition) = parameter_annotation(tokens, attribute, 0);
                 annotations += &annotation;
                 descriptions.extend(condition);

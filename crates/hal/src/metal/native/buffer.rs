@@ -1,15 +1,13 @@
 //! Buffers. Managed storage is allocated as shared, which every Mac keeps coherent by itself.
 
+use std::any::Any;
 use std::ptr::{self, NonNull};
 
 use objc2::rc::autoreleasepool;
-use objc2_metal::{
-    MTLBlitCommandEncoder, MTLBuffer, MTLCommandBuffer, MTLCommandEncoder, MTLCommandQueue,
-    MTLDevice, MTLResource, MTLResourceOptions,
-};
+use objc2_metal::{MTLBlitCommandEncoder, MTLBuffer, MTLDevice, MTLResource, MTLResourceOptions};
 
-use super::object::{Object, created};
-use super::queue;
+use super::object::Object;
+use super::queue::blit_now;
 use crate::host::Memory;
 use crate::{Access, BufferRange, Error, Result, Storage};
 
@@ -20,7 +18,7 @@ const GRANULE: usize = 256;
 const OWN_PAGES_BYTES: usize = 256 << 10;
 
 pub(super) struct Buffer {
-    raw: Object<dyn MTLBuffer>,
+    pub(super) raw: Object<dyn MTLBuffer>,
     /// Where our first byte lies in Metal's buffer.
     skew: usize,
     /// What the host sees; absent for private storage.
@@ -109,12 +107,13 @@ impl Buffer {
 
     /// The host's address of `range` and that of Metal's copy of it, if there is a copy.
     pub(super) fn copies(range: &BufferRange) -> Option<(*mut u8, *mut u8)> {
+        let buffer: &dyn Any = &*range.buffer;
         let Self {
             raw,
             skew,
             host,
             is_copy,
-        } = range.downcast();
+        } = buffer.downcast_ref()?;
         let host = host.as_ref().filter(|_| *is_copy)?.start().as_ptr();
         let copy = raw.contents().cast::<u8>().as_ptr().wrapping_add(*skew);
         Some((
@@ -138,11 +137,8 @@ impl Buffer {
             source.len().next_multiple_of(4),
         );
         let staging = Self::allocate(&device, words, Storage::Shared)?;
-        let queue = created(device.newCommandQueue(), "a command queue")?;
-        let commands = created(queue.commandBuffer(), "a command buffer")?;
-        let blit = created(commands.blitCommandEncoder(), "a blit encoder")?;
         // SAFETY: both buffers hold the source's length in whole words, and nothing else uses them.
-        unsafe {
+        blit_now(&device, |blit| unsafe {
             ptr::copy_nonoverlapping(
                 source.as_ptr(),
                 staging.raw.contents().cast().as_ptr(),
@@ -155,16 +151,13 @@ impl Buffer {
                 0,
                 words,
             );
-        }
-        blit.endEncoding();
-        commands.commit();
-        queue::wait(&commands).map(drop)
+        })
     }
 }
 
 impl crate::Buffer for Buffer {
     fn address(&self) -> u64 {
-        self.skew as u64
+        self.raw.gpuAddress() + self.skew as u64
     }
 
     unsafe fn open_view(&self, _: Access) -> Result<NonNull<u8>> {

@@ -12,7 +12,10 @@ use super::buffer::Buffer;
 use super::library::Library;
 use super::object::Object;
 use super::queue::Queue;
-use crate::{Bounds, DeviceInfo, Error, Limits, Result, Storage, fork};
+use super::texture::Texture;
+use crate::{
+    Bounds, BufferRange, DeviceInfo, Error, Limits, Result, Storage, TextureDescriptor, fork,
+};
 
 // `MTLCreateSystemDefaultDevice` finds nothing unless this is linked.
 #[link(name = "CoreGraphics", kind = "framework")]
@@ -140,6 +143,16 @@ impl crate::Device for Device {
         Ok(Arc::new(autoreleasepool(|_| {
             Buffer::allocate(&self.raw, length, storage)
         })?))
+    }
+
+    fn allocate_texture(&self, descriptor: &TextureDescriptor) -> Result<BufferRange> {
+        Ok(BufferRange {
+            buffer: Arc::new(autoreleasepool(|_| {
+                Texture::zeroed(&self.raw, *descriptor)
+            })?),
+            offset: 0,
+            length: descriptor.length(),
+        })
     }
 
     unsafe fn wrap(&self, start: NonNull<u8>, length: usize) -> Result<Arc<dyn crate::Buffer>> {

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use anymetal_reflect::ParameterKind;
+use anymetal_reflect::{ParameterKind, TextureKind};
 use objc2::rc::Retained;
 use objc2::runtime::ProtocolObject;
 use objc2_metal::{
     MTLArrayType, MTLBinding, MTLBindingAccess, MTLBindingType, MTLBufferBinding,
     MTLComputePipelineState, MTLDataType, MTLDevice, MTLFunction, MTLPipelineOption, MTLStructType,
-    MTLThreadgroupBinding,
+    MTLTextureBinding, MTLThreadgroupBinding,
 };
 
 use super::library::refusal;
 use super::object::Object;
 use crate::metal::translate::reflection::{self, Binding, Type};
-use crate::{Dispatch, Error, KernelInfo, Limits, Result};
+use crate::{Dispatch, Error, KernelInfo, Result};
 
 pub(super) struct Kernel {
     pub(super) pipeline: Object<dyn MTLComputePipelineState>,
@@ -60,6 +60,7 @@ impl Kernel {
                 .iter()
                 .map(|parameter| parameter.writable)
                 .collect(),
+            logs: false,
             built_ins: Vec::new(),
             needs_group_size: static_threadgroup_memory > 0
                 || parameters
@@ -88,11 +89,14 @@ impl crate::Kernel for Kernel {
     }
 }
 
-/// Besides arguments, that is any buffer at program scope which the kernel uses.
+/// Besides arguments, that is any buffer or texture at program scope which the kernel uses.
 fn is_the_hosts_to_bind(binding: &Retained<ProtocolObject<dyn MTLBinding>>) -> bool {
-    let has_slot = binding.r#type() == MTLBindingType::Buffer
-        && binding.index() < Limits::apple(0).max_buffers as usize;
-    binding.isArgument() || binding.isUsed() && has_slot
+    let slots = match binding.r#type() {
+        MTLBindingType::Buffer => ParameterKind::Buffer.slots(),
+        MTLBindingType::Texture => ParameterKind::Texture.slots(),
+        _ => 0,
+    };
+    binding.isArgument() || binding.isUsed() && binding.index() < slots as usize
 }
 
 fn read_binding(
@@ -108,6 +112,7 @@ fn read_binding(
             alignment as u64,
         )
     };
+    let mut texture_kind = None;
     let (kind, element) = match binding.r#type() {
         MTLBindingType::Buffer => {
             // SAFETY: a binding of this type has this protocol.
@@ -136,7 +141,21 @@ fn read_binding(
                 ),
             )
         }
-        MTLBindingType::Texture => (ParameterKind::Texture, untyped(1, 1)),
+        MTLBindingType::Texture => {
+            // SAFETY: a binding of this type has this protocol.
+            let texture: Retained<ProtocolObject<dyn MTLTextureBinding>> =
+                unsafe { Retained::cast_unchecked(binding) };
+            let mut kinds = TextureKind::ALL.iter().copied();
+            texture_kind = kinds.find(|&kind| kind as usize == texture.textureType().0);
+            if texture_kind.is_none() || texture.isDepthTexture() || texture.arrayLength() > 1 {
+                return Err(Error::Argument(format!(
+                    "parameter `{name}` is a kind of texture that anymetal cannot bind"
+                )));
+            }
+            let code = texture.textureDataType().0;
+            let size = reflection::basic_type(code).map_or(1, |component| component.size);
+            (ParameterKind::Texture, (Type::Basic(code), size, size))
+        }
         MTLBindingType::Sampler => (ParameterKind::Sampler, untyped(1, 1)),
         _ => {
             return Err(Error::Argument(format!(
@@ -151,6 +170,7 @@ fn read_binding(
         writable,
         optional,
         element,
+        texture_kind,
     })
 }
 

@@ -24,6 +24,9 @@ use crate::{Error, Kernel as _, Result};
 
 /// The first with `mathMode`.
 const MATH_MODE_MACOS: u32 = 15;
+/// The first with `os_log`.
+const LOGGING_MACOS: u32 = 15;
+const LOGGING_LANGUAGE: u32 = 320;
 
 type Constants = Vec<Retained<MTLFunctionConstant>>;
 
@@ -60,6 +63,12 @@ impl Library {
             settings.setFastMathEnabled(options.math == MathMode::Fast);
         }
         let expanded = Expanded::new(source, options)?;
+        if macos >= LOGGING_MACOS
+            && options.language_version.unwrap_or_default().macro_value() >= LOGGING_LANGUAGE
+            && expanded.text.contains("os_log")
+        {
+            settings.setEnableLogging(true);
+        }
         let raw = device
             .newLibraryWithSource_options_error(
                 &NSString::from_str(&expanded.text),
@@ -185,6 +194,7 @@ impl crate::Library for Library {
                 constants,
                 max_threads_per_group: None,
                 required_group_size: None,
+                logs: false,
             })
         })
     }

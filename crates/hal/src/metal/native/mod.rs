@@ -6,5 +6,6 @@ mod kernel;
 mod library;
 mod object;
 mod queue;
+mod texture;
 
 pub(crate) use device::{count, open};

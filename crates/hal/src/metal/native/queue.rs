@@ -5,16 +5,20 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use anymetal_reflect::ParameterKind;
 use objc2::rc::autoreleasepool;
+use objc2::runtime::ProtocolObject;
 use objc2_foundation::NSRange;
 use objc2_metal::{
     MTLBlitCommandEncoder, MTLCommandBuffer, MTLCommandBufferStatus, MTLCommandEncoder,
-    MTLCommandQueue, MTLComputeCommandEncoder, MTLDevice, MTLGPUFamily, MTLSize,
+    MTLCommandQueue, MTLComputeCommandEncoder, MTLDevice, MTLGPUFamily, MTLResourceUsage,
+    MTLSamplerState, MTLSize,
 };
 
 use super::buffer::Buffer;
 use super::kernel::Kernel;
 use super::object::{Object, created};
+use super::texture::{self, Direction, Texture};
 use crate::{Access, Argument, Command, Dispatch, Error, Grid, Kernel as _, Result, Timing};
 
 /// More than the layer above ever leaves unfinished, so that asking for one never blocks.
@@ -25,9 +29,13 @@ const LEAST_THREADGROUP_BYTES: usize = 16;
 /// The buffer and offset at each index of an encoder, since Apple calls it an error to bind one again.
 type Bound = BTreeMap<usize, (usize, usize)>;
 
+/// Metal's samplers, by the bytes of their states.
+type Samplers = BTreeMap<Vec<u8>, Object<dyn MTLSamplerState>>;
+
 pub(super) struct Queue {
     raw: Object<dyn MTLCommandQueue>,
     has_partial_groups: bool,
+    samplers: Samplers,
     unfinished: VecDeque<Object<dyn MTLCommandBuffer>>,
 }
 
@@ -41,20 +49,39 @@ impl Queue {
             has_partial_groups: [MTLGPUFamily::Apple4, MTLGPUFamily::Mac2]
                 .into_iter()
                 .any(|family| device.supportsFamily(family)),
+            samplers: Samplers::new(),
             unfinished: VecDeque::new(),
         })
+    }
+
+    fn create_samplers(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let parameters = &dispatch.kernel.info().parameters;
+        for (parameter, argument) in parameters.iter().zip(&dispatch.arguments) {
+            if let (ParameterKind::Sampler, Argument::Bytes(state)) = (parameter.kind, argument)
+                && !self.samplers.contains_key(&state[..])
+            {
+                let sampler = texture::sampler(&self.raw.device().into(), state)?;
+                self.samplers.insert(state.to_vec(), sampler);
+            }
+        }
+        Ok(())
     }
 
     /// # Safety
     ///
     /// As for [`crate::Queue::start`].
-    unsafe fn encode(&self, commands: &[Command]) -> Result<Object<dyn MTLCommandBuffer>> {
+    unsafe fn encode(&mut self, commands: &[Command]) -> Result<Object<dyn MTLCommandBuffer>> {
         // Checked beforehand, since an encoder must not be released while it is open.
         if !self.has_partial_groups && commands.iter().any(has_partial_groups) {
             return Err(Error::Device(
                 "this GPU runs only whole threadgroups; make the grid a multiple of the group size"
                     .to_owned(),
             ));
+        }
+        for command in commands {
+            if let Command::Dispatch(dispatch) = command {
+                self.create_samplers(dispatch)?;
+            }
         }
         let command_buffer = created(self.raw.commandBuffer(), "a command buffer")?;
         let is_dispatch = |command: &Command| matches!(command, Command::Dispatch(_));
@@ -65,7 +92,7 @@ impl Queue {
                 for command in run {
                     if let Command::Dispatch(dispatch) = command {
                         // SAFETY: the caller's promise is the same.
-                        unsafe { encode_dispatch(&encoder, dispatch, &mut bound) };
+                        unsafe { encode_dispatch(&encoder, dispatch, &mut bound, &self.samplers) };
                     }
                 }
                 encoder.endEncoding();
@@ -119,8 +146,22 @@ impl crate::Queue for Queue {
     }
 }
 
+/// Runs a blit on a queue of its own, and waits for it.
+pub(super) fn blit_now(
+    device: &Object<dyn MTLDevice>,
+    encode: impl FnOnce(&Object<dyn MTLBlitCommandEncoder>),
+) -> Result<()> {
+    let queue = created(device.newCommandQueue(), "a command queue")?;
+    let commands = created(queue.commandBuffer(), "a command buffer")?;
+    let encoder = created(commands.blitCommandEncoder(), "a blit encoder")?;
+    encode(&encoder);
+    encoder.endEncoding();
+    commands.commit();
+    wait(&commands).map(drop)
+}
+
 /// Waits for a committed command buffer, and gives its time on the GPU.
-pub(super) fn wait(command_buffer: &Object<dyn MTLCommandBuffer>) -> Result<Duration> {
+fn wait(command_buffer: &Object<dyn MTLCommandBuffer>) -> Result<Duration> {
     command_buffer.waitUntilCompleted();
     if command_buffer.status() == MTLCommandBufferStatus::Error {
         let reason = command_buffer.error().map_or_else(
@@ -174,6 +215,7 @@ unsafe fn encode_dispatch(
     encoder: &Object<dyn MTLComputeCommandEncoder>,
     dispatch: &Dispatch,
     bound: &mut Bound,
+    samplers: &Samplers,
 ) {
     let kernel = dispatch.downcast_kernel::<Kernel>();
     encoder.setComputePipelineState(&kernel.pipeline);
@@ -184,6 +226,12 @@ unsafe fn encode_dispatch(
         for (parameter, argument) in kernel.info().parameters.iter().zip(&dispatch.arguments) {
             let index = parameter.index as usize;
             match argument {
+                Argument::Buffer(range) if parameter.kind == ParameterKind::Texture => {
+                    encoder.setTexture_atIndex(Some(&range.downcast::<Texture>().raw), index)
+                }
+                Argument::Bytes(state) if parameter.kind == ParameterKind::Sampler => {
+                    encoder.setSamplerState_atIndex(Some(&samplers[&state[..]]), index)
+                }
                 Argument::Buffer(range) => {
                     let (buffer, offset) = Buffer::resolve(range);
                     let identity = ptr::from_ref(&**buffer).addr();
@@ -207,6 +255,12 @@ unsafe fn encode_dispatch(
                     LEAST_THREADGROUP_BYTES.max(*length),
                     index,
                 ),
+            }
+        }
+        for argument in &dispatch.arguments[kernel.info().parameters.len()..] {
+            if let Argument::Buffer(range) = argument {
+                let buffer = ProtocolObject::from_ref(&**Buffer::resolve(range).0);
+                encoder.useResource_usage(buffer, MTLResourceUsage::Read | MTLResourceUsage::Write);
             }
         }
         match &dispatch.grid {
@@ -242,18 +296,29 @@ unsafe fn encode_blit(encoder: &Object<dyn MTLBlitCommandEncoder>, command: &Com
             source,
             destination,
         } => {
-            let ((from, from_offset), (to, to_offset)) =
-                (Buffer::resolve(source), Buffer::resolve(destination));
-            // SAFETY: the ranges are in bounds, whole words and apart.
+            // SAFETY: the ranges are in bounds, whole words, apart, and suit any texture.
             unsafe {
-                encoder.copyFromBuffer_sourceOffset_toBuffer_destinationOffset_size(
-                    from,
-                    from_offset,
-                    to,
-                    to_offset,
-                    source.length,
-                )
-            };
+                match (Texture::of(source), Texture::of(destination)) {
+                    (Some(from), Some(to)) => encoder.copyFromTexture_toTexture(&from.raw, &to.raw),
+                    (Some(from), None) => {
+                        from.encode_copy(encoder, Buffer::resolve(destination), Direction::ToBuffer)
+                    }
+                    (None, Some(to)) => {
+                        to.encode_copy(encoder, Buffer::resolve(source), Direction::ToTexture)
+                    }
+                    (None, None) => {
+                        let ((from, from_offset), (to, to_offset)) =
+                            (Buffer::resolve(source), Buffer::resolve(destination));
+                        encoder.copyFromBuffer_sourceOffset_toBuffer_destinationOffset_size(
+                            from,
+                            from_offset,
+                            to,
+                            to_offset,
+                            source.length,
+                        )
+                    }
+                }
+            }
         }
         Command::Fill { destination, value } => {
             let (buffer, offset) = Buffer::resolve(destination);

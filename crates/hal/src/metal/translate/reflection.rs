@@ -3,7 +3,9 @@
 //! Apple names no struct, gives no size for a nested one, and reports a packed vector as a plain
 //! one. Offsets, strides and the outermost size settle all that matters for the bytes.
 
-use anymetal_reflect::{ConstantValue, DataType, Field, Parameter, ParameterKind, Scalar, Shape};
+use anymetal_reflect::{
+    ConstantValue, DataType, Field, Parameter, ParameterKind, Scalar, Shape, TextureKind,
+};
 
 /// A type as Apple describes it.
 pub enum Type {
@@ -27,6 +29,7 @@ pub struct Binding {
     pub optional: bool,
     /// The type, size and alignment of what it points to.
     pub element: (Type, u64, u64),
+    pub texture_kind: Option<TextureKind>,
 }
 
 const POINTER: usize = 60;
@@ -64,6 +67,7 @@ fn parameter(binding: Binding) -> Parameter {
         writable,
         optional,
         element: (reported, size, alignment),
+        texture_kind,
     } = binding;
     let (size, alignment) = (size.max(1), alignment.max(1));
     let element = DataType {
@@ -75,10 +79,14 @@ fn parameter(binding: Binding) -> Parameter {
         // Apple does not say whether it is `constant` or `const device`.
         ParameterKind::Buffer => format!("const {}*", element.name),
         ParameterKind::Threadgroup => format!("threadgroup {}*", element.name),
-        _ => kind.name().to_owned(),
+        _ => texture_kind.map_or_else(
+            || kind.name().to_owned(),
+            |kind| format!("texture{kind}<{}>", element.name),
+        ),
     };
     let mut parameter = Parameter::new(name, kind, type_name, element);
     (parameter.index, parameter.writable, parameter.optional) = (index, writable, optional);
+    parameter.texture_kind = texture_kind;
     parameter
 }
 
@@ -235,6 +243,7 @@ mod tests {
             writable: index == 0,
             optional: false,
             element,
+            texture_kind: None,
         }
     }
 

@@ -1,0 +1,275 @@
+//! Textures as NumPy arrays, and samplers.
+
+use std::slice;
+use std::str::FromStr;
+
+use anymetal::dynamic::ElementType;
+use anymetal::{AddressMode, PixelFormat, SamplerOptions, TextureKind};
+use numpy::{PyArray1, PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+
+use crate::argument::memory_of;
+use crate::convert::python_module;
+use crate::device::Device;
+use crate::dtype::{element_type, scalar_dtype};
+use crate::error::{OrRaise, refuse, without_gil};
+
+type Array<'py> = Bound<'py, PyUntypedArray>;
+
+/// An image that kernels read, write and sample. Make one with `texture`.
+#[pyclass(frozen, weakref, module = "anymetal")]
+pub(crate) struct Texture {
+    pub(crate) inner: anymetal::Texture,
+    shape: Vec<usize>,
+}
+
+/// The argument for a `sampler` parameter. Make one with `sampler`.
+#[pyclass(frozen, eq, hash, module = "anymetal")]
+#[derive(PartialEq, Hash)]
+pub(crate) struct Sampler(pub(crate) anymetal::Sampler);
+
+impl Texture {
+    pub(crate) fn copy_of(
+        device: &anymetal::Device,
+        data: &Bound<'_, PyAny>,
+        format: Option<&Bound<'_, PyAny>>,
+        kind: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        let format: Option<PixelFormat> = format.map(named).transpose()?;
+        let array = texels(data, format)?;
+        let shape = array.shape().to_vec();
+        let kind = match kind {
+            Some(kind) => named(kind)?,
+            None => usual_kind(&shape, format)?,
+        };
+        let (sides, channels) = match shape.split_at_checked(kind.axes()) {
+            Some((sides, [])) => (sides, 1),
+            Some((sides, &[channels])) => (sides, channels),
+            _ => refuse!(
+                "a {kind} texture takes an array with {} axes and maybe one more for channels, not {}",
+                kind.axes(),
+                shape.len()
+            ),
+        };
+        let format = match format {
+            Some(format) if format.channels() == channels => format,
+            Some(format) => refuse!(
+                "the format {format} has {} channel(s), but the array has {channels}",
+                format.channels()
+            ),
+            None => usual_format(&array, channels)?,
+        };
+        let mut size = [1; 3];
+        size[..sides.len()].copy_from_slice(sides);
+        size[..sides.len()].reverse();
+        let bytes = bytes_of(&array, format)?;
+        let inner = without_gil(data.py(), || device.texture(kind, size, format, bytes))?;
+        Ok(Self { inner, shape })
+    }
+}
+
+#[pymethods]
+impl Texture {
+    /// "1d", "1d_array", "2d", "2d_array" or "3d".
+    #[getter]
+    fn kind(&self) -> &'static str {
+        self.inner.kind().name()
+    }
+
+    /// The name of its pixel format.
+    #[getter]
+    fn format(&self) -> &'static str {
+        self.inner.format().name()
+    }
+
+    /// The texels along each axis, x first, as `threads=` takes them.
+    #[getter]
+    fn size<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.inner.size()[..self.inner.kind().axes()])
+    }
+
+    /// The shape of its array.
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.shape)
+    }
+
+    /// The NumPy type in which each channel is stored.
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
+        scalar_dtype(py, self.inner.format().scalar())
+    }
+
+    /// The size of all its texels in bytes.
+    #[getter]
+    fn nbytes(&self) -> usize {
+        self.inner.byte_len()
+    }
+
+    /// The device that it belongs to.
+    #[getter]
+    fn device(&self) -> Device {
+        Device(self.inner.device().clone())
+    }
+
+    /// Waits for pending work, and returns a copy of its texels.
+    fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let bytes = PyArray1::from_vec(py, without_gil(py, || self.inner.to_vec::<u8>())?);
+        let arguments = (&self.shape, self.dtype(py)?, bytes);
+        py.get_type::<PyUntypedArray>().call1(arguments)
+    }
+
+    /// Waits for pending work, and replaces its texels with `data`, which has its shape and dtype.
+    fn copy_from(&self, data: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, format) = (data.py(), self.inner.format());
+        let array = texels(data, Some(format))?;
+        if array.shape() != self.shape {
+            let (wanted, given) = (self.shape(py)?, array.getattr("shape")?);
+            refuse!("the texture has the shape {wanted}, but the array has {given}");
+        }
+        let bytes = bytes_of(&array, format)?;
+        without_gil(py, || self.inner.copy_from(bytes))
+    }
+
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        &self,
+        py: Python<'py>,
+        dtype: Option<&Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        if copy == Some(false) {
+            return Err(PyValueError::new_err("a texture's array is always a copy"));
+        }
+        let array = self.numpy(py)?;
+        match dtype {
+            Some(dtype) => array.call_method1("astype", (dtype,)),
+            None => Ok(array),
+        }
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let (kind, shape, format) = (self.kind(), self.shape(py)?, self.format());
+        let id = self.inner.device().id();
+        Ok(format!(
+            "<anymetal.Texture {kind} {shape} {format} on {id}>"
+        ))
+    }
+}
+
+fn texels<'py>(data: &Bound<'py, PyAny>, format: Option<PixelFormat>) -> PyResult<Array<'py>> {
+    let py = data.py();
+    let dtype = format
+        .map(|format| scalar_dtype(py, format.scalar()))
+        .transpose()?;
+    let array = python_module!(py, "_arrays").call_method1("texels", (data, dtype))?;
+    Ok(array.cast_into()?)
+}
+
+fn bytes_of<'a>(array: &'a Array<'_>, format: PixelFormat) -> PyResult<&'a [u8]> {
+    let (stored, given) = (
+        ElementType::Scalar(format.scalar()),
+        element_type(&array.dtype())?,
+    );
+    if given != stored {
+        refuse!("a {format} texture holds {stored}, but the array holds {given}");
+    }
+    assert!(array.is_c_contiguous());
+    Ok(match array.len() * stored.size() {
+        0 => &[],
+        // SAFETY: the array is contiguous and outlives the slice, whose bytes are only copied.
+        length => unsafe { slice::from_raw_parts(memory_of(array).0.cast_const(), length) },
+    })
+}
+
+/// A last axis of up to four is taken for channels, unless that would leave one axis.
+fn usual_kind(shape: &[usize], format: Option<PixelFormat>) -> PyResult<TextureKind> {
+    let has_channels = match (format.map(PixelFormat::channels), shape) {
+        (Some(2..), _) | (_, [_, _, _, _] | [_, _, 1]) => true,
+        (None, [_, _, last]) => *last <= 4,
+        _ => false,
+    };
+    Ok(match shape.len().saturating_sub(has_channels.into()) {
+        1 => TextureKind::D1,
+        2 => TextureKind::D2,
+        3 => TextureKind::D3,
+        _ => refuse!(
+            "no texture has the shape {shape:?}: it takes one to three axes, and one for any channels"
+        ),
+    })
+}
+
+fn usual_format(array: &Array<'_>, channels: usize) -> PyResult<PixelFormat> {
+    if ![1, 2, 4].contains(&channels) {
+        refuse!(
+            "a texture has 1, 2 or 4 channels, not {channels}; Metal has no RGB format, so add an alpha channel"
+        );
+    }
+    let element = element_type(&array.dtype())?;
+    let format = match element {
+        ElementType::Scalar(scalar) => PixelFormat::for_array(scalar, channels),
+        _ => None,
+    };
+    match format {
+        Some(format) => Ok(format),
+        None => refuse!(
+            "no pixel format holds {element}; convert the array to float32, float16 or integers of up to 32 bits"
+        ),
+    }
+}
+
+impl Sampler {
+    pub(crate) fn new(
+        py: Python<'_>,
+        device: &anymetal::Device,
+        keywords: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let mut options = SamplerOptions::new();
+        // It comes first, for the other two filters to override.
+        if let Some(filter) = keywords
+            .map(|all| all.get_item("filter"))
+            .transpose()?
+            .flatten()
+        {
+            options = options.filter(named(&filter)?);
+        }
+        for (name, value) in keywords.into_iter().flatten() {
+            options = match name.extract()? {
+                "filter" => options,
+                "min_filter" | "mag_filter" if value.is_none() => options,
+                "min_filter" => options.min_filter(named(&value)?),
+                "mag_filter" => options.mag_filter(named(&value)?),
+                "address" => options.address_by_axis(address_modes(&value)?),
+                "coord" => options.coordinates(named(&value)?),
+                "border_color" => options.border_color(named(&value)?),
+                _ => {
+                    let message = format!("got an unexpected keyword argument {name:?}");
+                    return Err(PyTypeError::new_err(message));
+                }
+            };
+        }
+        device.sampler(&options).map(Self).or_raise(py)
+    }
+}
+
+/// One mode, or one for each axis, x first.
+fn address_modes(object: &Bound<'_, PyAny>) -> PyResult<[AddressMode; 3]> {
+    if object.is_instance_of::<PyString>() {
+        return Ok([named(object)?; 3]);
+    }
+    let items: Vec<Bound<'_, PyAny>> = object.extract().unwrap_or_default();
+    if !(1..=3).contains(&items.len()) {
+        refuse!("address must be a mode, or a sequence of up to three, not {object:?}");
+    }
+    let mut modes = [AddressMode::default(); 3];
+    for (mode, item) in modes.iter_mut().zip(&items) {
+        *mode = named(item)?;
+    }
+    Ok(modes)
+}
+
+fn named<T: FromStr<Err: Into<anymetal::Error>>>(name: &Bound<'_, PyAny>) -> PyResult<T> {
+    name.to_string().parse().or_raise(name.py())
+}
