@@ -5,9 +5,11 @@ import numpy as np
 from .harness import combinations, whole_vectors
 
 
-def operand_count(device):
-    """Enough for every half, except on the interpreter, which takes a sample."""
-    return 600 if device.id == "interpreter" else 1 << 16
+def operand_count(device, type_name="half"):
+    """Enough for every half, and a million scalar floats. The interpreter takes a sample."""
+    if device.id in ("interpreter", "check"):
+        return 600
+    return 1 << 20 if type_name == "float" else 1 << 16
 
 
 def specials(dtype):

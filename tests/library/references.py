@@ -22,6 +22,13 @@ class Function:
         return f"{namespace}{self.name}({', '.join('abc'[: self.arity])})"
 
 
+class Operator(Function):
+    """Its name is its whole expression."""
+
+    def call(self, namespace=""):
+        return self.name
+
+
 def sinpi(x):
     turn = x - 2 * np.rint(x / 2)
     folded = np.where(abs(turn) > 0.5, np.sign(turn) - turn, turn)
@@ -79,6 +86,10 @@ def fast_division(x, y):
     return np.where(abs(y) <= 2.0**126, 2.5, np.inf), 0
 
 
+def fast_reciprocal(x):
+    return np.where(abs(x) <= 2.0**126, 1, np.inf), 0
+
+
 def fast_ulps(ulps):
     return lambda x: (ulps, 0)
 
@@ -131,6 +142,15 @@ FUNCTIONS = [
     *(_extremum(name, 3, np.fmax) for name in ("fmax3", "max3")),
     *(_extremum(name, 3, np.fmin) for name in ("fmin3", "min3")),
     *(Function(name, 3, median, signed_zeros=False) for name in ("fmedian3", "median3")),
+]
+
+
+OPERATORS = [
+    Operator("a + b", 2, np.add),
+    Operator("a - b", 2, np.subtract),
+    Operator("a * b", 2, np.multiply),
+    Operator("a / b", 2, np.divide, EXACT, fast_division),
+    Operator("1 / a", 1, np.reciprocal, EXACT, fast_reciprocal),
 ]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from .harness import assert_no_failures, describe_failure, dtype_of, evaluate
 from .operands import operand_count, triples
-from .references import EXACT, FUNCTIONS, outside_bound
+from .references import EXACT, FUNCTIONS, OPERATORS, fast_sine, outside_bound
 
 # Apple's fast math leaves special values undefined, and has looser bounds.
 ours_alone = pytest.mark.not_on("metal")
@@ -13,7 +13,7 @@ ours_alone = pytest.mark.not_on("metal")
 
 def check_functions(device, type_name, math, namespace="", functions=FUNCTIONS):
     dtype = dtype_of(type_name)
-    operands = triples(dtype, operand_count(device))
+    operands = triples(dtype, operand_count(device, type_name))
     calls = [function.call(namespace) for function in functions]
     results = evaluate(device, type_name, operands, calls, math=math)
     fast = namespace == "fast::" or (math != "safe" and not namespace)
@@ -43,6 +43,14 @@ def test_fast_mode(device, type_name):
     check_functions(device, type_name, "fast")
 
 
+@pytest.mark.parametrize("type_name", ["float", "half"])
+@pytest.mark.parametrize("math", ["safe", "fast"])
+@ours_alone
+def test_operators(device, type_name, math):
+    for operator in OPERATORS:  # Alone, since fast math may share a reciprocal.
+        check_functions(device, type_name, math, functions=[operator])
+
+
 @ours_alone
 def test_precise_functions_ignore_fast_mode(device):
     check_functions(device, "float", "fast", "precise::")
@@ -67,14 +75,27 @@ template <typename T> INT power(T x) { return INT(clamp(x, T(-300), T(300))); }
 
 @pytest.mark.parametrize("type_name", ["float", "half", "float2", "half4"])
 def test_decompositions(device, type_name):
+    check_decompositions(device, type_name, "safe")
+
+
+@ours_alone
+@pytest.mark.parametrize("type_name", ["float", "half"])
+def test_decompositions_in_fast_mode(device, type_name):
+    check_decompositions(device, type_name, "fast")
+
+
+def check_decompositions(device, type_name, math):
     dtype = dtype_of(type_name)
-    a, b, _ = triples(dtype, operand_count(device))
+    a, b, _ = triples(dtype, operand_count(device, type_name))
     x, y = a.astype(np.float64), b.astype(np.float64)
     finite = np.isfinite(x)
     mantissa, exponent = np.frexp(x)
     below_one = np.nextafter(dtype.type(1), dtype.type(0))
     power = np.trunc(np.where(np.isnan(y), -300, np.clip(y, -300, 300))).astype(int)
     trigonometric = 1 if dtype == np.float16 else 4
+    absolute = 0
+    if math == "fast" and dtype == np.float32:
+        trigonometric, absolute = fast_sine(x)
     # Each expression's value, its bound, and where it is defined.
     cases = {
         "sine(a)": (np.sin(x), trigonometric, True),
@@ -90,10 +111,11 @@ def test_decompositions(device, type_name):
         "nextafter(a, b)": (np.where(a == b, b, np.nextafter(a, b)).astype(float), EXACT, True),
     }
     helpers = SECOND_RESULTS.replace("INT", "int" + type_name.lstrip("afhlot"))
-    results = evaluate(device, type_name, [a, b], list(cases), helpers=helpers)
+    results = evaluate(device, type_name, [a, b], list(cases), math=math, helpers=helpers)
     failures = []
     for expression, (exact, ulps, defined) in cases.items():
-        wrong = outside_bound(results[expression], exact, ulps) & defined
+        slack = absolute if "sine" in expression else 0
+        wrong = outside_bound(results[expression], exact, ulps, slack) & defined
         failures += describe_failure(expression, wrong, [x, y], results[expression], exact)
     assert_no_failures(failures)
 

@@ -1,8 +1,9 @@
 // The names under which host code shares vectors and matrices with kernels.
 #pragma once
 
-#define __AM_SIMD_VECTOR(name) typedef name simd_##name, vector_##name;
+#define __AM_SIMD_VECTOR(name) typedef name simd_##name;
 #define __AM_SIMD_VECTORS(T)                  \
+    typedef T simd_##T##1;                    \
     __AM_SIMD_VECTOR(T##2)                    \
     __AM_SIMD_VECTOR(T##3)                    \
     __AM_SIMD_VECTOR(T##4)                    \
@@ -32,7 +33,3 @@ __AM_SIMD_MATRICES(half4)
 __AM_SIMD_MATRICES(float2)
 __AM_SIMD_MATRICES(float3)
 __AM_SIMD_MATRICES(float4)
-
-namespace simd {
-using namespace metal;
-}

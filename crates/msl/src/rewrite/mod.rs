@@ -11,6 +11,7 @@ mod edits;
 mod library;
 mod repair;
 mod swizzles;
+mod vector_lengths;
 mod words;
 
 use std::ops::Range;
@@ -84,6 +85,7 @@ fn namespace(edits: &mut Edits, range: Range<usize>) -> Result<(), Refusal> {
 /// Rewrites what is inside a class, a function or an initialiser.
 fn contents(edits: &mut Edits, declaration: &Declaration) -> Result<(), Refusal> {
     let tokens = edits.tokens;
+    vector_lengths::deduce_as_int(edits, declaration);
     match declaration.form {
         Form::Class { body } => {
             let members = declaration::all(tokens, tokens.inside(body));
