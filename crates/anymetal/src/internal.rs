@@ -10,7 +10,7 @@ pub use anymetal_hal::{Transfers, interruption};
 
 pub use crate::discovery::interrupt_all;
 pub use crate::schedule::wait_for_all_work;
-use crate::{Device, Launch, Result, discovery};
+use crate::{Device, Kernel, Launch, Result, discovery, grid};
 
 /// The reference interpreter.
 pub fn interpreter() -> Result<Device> {
@@ -41,6 +41,13 @@ pub fn compiler() -> Result<(PathBuf, String)> {
 /// Whether a launch may take long and can be interrupted, so that watching for Ctrl-C is worth its cost.
 pub fn is_worth_watching(launch: &Launch<'_>) -> bool {
     launch.is_worth_watching()
+}
+
+/// The PTX of what [`Kernel::prepare`] generates, for an architecture such as `sm_90`.
+pub fn ptx(kernel: &Kernel, architecture: &str) -> Result<String> {
+    let pipeline = kernel.pipeline()?;
+    let group_size = grid::default_group_size(pipeline, [u32::MAX, 1, 1]);
+    Ok(pipeline.backend.typical_ptx(group_size, architecture)?)
 }
 
 /// The folder of the disk cache.

@@ -144,6 +144,13 @@ pub trait Kernel: Any + Send + Sync {
     /// Generates the code for the likeliest dispatch with this group size: whole groups, values for
     /// read-only references, and a buffer of its own for each other argument.
     fn prepare_typical(&self, group_size: [u32; 3]) -> Result<()>;
+
+    /// The PTX of that same dispatch for an architecture such as `sm_90`. It needs no GPU.
+    fn typical_ptx(&self, _group_size: [u32; 3], _architecture: &str) -> Result<String> {
+        Err(Error::Device(
+            "only a kernel of the cpu or cuda device gives PTX".to_owned(),
+        ))
+    }
 }
 
 /// Memory that kernels can reach. Back ends downcast it to their own type.

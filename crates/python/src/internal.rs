@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 
 use crate::device::Device;
 use crate::error::without_gil;
+use crate::kernel::Kernel;
 use crate::wait::wait;
 
 /// Tells the runtime where the `ziglang` package keeps its program.
@@ -43,6 +44,12 @@ pub(crate) fn _absent_back_ends(py: Python<'_>) -> PyResult<Vec<(&'static str, S
 #[pyfunction]
 pub(crate) fn _compiler(py: Python<'_>) -> PyResult<(PathBuf, String)> {
     without_gil(py, internal::compiler)
+}
+
+/// A kernel's PTX for an architecture such as `sm_90`. It needs no GPU.
+#[pyfunction]
+pub(crate) fn _ptx(py: Python<'_>, kernel: &Kernel, architecture: &str) -> PyResult<String> {
+    without_gil(py, || internal::ptx(&kernel.0, architecture))
 }
 
 /// The folder of the disk cache, if there is one.

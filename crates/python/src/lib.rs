@@ -39,7 +39,7 @@ mod _native {
         exporter::Exporter,
         internal::{
             _absent_back_ends, _cache_folder, _cache_usage, _clear_cache, _compiler,
-            _open_interpreter, _set_ziglang, _transfers, _wait_for_all_work,
+            _open_interpreter, _ptx, _set_ziglang, _transfers, _wait_for_all_work,
         },
         kernel::Kernel,
         library::Library,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use anymetal_codegen::{self as codegen, Edges, Facts, Fault, Prepared, Variant};
+use anymetal_codegen::{self as codegen, Edges, Facts, Fault, Prepared, Variant, ptx};
 use anymetal_reflect::{
     CompileError, CompileOptions, Diagnostic, Parameter, ParameterKind, Source,
 };
@@ -135,6 +135,18 @@ impl<G: Generator> Kernel<G> {
         }
     }
 
+    fn likeliest_variant(&self, group: [u32; 3]) -> Variant {
+        let by_value = |parameter: &Parameter| {
+            let is_reference = !parameter.writable && parameter.type_name.ends_with('&');
+            u16::try_from(parameter.element.size)
+                .ok()
+                .filter(|_| is_reference || parameter.kind == ParameterKind::Sampler)
+        };
+        let fixed_sizes = self.info.parameters.iter().map(by_value);
+        let log = self.info.logs.then_some(None);
+        self.typical_variant(group, fixed_sizes.chain(log).collect())
+    }
+
     fn variant_of(&self, dispatch: &Dispatch) -> Variant {
         let mut variant = self.typical_variant(dispatch.group_size, SmallVec::new());
         if let Grid::Threads(threads) = dispatch.grid {
@@ -221,24 +233,20 @@ impl<G: Generator> crate::Kernel for Kernel<G> {
     }
 
     fn prepare_typical(&self, group_size: [u32; 3]) -> Result<()> {
-        let by_value = |parameter: &Parameter| {
-            let is_reference = !parameter.writable && parameter.type_name.ends_with('&');
-            u16::try_from(parameter.element.size)
-                .ok()
-                .filter(|_| is_reference || parameter.kind == ParameterKind::Sampler)
+        self.code_of(&self.likeliest_variant(group_size)).map(drop)
+    }
+
+    fn typical_ptx(&self, group_size: [u32; 3], architecture: &str) -> Result<String> {
+        let target = ptx::Target::ALL
+            .into_iter()
+            .find(|target| target.name() == architecture)
+            .ok_or_else(|| Error::Device(format!("there is no PTX target `{architecture}`")))?;
+        let variant = Variant {
+            alignment: Variant::MAX_ALIGNMENT,
+            ..self.likeliest_variant(group_size)
         };
-        self.code_of(
-            &self.typical_variant(
-                group_size,
-                self.info
-                    .parameters
-                    .iter()
-                    .map(by_value)
-                    .chain(self.info.logs.then_some(None))
-                    .collect(),
-            ),
-        )
-        .map(drop)
+        let code = ptx::generate(self.prepared()?, &variant, target, toolchain()?);
+        Ok(code.map_err(|error| explain(&self.function, error))?.ptx)
     }
 }
 

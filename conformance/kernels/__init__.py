@@ -1,0 +1,1 @@
+"""Real kernels, launched as their host code would and compared with NumPy."""

@@ -1,0 +1,88 @@
+"""The translation units of each package, and how its own build compiles them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import anymetal as am
+
+from . import download, mlx_instances
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A file of a package, or text of ours that includes a package's headers."""
+
+    source: Path | str
+    include_dirs: tuple[Path, ...] = ()
+    defines: dict[str, str] = field(default_factory=dict)
+    is_math_safe: bool = False
+
+    def compile(self, device: am.Device) -> am.Library:
+        if isinstance(self.source, str):
+            build, source = device.compile, self.source
+        else:
+            build, source = device.load, str(self.source)
+        return build(
+            source,
+            include_dirs=self.include_dirs,
+            defines=self.defines,
+            math="safe" if self.is_math_safe else "fast",
+        )
+
+
+@cache
+def llama() -> dict[str, Unit]:
+    ggml = download.sdist("llama-cpp-python", "0.3.38") / "vendor/llama.cpp/ggml/src"
+    return {
+        path.stem: Unit(path, (ggml, ggml / "ggml-metal"), {"GGML_METAL_HAS_BF16": "1"})
+        for path in _files(ggml / "ggml-metal/kernels")
+        # These are parts of other units.
+        if not path.stem.endswith("_common")
+    }
+
+
+@cache
+def candle() -> dict[str, Unit]:
+    folder = download.crate("candle-metal-kernels", "0.11.1") / "src/metal_src"
+    return {path.stem: Unit(path) for path in _files(folder)}
+
+
+@cache
+def mlx() -> dict[str, Unit]:
+    return {
+        name: mlx_unit(name, *instances) for name, (_, instances) in mlx_instances.UNITS.items()
+    }
+
+
+def mlx_unit(name: str, *instances: str) -> Unit:
+    """MLX ships only templates, so a unit instantiates some, such as `arange<float>`."""
+    include = download.wheel("mlx-metal", "0.32.5", download.MACOS) / "mlx/include"
+    return Unit(mlx_instances.source(name, instances), (include,), is_math_safe=True)
+
+
+@cache
+def risc0() -> dict[str, Unit]:
+    folder = download.crate("risc0-sys", "1.5.0") / "kernels/zkp/metal"
+    field_headers = download.crate("risc0-build-kernel", "2.0.1") / "kernels/metal"
+    return {path.stem: Unit(path, (field_headers,)) for path in _files(folder)}
+
+
+@cache
+def mujoco() -> dict[str, Unit]:
+    package = download.wheel("mujoco-mac-metal", "0.4.0", download.MACOS)
+    return {path.stem: Unit(path) for path in _files(package / "mujoco_metal/shaders")}
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.metal"))
+
+
+PACKAGES: dict[str, Callable[[], dict[str, Unit]]] = {
+    "llama.cpp": llama,
+    "candle": candle,
+    "MLX": mlx,
+    "risc0": risc0,
+    "mujoco": mujoco,
+}
