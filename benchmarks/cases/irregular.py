@@ -47,7 +47,8 @@ def _fft_pass(values: Array, _out: Array, _pairs: uint32, span: uint32) -> Array
 
 def _murmur3(keys: Array, _out: Array, seed: uint32) -> Array:
     def rotate(x: Array, count: int) -> Array:
-        return x << count | x >> 32 - count
+        rotated: Array = x << count | x >> 32 - count
+        return rotated
 
     hashes: Array = np.full(len(keys), seed, uint32)
     for word in keys.T:

@@ -37,7 +37,7 @@ impl Emitter<'_> {
         self.operation(inst, &args.iter().collect::<Vec<_>>())
     }
 
-    fn operation(&mut self, inst: &Inst, args: &[&Operand]) -> Operand {
+    pub fn operation(&mut self, inst: &Inst, args: &[&Operand]) -> Operand {
         match (inst.op, args) {
             (Op::Unary(UnaryOp::FastRsqrt), [x]) => self.fast_rsqrt(x),
             (Op::Cast(op @ CastOp::FloatExtend), [x]) => {

@@ -33,6 +33,7 @@ impl Emitter<'_> {
             op if op.is_access() && self.structure_length(value).is_some() => {
                 self.structure(&[(value, 0)])
             }
+            op if op.is_access() && self.try_patterned(&[(value, 0)]) => {}
             op if op.is_access() => self.access(value),
             Op::Shuffle | Op::Ballot | Op::Reduce(_) => self.simd_operation(value),
             Op::Unanimous => self.unanimous(value),

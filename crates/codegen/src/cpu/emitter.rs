@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 use super::Isa;
 use super::locals::LocalLayout;
 use super::plan::{Class, Place, Plan};
+use super::streams::Streams;
+use crate::analysis::Probe;
 use crate::lower::Lowered;
 use crate::{Prepared, Variant};
 
@@ -55,6 +57,8 @@ pub struct Emitter<'a> {
     pub prepared: &'a Prepared,
     pub variant: &'a Variant,
     pub plan: &'a Plan,
+    pub probe: Probe<'a>,
+    pub streams: Streams,
     pub isa: Isa,
     pub width: u32,
     pub labels: SecondaryMap<Block, Label>,
@@ -91,6 +95,8 @@ impl<'a> Emitter<'a> {
             prepared,
             variant,
             plan,
+            probe: Probe::new(&lowered.function),
+            streams: Streams::default(),
             isa,
             width: plan.lanes.width,
             labels: SecondaryMap::new(),
@@ -385,6 +391,17 @@ impl<'a> Emitter<'a> {
         then: impl FnOnce(&mut Self),
         otherwise: impl FnOnce(&mut Self),
     ) {
+        let expected = self.expected(condition);
+        self.either(&expected, then, otherwise);
+    }
+
+    /// Writes two paths that give no value.
+    pub fn either(
+        &mut self,
+        condition: &Operand,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
         let then = |emitter: &mut Self| {
             then(emitter);
             Vec::new()
@@ -393,7 +410,7 @@ impl<'a> Emitter<'a> {
             otherwise(emitter);
             Vec::new()
         };
-        self.usually(condition, then, otherwise);
+        self.choose(condition, then, otherwise);
     }
 
     /// Writes a likely path and another, which give values of the same types, and merges those.
@@ -403,9 +420,18 @@ impl<'a> Emitter<'a> {
         then: impl FnOnce(&mut Self) -> Vec<Operand>,
         otherwise: impl FnOnce(&mut Self) -> Vec<Operand>,
     ) -> Vec<Operand> {
-        let [first, second, end] = [(); 3].map(|()| self.out.new_label());
         let expected = self.expected(condition);
-        self.out.branch(&expected, first, second);
+        self.choose(&expected, then, otherwise)
+    }
+
+    fn choose(
+        &mut self,
+        condition: &Operand,
+        then: impl FnOnce(&mut Self) -> Vec<Operand>,
+        otherwise: impl FnOnce(&mut Self) -> Vec<Operand>,
+    ) -> Vec<Operand> {
+        let [first, second, end] = [(); 3].map(|()| self.out.new_label());
+        self.out.branch(condition, first, second);
         self.out.start(first);
         let (first_values, first_end) = (then(self), self.out.current());
         self.out.jump(end);

@@ -56,6 +56,7 @@ impl Emitter<'_> {
         self.out.start(entry);
         let entry_label = std::mem::take(&mut self.out.text);
         self.prologue();
+        self.plan_streams();
         let prologue = std::mem::take(&mut self.out.text);
         for &block in &self.function.layout {
             self.block(block);
@@ -352,6 +353,7 @@ done:
         let has_more = self.count_up(Slot::Group, &named(Type::I64, "end"));
         self.out.branch(&has_more, group, self.done);
         self.out.start(self.done);
+        self.drain_streams();
         self.out.line("ret void");
     }
 

@@ -12,6 +12,8 @@ use crate::{Facts, Variant};
 const CODE_BUDGET: u32 = 2400;
 /// What a gather or scatter counts for in that budget.
 const SCATTERED_SIZE: u32 = 24;
+/// The IR instructions that scalar code gets through while a gather fetches one lane.
+const SCALAR_WORK_PER_GATHER: usize = 7;
 const MOST_PARTS: u32 = 16;
 /// The most float operations outside its loops with which a kernel may run one thread at a time.
 const MOST_SERIAL_ARITHMETIC: usize = 32;
@@ -165,11 +167,22 @@ impl<'a> Survey<'a> {
         // Each of those loops has a guarded copy too.
         let is_light = arithmetic(&function.layout) <= 2 * in_loops + MOST_SERIAL_ARITHMETIC;
         is_light
-            && self.hot_loops.iter().all(|each| self.is_vectorizable(each))
+            && self
+                .hot_loops
+                .iter()
+                .all(|each| self.is_vectorizable(each) || self.is_mostly_gathers(each))
             && self.hot_loops.iter().any(|each| {
                 self.insts(each.blocks(function))
                     .any(|value| self.is_scattered(value))
             })
+    }
+
+    /// Whether a loop does so little besides gathering that scalar code, which has no idle lanes
+    /// and follows each row through memory, is faster.
+    fn is_mostly_gathers(&self, each: &Loop) -> bool {
+        let insts = || self.insts(each.blocks(self.function));
+        let gathers = insts().filter(|&value| self.is_scattered(value)).count();
+        insts().count() <= SCALAR_WORK_PER_GATHER * gathers
     }
 
     /// Whether a loop is one run of consecutive accesses and reductions.

@@ -101,11 +101,23 @@ impl Emitter<'_> {
             .filter(|&stride| stride == ty.bytes() as i64 || stride == 0 && values.is_empty());
         let regular = |emitter: &mut Self, first: &Operand| match values.first() {
             Some(value) => {
-                emitter.store_consecutive(value, first, &mask);
+                emitter.store_rows(
+                    access,
+                    std::slice::from_ref(value),
+                    first,
+                    &mask,
+                    |emitter| {
+                        emitter.prefetch(access, part, first);
+                        emitter.store_consecutive(value, first, &mask);
+                    },
+                );
                 None
             }
             None if stride == Some(0) => Some(emitter.load_repeated(ty, first, &mask)),
-            None => Some(emitter.load_consecutive(ty, first, &mask)),
+            None => {
+                emitter.prefetch(access, part, first);
+                Some(emitter.load_consecutive(ty, first, &mask))
+            }
         };
         let loaded = if let Some(first) = stride.and_then(|_| self.first_address(access, part)) {
             regular(self, &first)

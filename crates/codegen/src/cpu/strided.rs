@@ -5,7 +5,8 @@ use anymetal_ir::{CastOp, Op, Type, Value};
 
 use super::emitter::{Emitter, Mask};
 use super::plan::Place;
-use super::vectors::UNALIGNED;
+use super::routing::Element;
+use super::vectors::{Addresses, UNALIGNED};
 use crate::passes::Cluster;
 
 /// With more elements to a structure, shuffling is no faster than gathering.
@@ -23,6 +24,7 @@ impl Emitter<'_> {
             };
             let length = rest.iter().take_while(belongs).count();
             match length {
+                0 if self.try_patterned(rest) => return,
                 0 => self.instruction(first),
                 _ => self.structure(&rest[..length]),
             }
@@ -56,110 +58,145 @@ impl Emitter<'_> {
             .map(|member| ((member.1 - start) / ty.bytes()) as u32)
             .collect();
         for part in self.parts() {
-            let masks: Vec<Mask> = members
-                .iter()
-                .map(|member| self.access_mask(member.0, part))
-                .collect();
-            let addresses: Vec<_> = members
-                .iter()
-                .map(|member| self.addresses(member.0, part))
-                .collect();
-            let mut stored = Vec::new();
-            for &value in members
-                .iter()
-                .filter_map(|member| self.function[member.0].args.get(1))
-            {
+            self.unless_irregular(members, part, |emitter, addresses, stored| {
+                let (holds, first) = match emitter.first_address(lead, part) {
+                    Some(first) => (None, first),
+                    None => {
+                        let (holds, first) =
+                            emitter.test_stride(addresses, i64::from(length) * ty.bytes() as i64);
+                        (Some(holds), first)
+                    }
+                };
+                let (stored, fields) = (stored.to_vec(), &fields);
+                (holds, move |emitter: &mut Self| match stored.is_empty() {
+                    true => emitter.load_structures(lead, part, &first, fields),
+                    false => emitter.store_structures(lead, part, &first, fields, &stored),
+                })
+            });
+        }
+    }
+
+    /// Makes one part's accesses in a quick way if all its lanes take part, else one by one.
+    ///
+    /// `plan` gets the first access's addresses and the bits to be stored. It gives what else must
+    /// hold, and the quick way, which gives the bits that it loads.
+    pub fn unless_irregular<Quick: FnOnce(&mut Self) -> Vec<Operand>>(
+        &mut self,
+        members: &[(Value, u64)],
+        part: u32,
+        plan: impl FnOnce(&mut Self, &Addresses, &[Operand]) -> (Option<Operand>, Quick),
+    ) {
+        let ty = self.function.accessed_type(members[0].0).as_int();
+        let (mut masks, mut addresses, mut stored) = (Vec::new(), Vec::new(), Vec::new());
+        for &(member, _) in members {
+            masks.push(self.access_mask(member, part));
+            addresses.push(self.addresses(member, part));
+            if let Some(&value) = self.function[member].args.get(1) {
                 let value = self.vector(value, part);
                 stored.push(self.out.cast(CastOp::Bitcast, &value, ty));
             }
-            let whole = masks
-                .iter()
-                .fold(None, |all, mask| self.intersect(&all, mask));
-            let mut is_regular = whole.map(|mask| self.all(&mask));
-            let first = self.first_address(lead, part).unwrap_or_else(|| {
-                let (holds, first) =
-                    self.test_stride(&addresses[0], i64::from(length) * ty.bytes() as i64);
-                is_regular = self.intersect(&is_regular, &Some(holds));
-                first
-            });
-
-            let regular =
-                |emitter: &mut Self| emitter.move_structures(ty, &first, length, &fields, &stored);
-            let irregular = |emitter: &mut Self| {
-                let each = addresses.iter().zip(&masks).enumerate();
-                each.filter_map(|(position, (addresses, mask))| {
-                    emitter.scattered(ty, stored.get(position), addresses, mask)
-                })
-                .collect()
-            };
-            let loaded = match &is_regular {
-                Some(condition) => self.usually(condition, regular, irregular),
-                None => regular(self),
-            };
-            for (&(member, _), bits) in members.iter().zip(loaded) {
-                let result = self
-                    .out
-                    .cast(CastOp::Bitcast, &bits, self.function[member].ty);
-                self.define_result(member, part, result);
-            }
+        }
+        let whole = masks
+            .iter()
+            .fold(None, |all, mask| self.intersect(&all, mask));
+        let is_whole = whole.map(|mask| self.all(&mask));
+        let (holds, quick) = plan(self, &addresses[0], &stored);
+        let irregular = |emitter: &mut Self| {
+            let each = addresses.iter().zip(&masks).enumerate();
+            each.filter_map(|(position, (addresses, mask))| {
+                emitter.scattered(ty, stored.get(position), addresses, mask)
+            })
+            .collect()
+        };
+        let loaded = match self.intersect(&is_whole, &holds) {
+            Some(condition) => self.usually(&condition, quick, irregular),
+            None => quick(self),
+        };
+        for (&(member, _), bits) in members.iter().zip(loaded) {
+            let result = self
+                .out
+                .cast(CastOp::Bitcast, &bits, self.function[member].ty);
+            self.define_result(member, part, result);
         }
     }
 
-    /// Loads these fields of one structure for each lane, or stores them if there are values.
-    fn move_structures(
+    /// Loads these fields of one structure for each lane.
+    fn load_structures(
         &mut self,
-        ty: Type,
+        lead: Value,
+        part: u32,
         first: &Operand,
-        length: u32,
+        fields: &[u32],
+    ) -> Vec<Operand> {
+        let (ty, width) = (self.function[lead].ty.as_int(), self.width);
+        let length = self.structure_length(lead).expect("the caller checked");
+        self.prefetch(lead, part, first);
+        // A load may cross the gaps between fields, but not run past the last lane's last one.
+        let end = (width - 1) * length + fields[fields.len() - 1] + 1;
+        let mut rows = Vec::new();
+        for start in (0..end).step_by(width as usize) {
+            let pointer = self.out.offset_by(first, u64::from(start) * ty.bytes());
+            rows.push(
+                match row_mask(start..start + width, |element| element < end) {
+                    Some(mask) => self.masked_load(ty, &pointer, &mask),
+                    None => self.out.load(ty, width, &pointer, UNALIGNED),
+                },
+            );
+        }
+        let element = |index: u32| Some(((index / width) as usize, index % width));
+        let wanted: Vec<Vec<Element>> = (fields.iter())
+            .map(|field| {
+                (0..width)
+                    .map(|lane| element(lane * length + field))
+                    .collect()
+            })
+            .collect();
+        self.route(&rows, &wanted)
+    }
+
+    fn store_structures(
+        &mut self,
+        lead: Value,
+        part: u32,
+        first: &Operand,
         fields: &[u32],
         stored: &[Operand],
     ) -> Vec<Operand> {
-        let (width, is_store) = (self.width, !stored.is_empty());
-        let member_at = |element: u32| fields.iter().position(|&field| field == element % length);
-        // A load may cross the gaps between fields, but not run past the last lane's last one.
-        let end = (width - 1) * length + fields[fields.len() - 1] + 1;
-        let is_moved = |element: u32| {
-            if is_store {
-                member_at(element).is_some()
-            } else {
-                element < end
+        let (bytes, width) = (stored[0].ty.bytes(), self.width);
+        let length = self.structure_length(lead).expect("the caller checked");
+        let element = |index: u32| {
+            let member = fields.iter().position(|&field| field == index % length)?;
+            Some((member, index / length))
+        };
+        let (starts, wanted): (Vec<u32>, Vec<Vec<Element>>) = (0..length)
+            .map(|row| {
+                (
+                    row * width,
+                    (row * width..(row + 1) * width).map(element).collect(),
+                )
+            })
+            .filter(|(_, row): &(_, Vec<Element>)| row.iter().any(Option::is_some))
+            .unzip();
+        let rows = self.route(stored, &wanted);
+        let ordinarily = |emitter: &mut Self| {
+            emitter.prefetch(lead, part, first);
+            for (&start, row) in starts.iter().zip(&rows) {
+                let pointer = emitter.out.offset_by(first, u64::from(start) * bytes);
+                match row_mask(start..start + width, |index| element(index).is_some()) {
+                    Some(mask) => emitter.masked_store(row, &pointer, &mask),
+                    None => _ = emitter.out.store(&pointer, row, UNALIGNED),
+                }
             }
         };
-        let by_member = is_store.then(|| self.concatenate(stored));
-        let mut rows = Vec::new();
-        for row in 0..length {
-            let elements = row * width..(row + 1) * width;
-            let pointer = self
-                .out
-                .offset_by(first, u64::from(elements.start) * ty.bytes());
-            let mask = (!elements.clone().all(is_moved)).then(|| {
-                Operand::constants(
-                    Type::BOOL,
-                    elements.clone().map(|element| is_moved(element).into()),
-                )
-            });
-            let Some(by_member) = &by_member else {
-                rows.push(match &mask {
-                    Some(mask) => self.masked_load(ty, &pointer, mask),
-                    None => self.out.load(ty, width, &pointer, UNALIGNED),
-                });
-                continue;
-            };
-            let picks = elements
-                .map(|element| member_at(element).unwrap_or(0) as u32 * width + element / length);
-            let value = self.shuffle(by_member, by_member, picks);
-            match &mask {
-                Some(mask) => self.masked_store(&value, &pointer, mask),
-                None => _ = self.out.store(&pointer, &value, UNALIGNED),
-            }
+        match fields.len() == length as usize {
+            true => self.store_rows(lead, &rows, first, &None, ordinarily),
+            false => ordinarily(self),
         }
-        if is_store {
-            return Vec::new();
-        }
-        let all = self.concatenate(&rows);
-        fields
-            .iter()
-            .map(|field| self.shuffle(&all, &all, (0..width).map(|lane| lane * length + field)))
-            .collect()
+        Vec::new()
     }
+}
+
+fn row_mask(elements: std::ops::Range<u32>, is_moved: impl Fn(u32) -> bool) -> Mask {
+    let bits = elements.clone().map(|element| is_moved(element).into());
+    (!elements.clone().all(&is_moved)).then(|| Operand::constants(Type::BOOL, bits))
 }

@@ -32,6 +32,7 @@ fn fold_and_share(function: &mut Function) -> bool {
     let mut available: FxHashMap<Expression, (Value, Block)> = FxHashMap::default();
     let mut decided = false;
     for &block in cfg.order() {
+        let mut shuffles = FxHashMap::default();
         for value in std::mem::take(&mut function[block].insts) {
             for operand in function[value].operands_mut() {
                 *operand = replacements.resolve(*operand);
@@ -51,6 +52,13 @@ fn fold_and_share(function: &mut Function) -> bool {
                     }
                     Some(earlier.0).filter(|&earlier| earlier != value)
                 }),
+                // The same lanes are active all through a block.
+                None if function[value].op == Op::Shuffle => {
+                    let earlier = *shuffles
+                        .entry(function[value].args.clone())
+                        .or_insert(value);
+                    Some(earlier).filter(|&earlier| earlier != value)
+                }
                 None => None,
             };
             match equal {

@@ -1,0 +1,93 @@
+//! Moves elements between vectors by a fixed plan, with few shuffles of two vectors each.
+
+use std::collections::BTreeSet;
+
+use anymetal_ir::llvm::Operand;
+
+use super::emitter::Emitter;
+
+/// Which source, and which of its lanes; `None` where any value will do.
+pub type Element = Option<(usize, u32)>;
+
+impl Emitter<'_> {
+    /// Gives a vector for each row of `wanted`. Sources and results have the full width.
+    ///
+    /// Each half of the rows first has its elements packed together, so that transposing n
+    /// vectors takes n log n shuffles.
+    pub fn route(&mut self, sources: &[Operand], wanted: &[Vec<Element>]) -> Vec<Operand> {
+        if wanted.len() == 1 || wanted.iter().all(|row| sources_of(row).len() <= 2) {
+            return wanted.iter().map(|row| self.pick(sources, row)).collect();
+        }
+        let needed: BTreeSet<(usize, u32)> = wanted.iter().flatten().flatten().copied().collect();
+        let needed: Vec<Element> = needed.into_iter().map(Some).collect();
+        let width = self.width as usize;
+        if needed.len().div_ceil(width) >= sources_of(&needed).len() {
+            let (first, second) = wanted.split_at(wanted.len() / 2);
+            return [self.route(sources, first), self.route(sources, second)].concat();
+        }
+        let packed: Vec<Operand> = needed
+            .chunks(width)
+            .map(|row| self.pick(sources, row))
+            .collect();
+        let moved = |element: &Element| {
+            let position = needed.binary_search(element).ok()?;
+            Some((position / width, (position % width) as u32))
+        };
+        let wanted: Vec<Vec<Element>> = wanted
+            .iter()
+            .map(|row| row.iter().map(moved).collect())
+            .collect();
+        self.route(&packed, &wanted)
+    }
+
+    fn pick(&mut self, sources: &[Operand], row: &[Element]) -> Operand {
+        let used = sources_of(row);
+        let (first, last) = (used[0], used[used.len() - 1]);
+        let width = self.width;
+        if used.len() <= 2 {
+            let lane = |(source, lane)| if source == first { lane } else { width + lane };
+            let picks = row.iter().map(|element| element.map(lane));
+            return self.shuffle_loosely(&sources[first], &sources[last], picks);
+        }
+        let is_low = |&(source, _): &(usize, u32)| source < used[used.len() / 2];
+        let [low, high] = [true, false].map(|side| {
+            let own = row
+                .iter()
+                .map(|element| element.filter(|element| is_low(element) == side));
+            self.pick(sources, &own.collect::<Vec<_>>())
+        });
+        let blend = |(element, lane): (&Element, u32)| {
+            element.map(|element| if is_low(&element) { lane } else { width + lane })
+        };
+        self.shuffle_loosely(&low, &high, row.iter().zip(0..).map(blend))
+    }
+
+    /// The same lanes in a vector of the full width, whose others are unspecified.
+    pub fn widen(&mut self, narrow: &Operand) -> Operand {
+        match narrow.lanes {
+            1 => self.progression(narrow, 0),
+            lanes => self.shuffle_loosely(narrow, narrow, (0..lanes).map(Some)),
+        }
+    }
+
+    fn shuffle_loosely(
+        &mut self,
+        a: &Operand,
+        b: &Operand,
+        picks: impl Iterator<Item = Option<u32>>,
+    ) -> Operand {
+        let picks = picks
+            .chain(std::iter::repeat(None))
+            .take(self.width as usize);
+        let spell =
+            |pick: Option<u32>| pick.map_or("i32 poison".to_owned(), |lane| format!("i32 {lane}"));
+        let (picks, width) = (picks.map(spell).collect::<Vec<_>>().join(", "), self.width);
+        let text = format_args!("shufflevector {a}, {b}, <{width} x i32> <{picks}>");
+        self.out.assign(a.ty, width, text)
+    }
+}
+
+fn sources_of(row: &[Element]) -> Vec<usize> {
+    let sources: BTreeSet<usize> = row.iter().flatten().map(|element| element.0).collect();
+    sources.into_iter().collect()
+}
