@@ -1,6 +1,7 @@
 """Installs the runtimes that anymetal is timed against, and says how to start them."""
 
 import importlib.util
+import os
 import platform
 import shutil
 import subprocess
@@ -25,12 +26,24 @@ CUPY_PACKAGE = "cupy-cuda12x[ctk]"
 
 
 def peers_of(device_id: str, folder: Path) -> list[Entry]:
-    """The peers of a device, installed into `folder` if they are not there yet."""
+    """What runs the kernels' twins on a device, installed into `folder` if need be."""
     match device_id:
         case "cpu":
             return _opencl_peers(folder)
         case "cuda":
-            return [_cupy(folder)]
+            return [Entry("CUDA C", "cuda", (CUDA_FAST_MATH,), environment=_cupy(folder))]
+        case _:
+            return []
+
+
+def blas_of(device_id: str, folder: Path) -> list[Entry]:
+    """What computes matrix products on a device, installed into `folder` if need be."""
+    match device_id:
+        case "cpu":
+            threads = os.environ.get("ANYMETAL_CPU_THREADS") or str(os.cpu_count())
+            return [Entry("OpenBLAS", "openblas", environment={"OPENBLAS_NUM_THREADS": threads})]
+        case "cuda":
+            return [Entry("cuBLAS", "cublas", environment=_cupy(folder))]
         case _:
             return []
 
@@ -60,7 +73,6 @@ def _opencl_peers(folder: Path) -> list[Entry]:
         (vendors / "only.icd").write_text(f"{library}\n")
         environment = {
             "OCL_ICD_VENDORS": str(vendors),
-            "PYOPENCL_NO_CACHE": "1",
             # PyOpenCL warns of any remark that a compiler makes.
             "PYTHONWARNINGS": "ignore",
         }
@@ -69,14 +81,15 @@ def _opencl_peers(folder: Path) -> list[Entry]:
     return entries
 
 
-def _cupy(folder: Path) -> Entry:
+def _cupy(folder: Path) -> dict[str, str]:
+    """The environment in which CuPy can be imported."""
     environment = {}
     if importlib.util.find_spec("cupy") is None:
         packages = folder / "cupy"
         if not packages.exists():
             _pip_install("CuPy", "--target", packages, CUPY_PACKAGE)
         environment["PYTHONPATH"] = str(packages)
-    return Entry("CUDA C", "cuda", (CUDA_FAST_MATH,), environment=environment)
+    return environment
 
 
 def _pip_install(what: str, *arguments: str | Path) -> None:

@@ -1,67 +1,32 @@
-"""Formats the table of times."""
+"""Prints a section as a table, row by row."""
 
-import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
-from .cases import SETS
-
-# Both OpenCL peers handle float3 badly, so nbody flatters the mean.
-OUTLIER = "nbody"
+from .results import Remark, Row, Section, Timing
 
 
-@dataclass(frozen=True)
-class Timing:
-    """A contestant's best time on a kernel that it got right."""
-
-    seconds: float
-    milder_math: bool = False
-    """Whether it had to give up full fast math to be right."""
-
-
-@dataclass(frozen=True)
-class Row:
-    """One kernel's times; None stands for a wrong result."""
-
-    ours: Timing | None
-    peers: Sequence[Timing | None]
-
-    @property
-    def speed(self) -> float | None:
-        """The fastest right peer's time over ours: above 1, anymetal is faster."""
-        peer_time = min((peer.seconds for peer in self.peers if peer), default=None)
-        return peer_time / self.ours.seconds if self.ours and peer_time else None
+def show(section: Section, findings: Iterable[Row | Remark]) -> None:
+    """Adds the findings to `section`, and prints each as it arrives."""
+    for finding in findings:
+        if not section.rows and not section.remarks:
+            print(f"\n{section.part} on {section.device}: {section.hardware}")
+        if isinstance(finding, Remark):
+            section.remarks.append(finding)
+            print("FAULT: " * finding.is_fault + finding.text, flush=True)
+            continue
+        if not section.rows:
+            print(_header(list(finding.timings)))
+        section.rows.append(finding)
+        print(_row(finding), flush=True)
 
 
-def header(names: Sequence[str]) -> str:
+def _header(names: Sequence[str]) -> str:
     return _line("ms", [f"{name} " for name in names] + ["speed "] * (len(names) > 1))
 
 
-def row(name: str, times: Row) -> str:
-    cells = [_cell(timing) for timing in (times.ours, *times.peers)]
-    return _line(name, cells + ([f"{times.speed:.2f}x"] if times.speed else []))
-
-
-def summary(rows: Mapping[str, Row]) -> list[str]:
-    lines = []
-    speeds = {name: times.speed for name, times in rows.items() if times.speed}
-    counted = 0
-    for title, cases in SETS.items():
-        own = {case.name: speeds[case.name] for case in cases if case.name in speeds}
-        counted += bool(own)
-        if own:
-            lines.append(f"geometric mean of {len(own)} {title}: {_mean(own)}")
-        if own.pop(OUTLIER, None) and own:
-            lines.append(f"without {OUTLIER}: {_mean(own)}")
-    if counted > 1:
-        lines.append(f"geometric mean of all {len(speeds)}: {_mean(speeds)}")
-    if any(peer and peer.milder_math for times in rows.values() for peer in times.peers):
-        lines.append("* outside the tolerance with full fast math, so timed with milder flags")
-    return lines
-
-
-def _mean(speeds: Mapping[str, float]) -> str:
-    return f"{statistics.geometric_mean(speeds.values()):.2f}x"
+def _row(row: Row) -> str:
+    cells = [_cell(timing) for timing in row.timings.values()]
+    return _line(row.name, cells + ([f"{row.speed:.2f}x"] if row.speed else []))
 
 
 def _cell(timing: Timing | None) -> str:

@@ -1,15 +1,39 @@
-"""One module per runtime. Each has a `Launcher(case, options)` of the shape given here."""
+"""One module for each way to compute a problem. Each has a `Launcher(problem, options)`."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from typing import Literal, TypeAlias
 
 from ..cases import Array
 
+Manner: TypeAlias = Literal["one_by_one", "queued", "batched"]
+"""The methods of a launcher that can be timed."""
 
-class Launcher(Protocol):
-    """A case compiled and bound to fresh arguments that stay on the device."""
 
-    def launch(self, count: int) -> float:
-        """Runs the kernel `count` times and returns the seconds from enqueue to completion."""
+class Base(ABC):
+    """A problem compiled and bound to fresh arguments that stay on the device."""
 
+    @abstractmethod
+    def enqueue(self) -> None: ...
+
+    @abstractmethod
+    def wait(self) -> None: ...
+
+    @abstractmethod
     def result(self) -> Array:
-        """A copy of the output as it is now."""
+        """The output as it is now."""
+
+    def one_by_one(self, count: int) -> None:
+        """Waits for each launch."""
+        for _ in range(count):
+            self.enqueue()
+            self.wait()
+
+    def queued(self, count: int) -> None:
+        """Enqueues each launch with a call of its own, and waits once."""
+        for _ in range(count):
+            self.enqueue()
+        self.wait()
+
+    def batched(self, count: int) -> None:
+        """Launches in whichever way keeps the device busiest, and waits once."""
+        self.queued(count)

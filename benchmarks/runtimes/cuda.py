@@ -1,17 +1,17 @@
 """Runs a case's CUDA C twin through CuPy."""
 
-import time
 from collections.abc import Sequence
 
 import cupy
 import numpy as np
 
 from ..cases import Array, Case
+from . import Base
 
 
-class Launcher:
+class Launcher(Base):
     def __init__(self, case: Case, options: Sequence[str]) -> None:
-        self._case = case
+        self._case, self._groups, self._threadgroup = case, case.groups, case.threadgroup
         self._kernel = cupy.RawKernel(case.source("cu"), case.name, options=tuple(options))
         self._arguments = tuple(
             cupy.asarray(argument) if isinstance(argument, np.ndarray) else argument
@@ -20,13 +20,11 @@ class Launcher:
         self._stream = cupy.cuda.get_current_stream()
         self._stream.synchronize()
 
-    def launch(self, count: int) -> float:
-        groups, threadgroup = self._case.groups, self._case.threadgroup
-        start = time.perf_counter()
-        for _ in range(count):
-            self._kernel(groups, threadgroup, self._arguments)
+    def enqueue(self) -> None:
+        self._kernel(self._groups, self._threadgroup, self._arguments)
+
+    def wait(self) -> None:
         self._stream.synchronize()
-        return time.perf_counter() - start
 
     def result(self) -> Array:
         result: Array = cupy.asnumpy(self._arguments[self._case.output])

@@ -1,12 +1,14 @@
 """Runs a case's OpenCL twin on the one platform that OCL_ICD_VENDORS names."""
 
-import time
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
 from ..cases import Array, Case
+from . import Base
 
 PAGE = 4096
 
@@ -20,14 +22,17 @@ def page_aligned(array: Array) -> Array:
     return copy
 
 
-class Launcher:
+@cache
+def _queue() -> Any:
+    (platform,) = cl.get_platforms()
+    return cl.CommandQueue(cl.Context(platform.get_devices(cl.device_type.CPU)[:1]))
+
+
+class Launcher(Base):
     def __init__(self, case: Case, options: Sequence[str]) -> None:
-        (platform,) = cl.get_platforms()
-        device = platform.get_devices(cl.device_type.CPU)[0]
-        context = cl.Context([device])
+        self._case, self._queue = case, _queue()
+        context = self._queue.context
         program = cl.Program(context, case.source("cl")).build(options=list(options))
-        self._case = case
-        self._queue = cl.CommandQueue(context)
         self._kernel = cl.Kernel(program, case.name)
 
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
@@ -41,13 +46,12 @@ class Launcher:
         for index, argument in enumerate(arguments):
             self._kernel.set_arg(index, self._buffers.get(index, argument))
 
-    def launch(self, count: int) -> float:
+    def enqueue(self) -> None:
         case = self._case
-        start = time.perf_counter()
-        for _ in range(count):
-            cl.enqueue_nd_range_kernel(self._queue, self._kernel, case.grid, case.threadgroup)
+        cl.enqueue_nd_range_kernel(self._queue, self._kernel, case.grid, case.threadgroup)
+
+    def wait(self) -> None:
         self._queue.finish()
-        return time.perf_counter() - start
 
     def result(self) -> Array:
         result = np.empty_like(self._output)

@@ -1,0 +1,30 @@
+"""The parts of the benchmark. Each is a function that yields its findings for one device."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from ..arena import Arena
+from ..cases import CASES
+from ..problems import products
+from ..results import Remark, Row
+from . import cores, growth, kernels, launch, library, ops, real, startup
+
+Findings: TypeAlias = Iterator[Row | Remark]
+
+PARTS: dict[str, Callable[[Arena], Findings]] = {
+    "kernels": kernels.run,
+    "cores": cores.run,
+    "ops": ops.run,
+    "real": real.run,
+    "launch": launch.run,
+    "startup": startup.run,
+    "growth": growth.run,
+    "library": library.run,
+}
+
+ROWS = {
+    "kernels": [case.name for case in CASES],
+    "ops": [product.name for product in products.BUILT_IN],
+    "real": [product.name for product in products.REAL],
+}
+"""The rows that can be asked for one by one."""

@@ -1,0 +1,21 @@
+"""Everything that a contestant can be asked to compute, by name."""
+
+from typing import Protocol
+
+from ..cases import CASES, Array
+from ..cases.case import Tolerance
+from . import growth, products, tiny
+
+
+class Problem(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def tolerance(self) -> Tolerance: ...
+
+    def expected(self) -> Array: ...
+
+
+_ALL: list[Problem] = [*CASES, *products.ALL, *tiny.ALL, *growth.ALL]
+PROBLEMS = {problem.name: problem for problem in _ALL}
