@@ -54,15 +54,17 @@ def test_one_from_the_library_is_laid_at_the_call(bench, statement):
     bench.plant(body, "first NaN: thread 7 gets a NaN")
 
 
-@pytest.mark.parametrize("element", ["float", "float4"])
-def test_one_that_the_host_gave(checker, element):
+@pytest.mark.parametrize(
+    ("element", "says"),
+    [("float", r"thread 8 reads a NaN from `x\[8\]`"), ("float4", ":2:.* thread 2 gets a NaN")],
+)
+def test_one_that_the_host_gave(checker, element, says):
     library = checker.compile(f"""
     kernel void twice(device {element}* x, uint i [[thread_position_in_grid]]) {{ x[i] *= 2; }}
     """)
     x = np.ones(16, np.float32)
     x[8] = np.nan
-    index = 8 if element == "float" else 2
-    with pytest.raises(am.KernelError, match=rf"thread {index} reads a NaN from `x\[{index}\]`"):
+    with pytest.raises(am.KernelError, match=says):
         library.twice(x, threads=16 if element == "float" else 4)
 
 
