@@ -20,12 +20,9 @@ class Unit:
     is_math_safe: bool = False
 
     def compile(self, device: am.Device) -> am.Library:
-        if isinstance(self.source, str):
-            build, source = device.compile, self.source
-        else:
-            build, source = device.load, str(self.source)
+        build = device.compile if isinstance(self.source, str) else device.load
         return build(
-            source,
+            str(self.source),
             include_dirs=self.include_dirs,
             defines=self.defines,
             math="safe" if self.is_math_safe else "fast",

@@ -82,7 +82,9 @@ def _has_compiler():
 def _selected_ids(config):
     if chosen := config.getoption("devices"):
         return [id.strip() for id in chosen.split(",")]
-    return [device.id for device in am.devices() if device.id != "check"] + [INTERPRETER] * _has_compiler()
+    return [device.id for device in am.devices() if device.id != "check"] + [
+        INTERPRETER
+    ] * _has_compiler()
 
 
 def _applies(test, back_end):

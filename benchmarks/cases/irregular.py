@@ -57,7 +57,7 @@ def _murmur3(keys: Array, _out: Array, seed: uint32) -> Array:
     hashes ^= uint32(keys[0].nbytes)
     hashes = (hashes ^ hashes >> 16) * uint32(0x85EBCA6B)
     hashes = (hashes ^ hashes >> 13) * uint32(0xC2B2AE35)
-    return hashes ^ hashes >> 16
+    return np.asarray(hashes ^ hashes >> 16)
 
 
 def _ray_march(out: Array, size: uint32, limit: uint32) -> Array:

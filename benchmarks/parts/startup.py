@@ -19,7 +19,8 @@ def run(arena: Arena) -> Iterator[Row | Remark]:
         with start(entries) as contestants:
             cached = _build_in_turn("from the cache", contestants, arena.turns)
             had_children = contestants[0].had_children()
-    yield from (cold, cached, *against_each([cold, cached]))
+    yield from (cold, cached)
+    yield from against_each([cold, cached])
     verb = "started" if had_children else "started no"
     yield Remark(f"with the cache filled, anymetal {verb} child processes", had_children)
 

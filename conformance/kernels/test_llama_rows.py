@@ -37,7 +37,9 @@ def test_norm(llama, normal, name, norm):
 
 def test_l2_norm(llama, normal):
     x, out = normal(3, 301), unset(3, 301)
-    llama("norm", "l2_norm_f32_f32", layouts(x, to=out), x, out, shared=128, groups=3, group_size=64)
+    llama(
+        "norm", "l2_norm_f32_f32", layouts(x, to=out), x, out, shared=128, groups=3, group_size=64
+    )
     assert_close(out, x / np.linalg.norm(wide(x), axis=-1, keepdims=True))
 
 
@@ -68,7 +70,9 @@ def test_cumulative_sum(llama, normal):
     fields = layout(0, x) | layout("t", totals) | {"outb": True}
     grid = {"shared": 128, "group_size": 64}
     llama("reduce", "cumsum_blk_f32", fields, x, totals, out, groups=10, **grid)
-    llama("reduce", "cumsum_blk_f32", layout(0, totals), totals, unused(), running, groups=2, **grid)
+    llama(
+        "reduce", "cumsum_blk_f32", layout(0, totals), totals, unused(), running, groups=2, **grid
+    )
     llama("reduce", "cumsum_add_f32", fields, running, out, groups=10, **grid)
     assert_close(out, wide(x).cumsum(-1))
 

@@ -1,5 +1,7 @@
 """MLX's steel matrix products and convolutions, its matrix-vector products and its attention."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -72,7 +74,7 @@ def test_gemm_of_segments(mlx, normal):
         gemm_params(32, 32, 70, 70, 32),
         constants={"align_M": True, "align_N": True}, groups=(1, 1, 3), group_size=GROUP,
     )  # fmt: skip
-    assert_close(out, [wide(a)[:, i:j] @ b[i:j] for i, j in zip(ends, ends[1:], strict=False)])
+    assert_close(out, [wide(a)[:, i:j] @ b[i:j] for i, j in pairwise(ends)])
 
 
 def test_gemm_of_gathered_matrices(mlx, normal):

@@ -91,7 +91,9 @@ def test_polynomial_evaluation(risc0, elements):
         "ntt", "multi_poly_eval", out, encode(coefficients), which, encode(places), word(600),
         groups=2, group_size=256,
     )  # fmt: skip
-    assert_holds(out, [coefficients[i] @ powers(x, 600) for i, x in zip(which, places, strict=True)])
+    assert_holds(
+        out, [coefficients[i] @ powers(x, 600) for i, x in zip(which, places, strict=True)]
+    )
 
 
 def test_expansion(risc0, elements):

@@ -13,7 +13,14 @@ Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Storage: TypeAlias = Literal["shared", "managed", "private"]
 TextureKind: TypeAlias = Literal["1d", "1d_array", "2d", "2d_array", "3d"]
 Filter: TypeAlias = Literal["nearest", "linear"]
-AddressMode: TypeAlias = Literal["clamp_to_edge", "repeat", "mirrored_repeat", "clamp_to_zero", "clamp_to_border", "mirror_clamp_to_edge"]
+AddressMode: TypeAlias = Literal[
+    "clamp_to_edge",
+    "repeat",
+    "mirrored_repeat",
+    "clamp_to_zero",
+    "clamp_to_border",
+    "mirror_clamp_to_edge",
+]
 
 
 class CompileOptions(TypedDict, total=False):
@@ -64,7 +71,9 @@ def empty(shape: Shape, dtype: DTypeLike | None = None, *, storage: Storage = "s
     return device().empty(shape, dtype, storage=storage)
 
 
-def texture(data: ArrayLike, format: str | None = None, *, kind: TextureKind | None = None) -> Texture:
+def texture(
+    data: ArrayLike, format: str | None = None, *, kind: TextureKind | None = None
+) -> Texture:
     """A texture on the default device with a copy of `data`. See `Device.texture`."""
     return device().texture(data, format, kind=kind)
 

@@ -67,10 +67,15 @@ def test_arrays_of_pointers(device, count):
 @pytest.mark.not_on("metal")
 def test_the_limit_counts_neighbouring_slices_as_one(device):
     number, matrix = build(device, SOURCE).number, device.zeros((300, 2), np.int32)
-    number([{"row": [matrix[y], matrix[y + 1], matrix[y + 2]]} for y in range(0, 300, 3)], threads=(2, 300))
+    number(
+        [{"row": [matrix[y], matrix[y + 1], matrix[y + 2]]} for y in range(0, 300, 3)],
+        threads=(2, 300),
+    )
     np.testing.assert_array_equal(matrix.numpy(), 10 * np.arange(300)[:, None] + np.arange(2))
     apart = [{"row": [matrix[y], matrix[y + 2], matrix[y + 4]]} for y in range(0, 300, 6)]
-    with pytest.raises(am.ArgumentError, match="150 buffers through pointers, but the limit is 128"):
+    with pytest.raises(
+        am.ArgumentError, match="150 buffers through pointers, but the limit is 128"
+    ):
         number(apart, threads=1)
 
 
@@ -111,7 +116,10 @@ def test_wrong_pointers(device, interpreter):
     other = interpreter if device != interpreter else am.device("cpu")
     good = {"x": device.zeros(1), "y": device.zeros(1), "bias": 0, "scale": 1}
     for change, message in [
-        ({"x": device.zeros(1, np.int32)}, "field `x`: it takes float32, but the array holds int32"),
+        (
+            {"x": device.zeros(1, np.int32)},
+            "field `x`: it takes float32, but the array holds int32",
+        ),
         ({"x": np.zeros(1, np.float32)}, "field `x`: a pointer takes a Buffer"),
         ({"x": good["x"].address}, "field `x`: a pointer takes a Buffer"),
         ({"scale": good["x"]}, "float takes a number, not a buffer"),

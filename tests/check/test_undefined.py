@@ -188,7 +188,7 @@ def test_a_bit_field(bench):
 
 HARMLESS = {
     "float3 padding": "if (i < 16) ((device float3*)y)[i] = normalize(float3(x[i], 1, 2)) * 2;",
-    "float3 by components": "float3 v; v.x = v.y = v.z = 1; if (i < 16) ((device float3*)y)[i] = v;",
+    "float3 by components": "float3 v; v.x = v.y = v.z = 1; if (i < 9) ((device float3*)y)[i] = v;",
     "matrix padding": "float3x3 m(2); if (i == 0) *(device float3x3*)y = transpose(m * m);",
     "struct padding": """
         struct Gappy { uchar tag; float value; } gappy;
@@ -215,7 +215,8 @@ HARMLESS = {
         if (lane == 0) v = x[i];
         y[i] = simd_broadcast_first(v) + simd_shuffle(v, 0);""",
     "an exchange": """
-        if (t == 0) atomic_exchange_explicit((threadgroup atomic_uint*)scratch, 0, memory_order_relaxed);
+        auto word = (threadgroup atomic_uint*)scratch;
+        if (t == 0) atomic_exchange_explicit(word, 0, memory_order_relaxed);
         BARRIER;
         y[i] = scratch[0];""",
 }

@@ -20,7 +20,8 @@ kernel void resize(sampler s [[sampler(15)]], texture2d<float> from [[texture(12
 kernel void every_kind(device uint* sizes, texture1d<uint, access::read_write> a,
                        texture1d_array<uint, access::read_write> b,
                        texture2d_array<uint, access::read_write> c,
-                       texture3d<uint, access::read_write> d, uint3 at [[thread_position_in_grid]]) {
+                       texture3d<uint, access::read_write> d,
+                       uint3 at [[thread_position_in_grid]]) {
     if (at.y + at.z == 0) a.write(a.read(at.x) + at.x, at.x);
     if (at.z == 0) b.write(b.read(at.x, at.y) + at.x + 10 * at.y, at.x, at.y);
     uint mark = at.x + 10 * at.y + 100 * at.z;
@@ -123,7 +124,9 @@ def test_reflection(device):
 
 def test_every_kind_is_read_and_written_within_its_bounds(device):
     kinds = {"1d": (5,), "1d_array": (2, 4), "2d_array": (2, 3, 5), "3d": (3, 2, 4)}
-    textures = [device.texture(np.full(shape, 1000, np.uint32), kind=k) for k, shape in kinds.items()]
+    textures = [
+        device.texture(np.full(shape, 1000, np.uint32), kind=k) for k, shape in kinds.items()
+    ]
     sizes = np.zeros(10, np.uint32)
     build(device, SOURCE).every_kind(sizes, *textures, threads=(6, 4, 4))
     assert sizes.tolist() == [5, 4, 2, 5, 3, 2, 4, 2, 3, 1]
@@ -166,7 +169,9 @@ def test_resources_at_program_scope(device):
     kernel void k(device float& out) { out = middle(); }
     """
     out = np.zeros(1, np.float32)
-    build(device, source).k(out, device.texture([[1.0, 2.0]]), device.sampler(filter="linear"), threads=1)
+    build(device, source).k(
+        out, device.texture([[1.0, 2.0]]), device.sampler(filter="linear"), threads=1
+    )
     assert out[0] == 1.5
 
 

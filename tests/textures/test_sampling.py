@@ -84,7 +84,9 @@ def test_offsets_with_a_mode_for_each_axis(device, axes, filter):
     sampler = device.sampler(filter=filter, address=modes)
     kernel = build(device, SOURCE)[f"offset_{axes}d"]
     actual = run(kernel, device.texture(image), sampler, at / SIDES[:axes])
-    assert_close(device, actual, reference.sample(image, at, filter, modes, offset=[-8, 7, 1][:axes]))
+    assert_close(
+        device, actual, reference.sample(image, at, filter, modes, offset=[-8, 7, 1][:axes])
+    )
 
 
 @pytest.mark.parametrize("axes", [1, 2])
@@ -107,7 +109,9 @@ def test_texels_are_decoded_and_given_borders_before_they_are_blended(device, na
         sampler = device.sampler(filter="linear", address="clamp_to_border", border_color=color)
         if len(format.places) == 1:
             border = (border[0], 0, 0, 1)
-        expected = reference.sample(format.decode(stored), at, "linear", ["clamp_to_border"] * 2, border)
+        expected = reference.sample(
+            format.decode(stored), at, "linear", ["clamp_to_border"] * 2, border
+        )
         assert_close(device, run(kernel, texture, sampler, at / SIDES[:2]), expected, color)
 
 
@@ -129,7 +133,9 @@ def test_halves_and_integers(device):
     np.testing.assert_allclose(actual, reference.sample(image, at, "linear", modes), atol=tolerance)
 
     image = np.arange(-30, 30, dtype=np.int16).reshape(3, 5, 4)
-    actual = run(library.integers, device.texture(image), device.sampler(address=modes), at / SIDES[:2])
+    actual = run(
+        library.integers, device.texture(image), device.sampler(address=modes), at / SIDES[:2]
+    )
     np.testing.assert_array_equal(actual, reference.sample(image, at, "nearest", modes))
 
 

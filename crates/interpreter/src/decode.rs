@@ -5,8 +5,8 @@
 //! scheduler needs to know about loops.
 
 use anymetal_ir::{
-    Block, Edge, EntityRef, Function, FunctionId, Kernel, Local, Location, Op, SecondaryMap, Terminator, Type,
-    Unsupported, Value,
+    Block, Edge, EntityRef, Function, FunctionId, Kernel, Local, Location, Op, SecondaryMap,
+    Terminator, Type, Unsupported, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -304,7 +304,9 @@ fn declarations(function: &Function) -> FxHashMap<(Block, usize), Vec<Local>> {
                     let overwrites = matches!(inst.op, Op::Store(_))
                         && position == 0
                         && function.accessed_type(value).bytes() == function[local].size;
-                    starts_overwritten.entry((block, local)).or_insert(overwrites);
+                    starts_overwritten
+                        .entry((block, local))
+                        .or_insert(overwrites);
                 }
             }
         }
@@ -313,7 +315,10 @@ fn declarations(function: &Function) -> FxHashMap<(Block, usize), Vec<Local>> {
     for (local, data) in &function.locals {
         let (block, position) = data.declaration.unwrap_or((function.entry(), 0));
         if starts_overwritten.get(&(block, local)) != Some(&true) {
-            declarations.entry((block, position)).or_default().push(local);
+            declarations
+                .entry((block, position))
+                .or_default()
+                .push(local);
         }
     }
     declarations

@@ -137,9 +137,7 @@ impl Threads {
             }
             Op::Select => lanes.compute(|lane| if a[lane] != 0 { b[lane] } else { c[lane] }),
             Op::Offset => lanes.compute(|lane| a[lane].wrapping_add(b[lane])),
-            Op::Query(query) => {
-                lanes.compute(|lane| group.query(query, self.first + lane as u32))
-            }
+            Op::Query(query) => lanes.compute(|lane| group.query(query, self.first + lane as u32)),
             Op::HasNativeMath => [0; WIDTH],
             Op::Shuffle => lanes.compute(|lane| match b[lane] as usize % WIDTH {
                 source if lanes.contains(source) => a[source],

@@ -111,7 +111,8 @@ impl Unit {
     /// The user's line at a position of a kernel's IR, pointing at `word` if it stands there. The
     /// position's own column is that of the rewritten source.
     pub fn locate(&self, position: &Position, word: &str) -> Location {
-        self.sources.locate_word(&position.file, position.line, word)
+        self.sources
+            .locate_word(&position.file, position.line, word)
     }
 
     fn info(&self, name: &str) -> Result<&KernelInfo, CompileError> {

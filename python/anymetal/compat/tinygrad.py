@@ -93,7 +93,8 @@ class MetalAllocator(LRUAllocator[MetalDevice]):
         if options.external_ptr is not None:
             raise Error("a tensor cannot be made from the address of one of Apple's MTLBuffers")
         with raising(MemoryError):
-            return self.dev.native.zeros(size, np.uint8)
+            buffer: Buffer = self.dev.native.zeros(size, np.uint8)
+        return buffer
 
     def _offset(self, buf: Buffer, size: int, offset: int) -> Buffer:
         return buf[offset : offset + size]

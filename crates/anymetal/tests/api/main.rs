@@ -32,7 +32,9 @@ kernel void cheat(device const uint* x, uint i [[thread_position_in_grid]]) { ((
 fn on_each_device(test: impl Fn(&Device) -> Result<()>) {
     let interpreter = cfg!(target_os = "linux").then(|| internal::interpreter().unwrap());
     // `check` refuses what some of these tests do on purpose.
-    let devices = Device::all().into_iter().filter(|device| device.id() != "check");
+    let devices = Device::all()
+        .into_iter()
+        .filter(|device| device.id() != "check");
     for device in interpreter.into_iter().chain(devices) {
         println!("on {}", device.id());
         test(&device).unwrap();

@@ -144,12 +144,7 @@ impl Kernel {
                 .iter()
                 .any(|binding| binding.kind == BindingKind::Threadgroup)
             || kernel.module.functions.values().any(has_barrier);
-        let info = function.info(
-            parameters,
-            writes,
-            synchronises,
-            threadgroup_bytes,
-        );
+        let info = function.info(parameters, writes, synchronises, threadgroup_bytes);
         Ok(Self {
             function,
             info,

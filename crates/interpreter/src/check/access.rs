@@ -136,7 +136,9 @@ impl<'a> Inspector<'a> {
         };
         match instruction.op {
             Op::Load(access) => self.load(shadow, scene, instruction, touch(Action::Read, access)),
-            Op::Store(access) => self.store(shadow, scene, instruction, touch(Action::Write, access)),
+            Op::Store(access) => {
+                self.store(shadow, scene, instruction, touch(Action::Write, access))
+            }
             Op::Copy(access) | Op::Fill(access) => {
                 let size = scene.threads.registers[instruction.args[2]][lane];
                 let touch = Touch {
@@ -178,19 +180,36 @@ impl<'a> Inspector<'a> {
     }
 
     #[inline(always)]
-    fn store(&mut self, shadow: &mut Shadow, scene: Scene, instruction: &Instruction, touch: Touch) {
+    fn store(
+        &mut self,
+        shadow: &mut Shadow,
+        scene: Scene,
+        instruction: &Instruction,
+        touch: Touch,
+    ) {
         let Some(span) = self.reach(shadow, scene, touch) else {
             return;
         };
         let (lane, value) = (touch.lane, instruction.args[1]);
         let bytes = scene.threads.registers[value][lane].to_le_bytes();
-        let changes_nothing = || span.bytes.iter().zip(bytes).all(|(old, new)| old.get() == new);
+        let changes_nothing = || {
+            span.bytes
+                .iter()
+                .zip(bytes)
+                .all(|(old, new)| old.get() == new)
+        };
         self.note(scene, touch, span, &changes_nothing);
         self.synchronise(scene, touch, span, false);
         self.write_scalar(shadow, scene, lane, span, shadow.registers.get(value, lane));
     }
 
-    fn update(&mut self, shadow: &mut Shadow, scene: Scene, instruction: &Instruction, touch: Touch) {
+    fn update(
+        &mut self,
+        shadow: &mut Shadow,
+        scene: Scene,
+        instruction: &Instruction,
+        touch: Touch,
+    ) {
         let Some(span) = self.reach(shadow, scene, touch) else {
             return;
         };
@@ -215,7 +234,9 @@ impl<'a> Inspector<'a> {
     fn fill(&mut self, shadow: &mut Shadow, scene: Scene, touch: Touch, value: Register) {
         if let Some(span) = self.reach(shadow, scene, touch) {
             let byte = scene.threads.registers[value][touch.lane] as u8;
-            self.note(scene, touch, span, &|| span.bytes.iter().all(|old| old.get() == byte));
+            self.note(scene, touch, span, &|| {
+                span.bytes.iter().all(|old| old.get() == byte)
+            });
             self.write_doubts(shadow, touch.lane, span, &[]);
         }
     }
@@ -260,7 +281,11 @@ impl<'a> Inspector<'a> {
 
     /// The bytes that an access reaches, if they are in bounds.
     #[inline(always)]
-    pub(super) fn span<'m>(&self, scene: Scene<'m>, touch: Touch) -> Result<Span<'m>, Option<Place>> {
+    pub(super) fn span<'m>(
+        &self,
+        scene: Scene<'m>,
+        touch: Touch,
+    ) -> Result<Span<'m>, Option<Place>> {
         let port = Port {
             memory: scene.group.memory,
             private: &scene.threads.private[touch.lane],
@@ -309,7 +334,8 @@ impl<'a> Inspector<'a> {
     fn report_misaligned(&mut self, scene: Scene, touch: Touch, place: Place) {
         let words = self.words();
         let key = words.key(Check::Alignment, [self.site(scene); 2], Some(place.object));
-        self.findings.add(key, || words.misaligned(scene, touch, place));
+        self.findings
+            .add(key, || words.misaligned(scene, touch, place));
     }
 
     #[cold]
@@ -319,7 +345,11 @@ impl<'a> Inspector<'a> {
             Action::Write => Check::Writes,
         };
         let words = self.words();
-        let key = words.key(check, [self.site(scene); 2], place.map(|place| place.object));
+        let key = words.key(
+            check,
+            [self.site(scene); 2],
+            place.map(|place| place.object),
+        );
         self.findings.add(key, || words.stray(scene, touch, place));
     }
 
@@ -336,8 +366,16 @@ impl<'a> Inspector<'a> {
         }
         let site = self.checker.site(scene.strand.calls(), scene.index);
         let thread = scene.thread(touch.lane);
-        let record = self.order.record(thread, site, touch.action, touch.manner());
-        if let Some(race) = history.add(&self.order, &record, span.address, touch.size, changes_nothing) {
+        let record = self
+            .order
+            .record(thread, site, touch.action, touch.manner());
+        if let Some(race) = history.add(
+            &self.order,
+            &record,
+            span.address,
+            touch.size,
+            changes_nothing,
+        ) {
             self.report_race(scene, touch, span, race);
         }
     }
@@ -347,8 +385,13 @@ impl<'a> Inspector<'a> {
         let mut place = span.place();
         place.offset += (race.address - span.address) as i64;
         let words = self.words();
-        let key = words.key(Check::Races, [self.site(scene), race.earlier.site], Some(span.object));
-        self.findings.add(key, || words.race(scene, touch, place, &race.earlier));
+        let key = words.key(
+            Check::Races,
+            [self.site(scene), race.earlier.site],
+            Some(span.object),
+        );
+        self.findings
+            .add(key, || words.race(scene, touch, place, &race.earlier));
     }
 
     #[inline]
@@ -396,18 +439,35 @@ impl<'a> Inspector<'a> {
                 // Two bytes share a cause, which names the first that was read.
                 offset: ((at & !1) - start).max(span.offset) as u32,
             };
-            doubts.byte(at, Cause { source, site, thread })
+            doubts.byte(
+                at,
+                Cause {
+                    source,
+                    site,
+                    thread,
+                },
+            )
         };
         span.range(start).map(byte).collect()
     }
 
     #[inline(always)]
-    fn write_scalar(&mut self, shadow: &mut Shadow, scene: Scene, lane: usize, span: Span, doubt: Doubt) {
+    fn write_scalar(
+        &mut self,
+        shadow: &mut Shadow,
+        scene: Scene,
+        lane: usize,
+        span: Span,
+        doubt: Doubt,
+    ) {
         if !doubt.is_some() {
             self.write_doubts(shadow, lane, span, &[]);
             return;
         }
-        let bytes = doubt.bits.to_le_bytes().map(|bits| doubt.moved_to(bits.into()));
+        let bytes = doubt
+            .bits
+            .to_le_bytes()
+            .map(|bits| doubt.moved_to(bits.into()));
         if !self.write_doubts(shadow, lane, span, &bytes[..span.bytes.len()]) {
             self.report_use(scene, lane, doubt, Use::Stored(span.place()));
         }
@@ -415,7 +475,13 @@ impl<'a> Inspector<'a> {
 
     /// Gives whether the memory can keep doubts.
     #[inline(always)]
-    fn write_doubts(&mut self, shadow: &mut Shadow, lane: usize, span: Span, bytes: &[Doubt]) -> bool {
+    fn write_doubts(
+        &mut self,
+        shadow: &mut Shadow,
+        lane: usize,
+        span: Span,
+        bytes: &[Doubt],
+    ) -> bool {
         let (doubts, start) = match self.areas[span.object] {
             Area::Private(start) => (&mut shadow.private[lane], start),
             Area::Threadgroup(start) => (&mut self.threadgroup_doubts, start),

@@ -43,7 +43,13 @@ impl History {
     }
 
     /// Passes releases through an atomic that a thread reads, writes or both.
-    pub fn synchronise(&mut self, order: &mut Order, address: u64, reader: Option<u32>, writes: bool) {
+    pub fn synchronise(
+        &mut self,
+        order: &mut Order,
+        address: u64,
+        reader: Option<u32>,
+        writes: bool,
+    ) {
         if let (Some(thread), Some(&release)) = (reader, self.releases.get(&address)) {
             order.observe(thread, release);
         }
@@ -105,7 +111,10 @@ impl Page {
         let parts = 1 << (self.shift - shift);
         for slot in &mut self.slots {
             let mut split = Vec::with_capacity(slot.len() * parts);
-            split.extend(slot.iter().flat_map(|&record| std::iter::repeat_n(record, parts)));
+            split.extend(
+                slot.iter()
+                    .flat_map(|&record| std::iter::repeat_n(record, parts)),
+            );
             *slot = split;
         }
         self.shift = shift;
@@ -189,7 +198,13 @@ impl Page {
     /// The first slot keeps its record until an access comes that makes it needless: one that
     /// follows it, and races with whatever it would.
     #[inline(always)]
-    fn remember(&mut self, order: &Order, [first, second]: [usize; 2], cell: usize, access: &Record) {
+    fn remember(
+        &mut self,
+        order: &Order,
+        [first, second]: [usize; 2],
+        cell: usize,
+        access: &Record,
+    ) {
         let kept = self.slot(first, cell);
         let is_as_strict = access.manner == Manner::Plain || access.manner == kept.manner;
         if kept.lanes == 0

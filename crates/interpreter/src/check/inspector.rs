@@ -93,9 +93,10 @@ impl<'a> Inspector<'a> {
             Source::Scalar(_) => (Check::Uninitialised, None),
             Source::Memory { object, .. } => (Check::Uninitialised, Some(object as usize)),
         };
-        self.findings.add(words.key(check, [cause.site; 2], object), || {
-            words.undefined(scene, lane, cause, usage)
-        });
+        self.findings
+            .add(words.key(check, [cause.site; 2], object), || {
+                words.undefined(scene, lane, cause, usage)
+            });
     }
 
     #[inline]
@@ -304,7 +305,13 @@ impl Watcher for Inspector<'_> {
     }
 
     #[inline(always)]
-    fn access(&mut self, shadow: &mut Shadow, scene: Scene, instruction: &Instruction, lane: usize) {
+    fn access(
+        &mut self,
+        shadow: &mut Shadow,
+        scene: Scene,
+        instruction: &Instruction,
+        lane: usize,
+    ) {
         self.inspect_access(shadow, scene, instruction, lane);
     }
 
@@ -315,7 +322,11 @@ impl Watcher for Inspector<'_> {
         }
     }
 
-    fn barrier<'s>(&mut self, _: &Threadgroup, mut waiting: impl Iterator<Item = (u32, &'s Strand)>) {
+    fn barrier<'s>(
+        &mut self,
+        _: &Threadgroup,
+        mut waiting: impl Iterator<Item = (u32, &'s Strand)>,
+    ) {
         self.order.barrier();
         let place = |strand: &'s Strand| (strand.calls(), strand.step().unwrap_or(1) - 1);
         if let Some(one) = waiting.next()

@@ -57,10 +57,19 @@ impl Inspector<'_> {
         }
     }
 
-    pub(super) fn seek_nan_after(&mut self, shadow: &Shadow, scene: Scene, instruction: &Instruction) {
+    pub(super) fn seek_nan_after(
+        &mut self,
+        shadow: &Shadow,
+        scene: Scene,
+        instruction: &Instruction,
+    ) {
         let &Instruction { op, ty, args, .. } = instruction;
         let is_store = matches!(op, Op::Store(_));
-        let value = if is_store { args[1] } else { instruction.result };
+        let value = if is_store {
+            args[1]
+        } else {
+            instruction.result
+        };
         let is_users = self.checker.is_users(scene.index);
         for lane in nan_lanes(shadow, scene, ty, value) {
             let touch = Touch {
@@ -70,7 +79,10 @@ impl Inspector<'_> {
                 action: Action::Read,
                 access: Access::plain(1),
             };
-            let span = op.is_access().then(|| self.span(scene, touch).ok()).flatten();
+            let span = op
+                .is_access()
+                .then(|| self.span(scene, touch).ok())
+                .flatten();
             let origin = match span {
                 Some(span) if is_store && is_users => NanOrigin::Written(span.place()),
                 Some(span) if is_store && self.is_users_object(span.object) => NanOrigin::Library,
@@ -104,7 +116,9 @@ impl Inspector<'_> {
         let size = ty.bytes() as usize;
         let holds_nan = |(index, scalar): (usize, &[Cell<u8>])| {
             let append = |bits, byte: &Cell<u8>| bits << 8 | u64::from(byte.get());
-            let is_defined = doubts.get(index * size).is_none_or(|doubt| !doubt.is_some());
+            let is_defined = doubts
+                .get(index * size)
+                .is_none_or(|doubt| !doubt.is_some());
             is_defined && is_nan(ty, scalar.iter().rev().fold(0, append))
         };
         if bytes.chunks_exact(size).enumerate().any(holds_nan) {

@@ -60,7 +60,8 @@ impl Record {
     /// Whether the two differ only in their lanes.
     #[inline]
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.group, self.time, self.simd, self.site) == (other.group, other.time, other.simd, other.site)
+        (self.group, self.time, self.simd, self.site)
+            == (other.group, other.time, other.simd, other.site)
             && (self.action, self.manner) == (other.action, other.manner)
     }
 }

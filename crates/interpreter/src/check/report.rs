@@ -93,7 +93,10 @@ impl Findings {
                     && race.lines.contains(&read.lines[0])
             })
         };
-        let kept = self.list.into_iter().filter(|(key, _)| !is_part_of_a_race(key));
+        let kept = self
+            .list
+            .into_iter()
+            .filter(|(key, _)| !is_part_of_a_race(key));
         kept.map(|(_, finding)| finding).collect()
     }
 }

@@ -77,11 +77,19 @@ impl<'a> Words<'a> {
             let what = format!("the address {address:#x}, which is in nothing bound to the kernel");
             return self.here(scene, "", format!("{kind}: {who} {verb} {what}"));
         };
-        let (name, size) = (self.name(place.object), self.memory.regions[place.object].size);
-        let start = u64::try_from(place.offset).ok().filter(|&start| start < size);
+        let (name, size) = (
+            self.name(place.object),
+            self.memory.regions[place.object].size,
+        );
+        let start = u64::try_from(place.offset)
+            .ok()
+            .filter(|&start| start < size);
         let message = match start {
             Some(start) if touch.size <= size - start => {
-                format!("write to read-only memory: {who} writes {}", self.element(place))
+                format!(
+                    "write to read-only memory: {who} writes {}",
+                    self.element(place)
+                )
             }
             _ => {
                 let what = match start {
@@ -92,7 +100,10 @@ impl<'a> Words<'a> {
                     Some(stride) if size.is_multiple_of(stride) => count(size / stride, "element"),
                     _ => count(size, "byte"),
                 };
-                format!("{kind}: {who} {verb} {what}, but {} has {extent}", quoted(name))
+                format!(
+                    "{kind}: {who} {verb} {what}, but {} has {extent}",
+                    quoted(name)
+                )
             }
         };
         self.here(scene, name, message)
@@ -141,13 +152,19 @@ impl<'a> Words<'a> {
     pub fn undefined(self, scene: Scene, lane: usize, cause: Cause, usage: Use) -> Vec<Remark> {
         let reader = self.thread(self.group, cause.thread);
         let never_written = |name: &str, what| match name {
-            "" => format!("uninitialised value: {reader} reads a result or temporary that was never set"),
-            _ => format!("uninitialised value: {reader} reads {what} before anything is written to it"),
+            "" => format!(
+                "uninitialised value: {reader} reads a result or temporary that was never set"
+            ),
+            _ => format!(
+                "uninitialised value: {reader} reads {what} before anything is written to it"
+            ),
         };
         let (word, message) = match cause.source {
             Source::Lane(lane) => (
                 "",
-                format!("inactive lane: {reader} takes a value from lane {lane}, which is not active"),
+                format!(
+                    "inactive lane: {reader} takes a value from lane {lane}, which is not active"
+                ),
             ),
             Source::Scalar(declaration) => {
                 let name = match &self.checker.program.steps[declaration as usize] {
@@ -159,25 +176,39 @@ impl<'a> Words<'a> {
             Source::Memory { object, offset } => {
                 let (object, offset) = (object as usize, offset.into());
                 let name = self.name(object);
-                (name, never_written(name, self.element(Place { object, offset })))
+                (
+                    name,
+                    never_written(name, self.element(Place { object, offset })),
+                )
             }
         };
         let (used_word, effect) = match usage {
             Use::Branch => ("", "decides a branch".to_owned()),
             Use::Address => ("", "is part of an address".to_owned()),
             Use::Updated => ("", "is updated atomically".to_owned()),
-            Use::Stored(place) => (self.name(place.object), format!("reaches {}", self.element(place))),
+            Use::Stored(place) => (
+                self.name(place.object),
+                format!("reaches {}", self.element(place)),
+            ),
         };
         let mut note = format!("that value {effect} here");
         if scene.thread(lane) != cause.thread {
             note += &format!(", in {}", self.who(scene, lane));
         }
-        [vec![self.at(cause.site, word, message)], self.here(scene, used_word, note)].concat()
+        [
+            vec![self.at(cause.site, word, message)],
+            self.here(scene, used_word, note),
+        ]
+        .concat()
     }
 
     pub fn division(self, scene: Scene, lane: usize) -> Vec<Remark> {
         let who = self.who(scene, lane);
-        self.here(scene, "/", format!("division by zero: {who} divides an integer by zero"))
+        self.here(
+            scene,
+            "/",
+            format!("division by zero: {who} divides an integer by zero"),
+        )
     }
 
     /// Each side is a thread, the calls that it is in, and the barrier's step.
@@ -187,29 +218,49 @@ impl<'a> Words<'a> {
             format!("divergent barrier: {one} waits at this barrier"),
             format!("{other} waits at this one instead"),
         ];
-        let remarks = sides.into_iter().zip(messages).flat_map(|((_, calls, step), message)| {
-            self.along(calls, step, "threadgroup_barrier", message)
-        });
+        let remarks = sides
+            .into_iter()
+            .zip(messages)
+            .flat_map(|((_, calls, step), message)| {
+                self.along(calls, step, "threadgroup_barrier", message)
+            });
         remarks.collect()
     }
 
     pub fn nan(self, scene: Scene, lane: usize, origin: NanOrigin) -> Vec<Remark> {
         let (word, deed) = match origin {
-            NanOrigin::Library => ("", "gets a NaN from a library function or operator".to_owned()),
-            NanOrigin::Read(place) => (self.name(place.object), format!("reads a NaN from {}", self.element(place))),
-            NanOrigin::Written(place) => (self.name(place.object), format!("writes a NaN to {}", self.element(place))),
+            NanOrigin::Library => (
+                "",
+                "gets a NaN from a library function or operator".to_owned(),
+            ),
+            NanOrigin::Read(place) => (
+                self.name(place.object),
+                format!("reads a NaN from {}", self.element(place)),
+            ),
+            NanOrigin::Written(place) => (
+                self.name(place.object),
+                format!("writes a NaN to {}", self.element(place)),
+            ),
             NanOrigin::Computed(instruction) => match (instruction.op, operator(instruction.op)) {
                 (_, Some(sign)) => {
                     let [left, right, _] = instruction.args.map(|register| {
-                        eval::to_real(instruction.ty, scene.threads.registers[register][lane]) as f32
+                        eval::to_real(instruction.ty, scene.threads.registers[register][lane])
+                            as f32
                     });
                     (sign, format!("computes {left:?} {sign} {right:?}"))
                 }
-                (Op::Load(_), _) => ("", "gets a NaN from a library function or operator".to_owned()),
+                (Op::Load(_), _) => (
+                    "",
+                    "gets a NaN from a library function or operator".to_owned(),
+                ),
                 _ => ("", "computes a NaN".to_owned()),
             },
         };
-        self.here(scene, word, format!("first NaN: {} {deed}", self.who(scene, lane)))
+        self.here(
+            scene,
+            word,
+            format!("first NaN: {} {deed}", self.who(scene, lane)),
+        )
     }
 
     fn at(self, site: StepIndex, word: &str, message: String) -> Remark {
@@ -223,7 +274,13 @@ impl<'a> Words<'a> {
     }
 
     /// A remark about a step, and one for each of the user's calls that lead there.
-    fn along(self, calls: &[StepIndex], step: StepIndex, word: &str, message: String) -> Vec<Remark> {
+    fn along(
+        self,
+        calls: &[StepIndex],
+        step: StepIndex,
+        word: &str,
+        message: String,
+    ) -> Vec<Remark> {
         let callers = self.checker.trail(calls, step).skip(1);
         let notes = callers.map(|call| self.at(call, "", "called from here".to_owned()));
         let first = self.at(self.checker.site(calls, step), word, message);
@@ -278,13 +335,22 @@ impl<'a> Words<'a> {
         };
         match self.launch.group_count() {
             [1, 1, 1] => format!("thread {}", show(global)),
-            _ => format!("thread {} ({} in threadgroup {})", show(global), show(local), show(id)),
+            _ => format!(
+                "thread {} ({} in threadgroup {})",
+                show(global),
+                show(local),
+                show(id)
+            ),
         }
     }
 }
 
 fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
-    [index % width, index / width % height, index / width / height]
+    [
+        index % width,
+        index / width % height,
+        index / width / height,
+    ]
 }
 
 fn verb(action: Action) -> &'static str {

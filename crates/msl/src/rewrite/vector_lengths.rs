@@ -39,7 +39,11 @@ pub(super) fn deduce_as_int(edits: &mut Edits, declaration: &Declaration) {
                 && !matches!(tokens.before(index), "." | "->" | "::")
         };
         let is_length = |index: &usize| is_vector_length(tokens, *index);
-        if !pattern.clone().filter(is_use).any(|index| is_length(&index)) {
+        if !pattern
+            .clone()
+            .filter(is_use)
+            .any(|index| is_length(&index))
+        {
             continue;
         }
         let cast = format!("static_cast<{}>(", tokens.join(first..name));
