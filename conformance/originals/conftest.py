@@ -27,7 +27,7 @@ def run(device, tmp_path):
             encoding="utf-8",
             timeout=1200,
         )
-        assert (result.returncode, result.stderr) == (status, ""), result.stdout
+        assert (result.returncode, result.stderr) == (status, ""), result.stdout + result.stderr
         return result.stdout
 
     return run

@@ -13,61 +13,11 @@ import pytest
 import anymetal as am
 from anymetal.compat import Foundation, KernelWarning, Metal, objc
 
+from . import metal_program
 from .helpers import MARKS, SOURCE, strays
+from .metal_program import finish, view
 
 pytestmark = MARKS
-
-
-class Program:
-    """The steps that every script takes."""
-
-    def __init__(self):
-        self.device = Metal.MTLCreateSystemDefaultDevice()
-        self.queue = self.device.newCommandQueue()
-
-    def library(self, source=SOURCE, options=None):
-        library, error = self.device.newLibraryWithSource_options_error_(source, options, None)
-        assert error is None
-        return library
-
-    def state(self, function):
-        if isinstance(function, str):
-            function = self.library().newFunctionWithName_(function)
-        state, error = self.device.newComputePipelineStateWithFunction_error_(function, None)
-        assert error is None
-        return state
-
-    def buffer(self, values, dtype=np.uint32, options=0):
-        data = np.array(values, dtype)
-        return self.device.newBufferWithBytes_length_options_(data, data.nbytes, options)
-
-    def encode(self, function, *arguments, threads=1, commands=None):
-        commands = commands or self.queue.commandBuffer()
-        encoder = commands.computeCommandEncoder()
-        encoder.setComputePipelineState_(self.state(function))
-        for index, argument in enumerate(arguments):
-            if isinstance(argument, Metal.MTLBuffer | None):
-                encoder.setBuffer_offset_atIndex_(argument, 0, index)
-            else:
-                encoder.setBytes_length_atIndex_(argument, memoryview(argument).nbytes, index)
-        encoder.dispatchThreads_threadsPerThreadgroup_((threads, 1, 1), Metal.MTLSize(32, 1, 1))
-        encoder.endEncoding()
-        return commands
-
-
-@pytest.fixture
-def program(served):
-    return Program()
-
-
-def view(buffer, dtype=np.uint32):
-    return np.frombuffer(buffer.contents().as_buffer(buffer.length()), dtype)
-
-
-def finish(commands):
-    commands.commit()
-    commands.waitUntilCompleted()
-    assert (commands.status(), commands.error()) == (Metal.MTLCommandBufferStatusCompleted, None)
 
 
 def test_the_device_describes_itself(program, device):
@@ -310,7 +260,8 @@ def test_an_unbound_buffer_warns_and_reads_as_zeros(program):
     out = program.buffer([9], np.float32)
     with pytest.warns(KernelWarning, match="index 1 for `b`") as caught:
         finish(program.encode("add", np.float32(2), None, out))
-    assert view(out, np.float32).tolist() == [2] and caught[0].filename == __file__
+    assert view(out, np.float32).tolist() == [2]
+    assert caught[0].filename == metal_program.__file__
 
 
 def test_loading_the_framework_by_hand(program):
@@ -333,3 +284,18 @@ def test_source_read_by_foundation(program, tmp_path):
         source, _ = read(str(path), Foundation.NSUTF8StringEncoding, None)
         assert program.library(source).functionNames() == ["a"]
     assert read(str(tmp_path), Foundation.NSUTF8StringEncoding, None)[0] is None
+
+
+def test_a_used_buffer_is_reached_through_its_address(program):
+    source = "struct Table { device uint* x; }; kernel void f(constant Table& t) { t.x[1] += 5; }"
+    words, commands = program.buffer([1, 2]), program.queue.commandBuffer()
+    encoder = commands.computeCommandEncoder()
+    encoder.setComputePipelineState_(
+        program.state(program.library(source).newFunctionWithName_("f"))
+    )
+    encoder.setBytes_length_atIndex_(struct.pack("Q", words.gpuAddress()), 8, 0)
+    encoder.useResources_count_usage_([words], 1, Metal.MTLResourceUsageWrite)
+    encoder.dispatchThreads_threadsPerThreadgroup_((1, 1, 1), (1, 1, 1))
+    encoder.endEncoding()
+    finish(commands)
+    assert view(words).tolist() == [1, 7]

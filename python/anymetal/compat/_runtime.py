@@ -24,6 +24,8 @@ from .. import (
     Error,
     Kernel,
     KernelError,
+    Sampler,
+    Texture,
     device,
     devices,
 )
@@ -95,11 +97,11 @@ def wait(commands: CommandBuffer) -> None:
         commands.wait()
 
 
-def view(buffer: Buffer) -> NDArray[Any]:
-    """A buffer's memory, once the work that uses it is done."""
+def view(resource: Buffer | Texture) -> NDArray[Any]:
+    """A buffer's memory, or a copy of a texture's, once the work that uses it is done."""
     while True:  # Each failure of that work is raised once.
         with _excusing_stray_writes():
-            return buffer.numpy()
+            return resource.numpy()
 
 
 def as_bytes(data: Any) -> NDArray[np.uint8]:
@@ -132,10 +134,10 @@ class Pipeline:
         self.kernel = kernel
         self.max_threads = kernel.max_threads_per_group
         self.execution_width = kernel.execution_width
-        self.required_buffers = {
-            parameter.index: parameter.name
+        self.required = {
+            (parameter.kind, parameter.index): parameter.name
             for parameter in kernel.parameters
-            if parameter.kind == "buffer" and not parameter.optional
+            if parameter.kind != "threadgroup" and not parameter.optional
         }
 
 
@@ -146,25 +148,33 @@ class Encoder:
         self.native = commands.compute()
         self._device = device
         self._pipeline: Pipeline | None = None
-        self._bound: set[int] = set()
+        self._bound: set[tuple[str, int]] = set()
 
     def set_pipeline(self, pipeline: Pipeline) -> None:
         self.native.set_kernel(pipeline.kernel)
         self._pipeline = pipeline
 
     def set_buffer(self, index: int, buffer: Buffer | None, offset: int = 0) -> None:
-        if buffer is None:
-            self._bound.discard(index)
-        else:
+        if buffer is not None:
             self.native.set_buffer(index, buffer, offset)
-            self._bound.add(index)
+        self._note("buffer", index, buffer)
+
+    def set_texture(self, index: int, texture: Texture | None) -> None:
+        if texture is not None:
+            self.native.set_texture(index, texture)
+        self._note("texture", index, texture)
+
+    def set_sampler(self, index: int, sampler: Sampler | None) -> None:
+        if sampler is not None:
+            self.native.set_sampler(index, sampler)
+        self._note("sampler", index, sampler)
 
     def set_bytes(self, index: int, data: NDArray[np.uint8]) -> None:
         if data.size > _MAX_INLINE_BYTES:
             self.native.set_buffer(index, self._device.array(data))
         else:
             self.native.set_bytes(index, data.tobytes())
-        self._bound.add(index)
+        self._note("buffer", index, data)
 
     def dispatch_threads(self, grid: Size, group_size: Size) -> None:
         self._bind_the_rest()
@@ -184,17 +194,22 @@ class Encoder:
     def __exit__(self, *exception: object) -> None:
         self.native.end()
 
+    def _note(self, kind: str, index: int, argument: object) -> None:
+        (self._bound.discard if argument is None else self._bound.add)((kind, index))
+
     def _bind_the_rest(self) -> None:
         """Metal needs no buffer for a parameter that the kernel does not reach."""
         if self._pipeline is None:
             return
-        kernel, required = self._pipeline.kernel, self._pipeline.required_buffers
-        for index in required.keys() - self._bound:
-            warn(
-                f"no buffer is bound at index {index} for `{required[index]}` of kernel "
-                f"`{kernel.name}`, so it gets an empty one",
-                KernelWarning,
+        kernel, required = self._pipeline.kernel, self._pipeline.required
+        for kind, index in required.keys() - self._bound:
+            problem = (
+                f"no {kind} is bound at index {index} for `{required[kind, index]}` of kernel "
+                f"`{kernel.name}`"
             )
+            if kind != "buffer":
+                raise ArgumentError(problem)
+            warn(f"{problem}, so it gets an empty one", KernelWarning)
             self.native.set_buffer(index, self._device.zeros(0, np.uint8))
 
 

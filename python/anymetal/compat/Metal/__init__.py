@@ -6,6 +6,12 @@ from ._commands import MTLCommandBuffer as MTLCommandBuffer
 from ._commands import MTLCommandBufferDescriptor as MTLCommandBufferDescriptor
 from ._commands import MTLCommandQueue as MTLCommandQueue
 from ._constants import NAMES as _NAMES
+from ._constants import MTLOrigin as MTLOrigin
+from ._constants import MTLOriginMake as MTLOriginMake
+from ._constants import MTLRegion as MTLRegion
+from ._constants import MTLRegionMake1D as MTLRegionMake1D
+from ._constants import MTLRegionMake2D as MTLRegionMake2D
+from ._constants import MTLRegionMake3D as MTLRegionMake3D
 from ._constants import MTLSize as MTLSize
 from ._constants import MTLSizeMake as MTLSizeMake
 from ._device import MTLCopyAllDevices as MTLCopyAllDevices
@@ -28,6 +34,10 @@ from ._resources import MTLBuffer as MTLBuffer
 from ._resources import MTLEvent as MTLEvent
 from ._resources import MTLFence as MTLFence
 from ._resources import MTLSharedEvent as MTLSharedEvent
+from ._samplers import MTLSamplerDescriptor as MTLSamplerDescriptor
+from ._samplers import MTLSamplerState as MTLSamplerState
+from ._textures import MTLTexture as MTLTexture
+from ._textures import MTLTextureDescriptor as MTLTextureDescriptor
 
 globals().update(_NAMES)
 __getattr__ = _lacking_name("Metal")

@@ -1,8 +1,9 @@
-"""Metal's enumerations, and its structure for sizes."""
+"""Metal's enumerations, and its structures for sizes and places."""
 
 import dataclasses
 
 from .._objects import Structure
+from ._formats import PIXEL_FORMATS
 
 
 @dataclasses.dataclass(eq=False)
@@ -14,6 +15,35 @@ class MTLSize(Structure):
 
 def MTLSizeMake(width: int, height: int, depth: int) -> MTLSize:
     return MTLSize(width, height, depth)
+
+
+@dataclasses.dataclass(eq=False)
+class MTLOrigin(Structure):
+    x: int = 0
+    y: int = 0
+    z: int = 0
+
+
+def MTLOriginMake(x: int, y: int, z: int) -> MTLOrigin:
+    return MTLOrigin(x, y, z)
+
+
+@dataclasses.dataclass(eq=False)
+class MTLRegion(Structure):
+    origin: MTLOrigin = dataclasses.field(default_factory=MTLOrigin)
+    size: MTLSize = dataclasses.field(default_factory=MTLSize)
+
+
+def MTLRegionMake1D(x: int, width: int) -> MTLRegion:
+    return MTLRegionMake2D(x, 0, width, 1)
+
+
+def MTLRegionMake2D(x: int, y: int, width: int, height: int) -> MTLRegion:
+    return MTLRegionMake3D(x, y, 0, width, height, 1)
+
+
+def MTLRegionMake3D(x: int, y: int, z: int, width: int, height: int, depth: int) -> MTLRegion:
+    return MTLRegion(MTLOrigin(x, y, z), MTLSize(width, height, depth))
 
 
 def _counting(names: str, start: int = 0) -> dict[str, int]:
@@ -53,6 +83,8 @@ COMMAND_BUFFER_ERROR = {
     **_counting("NotPermitted OutOfMemory InvalidResource Memoryless DeviceRemoved", 7),
     "StackOverflow": 12,
 }
+TEXTURE_TYPE = {**_counting("1D 1DArray 2D 2DArray"), "3D": 7}
+TEXTURE_USAGE = {**_counting("Unknown ShaderRead ShaderWrite"), "RenderTarget": 4}
 LIBRARY_ERROR_DOMAIN = "MTLLibraryErrorDomain"
 COMMAND_BUFFER_ERROR_DOMAIN = "MTLCommandBufferErrorDomain"
 STORAGE_MODE_SHIFT = 4
@@ -120,8 +152,9 @@ _ENUMERATIONS = {
     "MTLMathFloatingPointFunctions": MATH_FUNCTIONS,
     "MTLMathMode": MATH_MODE,
     "MTLPipelineOption": {**_counting("None BindingInfo BufferTypeInfo"), "ArgumentInfo": 1},
-    "MTLPixelFormat": {"RGBA8Unorm": 70},
+    "MTLPixelFormat": {format.name: value for value, format in PIXEL_FORMATS.items()},
     "MTLPurgeableState": PURGEABLE_STATE,
+    "MTLReadWriteTextureTier": _counting("None 1 2"),
     "MTLResourceCPUCacheMode": {**_CPU_CACHE_MODE, "Shift": 0},
     "MTLResourceHazardTrackingMode": {
         **{name: mode << 8 for name, mode in HAZARD_TRACKING_MODE.items()},
@@ -132,8 +165,16 @@ _ENUMERATIONS = {
         **{name: mode << STORAGE_MODE_SHIFT for name, mode in _STORAGE_MODE.items()},
         "Shift": STORAGE_MODE_SHIFT,
     },
-    "MTLResourceUsage": {"Read": 1, "Write": 2},
+    "MTLResourceUsage": {"Read": 1, "Write": 2, "Sample": 4},
+    "MTLSamplerAddressMode": _counting(
+        "ClampToEdge MirrorClampToEdge Repeat MirrorRepeat ClampToZero ClampToBorderColor"
+    ),
+    "MTLSamplerBorderColor": _counting("TransparentBlack OpaqueBlack OpaqueWhite"),
+    "MTLSamplerMinMagFilter": _counting("Nearest Linear"),
+    "MTLSamplerMipFilter": _counting("NotMipmapped Nearest Linear"),
     "MTLStorageMode": _STORAGE_MODE,
+    "MTLTextureType": TEXTURE_TYPE,
+    "MTLTextureUsage": TEXTURE_USAGE,
 }
 
 NAMES: dict[str, object] = {

@@ -5,17 +5,16 @@ import pathlib
 import time
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ... import ArgumentError, Buffer, Device, DeviceError
-from ..._defaults import Storage
+from ... import Buffer, Device, DeviceError
 from .. import _library_files, _runtime, objc
 from .._objects import NSObject
 from ..Foundation import NSURL, NSArray, NSError
 from ._commands import MTLCommandQueue
-from ._constants import STORAGE_MODE_SHIFT, SUPPORTED_FAMILIES, SUPPORTED_FEATURE_SETS, MTLSize
+from ._constants import SUPPORTED_FAMILIES, SUPPORTED_FEATURE_SETS, MTLSize
 from ._heaps import MTLHeap, MTLHeapDescriptor, MTLSizeAndAlign, size_in_heap
 from ._library import (
     MTLCompileOptions,
@@ -26,14 +25,18 @@ from ._library import (
     Pair,
     attempt,
 )
-from ._resources import MTLBuffer, MTLEvent, MTLFence, MTLSharedEvent
+from ._resources import MTLBuffer, MTLEvent, MTLFence, MTLSharedEvent, expect, storage_in
+from ._samplers import MTLSamplerDescriptor, MTLSamplerState
+from ._textures import MTLTexture, MTLTextureDescriptor
+
+_Resource = TypeVar("_Resource", bound=MTLBuffer | MTLTexture)
 
 
 class MTLDevice(NSObject):
     def __init__(self, native: Device) -> None:
         self._native = native
         self._limits = native.limits
-        self._buffers: weakref.WeakValueDictionary[int, MTLBuffer] = weakref.WeakValueDictionary()
+        self._resources = weakref.WeakValueDictionary[int, MTLBuffer | MTLTexture]()
 
     def __repr__(self) -> str:
         return f"<MTLDevice {self._native.id}: {self.name()}>"
@@ -62,8 +65,8 @@ class MTLDevice(NSObject):
     recommendedMaxWorkingSetSize = maxBufferLength
 
     def currentAllocatedSize(self) -> int:
-        buffers = (reference() for reference in self._buffers.valuerefs())
-        return sum(buffer.length() for buffer in buffers if buffer is not None)
+        resources = (reference() for reference in self._resources.valuerefs())
+        return sum(resource.allocatedSize() for resource in resources if resource is not None)
 
     def maxThreadsPerThreadgroup(self) -> MTLSize:
         return MTLSize(*self._limits.max_group_size)
@@ -80,8 +83,12 @@ class MTLDevice(NSObject):
         return 0
 
     def argumentBuffersSupport(self) -> int:
-        """The lowest tier that Metal can name. Argument buffers are not provided."""
+        """The lowest tier that Metal can name. Argument encoders are not provided."""
         return 0
+
+    def readWriteTextureSupport(self) -> int:
+        """The highest tier."""
+        return 2
 
     def sampleTimestamps_gpuTimestamp_(self, cpu: None, gpu: None) -> tuple[int, int]:
         now = time.monotonic_ns()
@@ -123,7 +130,7 @@ class MTLDevice(NSObject):
         return size_in_heap(length)
 
     def newBufferWithLength_options_(self, length: int, options: int) -> MTLBuffer | None:
-        storage = _storage(options)
+        storage = storage_in(options)
         return self._buffer(
             lambda: self._native.zeros(int(length), np.uint8, storage=storage), options
         )
@@ -131,7 +138,7 @@ class MTLDevice(NSObject):
     def newBufferWithBytes_length_options_(
         self, data: object, length: int, options: int
     ) -> MTLBuffer | None:
-        memory, storage = _runtime.pointed_at(data, length), _storage(options)
+        memory, storage = _runtime.pointed_at(data, length), storage_in(options)
         return self._buffer(lambda: self._native.array(memory, storage=storage), options)
 
     def newBufferWithBytesNoCopy_length_options_deallocator_(
@@ -147,6 +154,12 @@ class MTLDevice(NSObject):
         if deallocator is not None:
             weakref.finalize(memory, deallocator, data, length)
         return self._buffer(lambda: self._native.wrap(memory), options)
+
+    def newTextureWithDescriptor_(self, descriptor: MTLTextureDescriptor) -> MTLTexture | None:
+        return self._allocate(lambda: MTLTexture(self, expect(descriptor, MTLTextureDescriptor)))
+
+    def newSamplerStateWithDescriptor_(self, descriptor: MTLSamplerDescriptor) -> MTLSamplerState:
+        return MTLSamplerState(self, expect(descriptor, MTLSamplerDescriptor))
 
     def newLibraryWithSource_options_error_(
         self, source: str, options: MTLCompileOptions | None, error: object
@@ -212,20 +225,16 @@ class MTLDevice(NSObject):
         return MTLLibrary(self, _library_files.unpack(self._native, contents))
 
     def _buffer(self, allocate: Callable[[], Buffer], options: int) -> MTLBuffer | None:
+        return self._allocate(lambda: MTLBuffer(self, allocate(), options))
+
+    def _allocate(self, make: Callable[[], _Resource]) -> _Resource | None:
         try:
-            buffer = MTLBuffer(self, allocate(), options)
-        except DeviceError as error:
+            resource = make()
+        except (DeviceError, MemoryError) as error:
             _runtime.warn(str(error))
             return None
-        self._buffers[id(buffer)] = buffer
-        return buffer
-
-
-def _storage(options: int) -> Storage:
-    mode = options >> STORAGE_MODE_SHIFT & 0xF
-    if mode >= len(_runtime.STORAGES):
-        raise ArgumentError(f"the options {options:#x} name no storage mode that a buffer can have")
-    return _runtime.STORAGES[mode]
+        self._resources[id(resource)] = resource
+        return resource
 
 
 def _alone_unless_wanted(pair: Pair[object], error: object) -> object:

@@ -7,8 +7,11 @@ from ... import ArgumentError, Buffer
 from .. import _blits, _runtime
 from .._objects import Copyable, accessors
 from .._runtime import Size
+from ._heaps import MTLHeap
 from ._library import MTLComputePipelineState
-from ._resources import DeviceObject, MTLBuffer, MTLFence, expect
+from ._resources import DeviceObject, MTLBuffer, MTLFence, MTLResource, expect
+from ._samplers import MTLSamplerState
+from ._textures import MTLTexture, Triple
 
 if TYPE_CHECKING:
     from ._commands import MTLCommandBuffer
@@ -86,6 +89,28 @@ class MTLComputeCommandEncoder(_Encoder):
         self._encoder.set_bytes(index, _runtime.pointed_at(data, length))
         self._bound[index] = None
 
+    def setTexture_atIndex_(self, texture: MTLTexture | None, index: int) -> None:
+        native = None if texture is None else expect(texture, MTLTexture)._native
+        self._encoder.set_texture(index, native)
+
+    def setTextures_withRange_(
+        self, textures: Sequence[MTLTexture | None], indices: Sequence[int]
+    ) -> None:
+        first, count = indices
+        for place in range(count):
+            self.setTexture_atIndex_(textures[place], first + place)
+
+    def setSamplerState_atIndex_(self, sampler: MTLSamplerState | None, index: int) -> None:
+        native = None if sampler is None else expect(sampler, MTLSamplerState)._native
+        self._encoder.set_sampler(index, native)
+
+    def setSamplerStates_withRange_(
+        self, samplers: Sequence[MTLSamplerState | None], indices: Sequence[int]
+    ) -> None:
+        first, count = indices
+        for place in range(count):
+            self.setSamplerState_atIndex_(samplers[place], first + place)
+
     def setThreadgroupMemoryLength_atIndex_(self, length: int, index: int) -> None:
         self._encoder.native.set_threadgroup_memory(index, length)
 
@@ -103,19 +128,26 @@ class MTLComputeCommandEncoder(_Encoder):
     def memoryBarrierWithScope_(self, scope: int) -> None:
         pass
 
-    def memoryBarrierWithResources_count_(self, buffers: Sequence[MTLBuffer], count: int) -> None:
+    def memoryBarrierWithResources_count_(
+        self, resources: Sequence[MTLResource], count: int
+    ) -> None:
         pass
 
-    def useResource_usage_(self, buffer: MTLBuffer, usage: int) -> None:
-        """Every buffer is always resident."""
+    def useResource_usage_(self, resource: MTLResource, usage: int) -> None:
+        """Lets kernels reach a buffer through its `gpuAddress`."""
+        expect(resource, MTLResource)
+        if isinstance(resource, MTLBuffer):
+            self._encoder.native.use_buffer(self._use(resource))
 
     def useResources_count_usage_(
-        self, buffers: Sequence[MTLBuffer], count: int, usage: int
+        self, resources: Sequence[MTLResource], count: int, usage: int
     ) -> None:
-        """Every buffer is always resident."""
+        for place in range(count):
+            self.useResource_usage_(resources[place], usage)
 
-    def useHeap_(self, heap: object) -> None:
-        """Every buffer is always resident."""
+    def useHeap_(self, heap: MTLHeap) -> None:
+        for buffer in expect(heap, MTLHeap)._buffers:
+            self._encoder.native.use_buffer(self._use(buffer))
 
     def endEncoding(self) -> None:
         self._encoder.native.end()
@@ -137,9 +169,75 @@ class MTLBlitCommandEncoder(_Encoder):
         offset, size = range
         _blits.fill(self._commands._native, self._use(buffer), offset, size, value)
 
-    def synchronizeResource_(self, buffer: MTLBuffer) -> None:
+    def copyFromBuffer_sourceOffset_sourceBytesPerRow_sourceBytesPerImage_sourceSize_toTexture_destinationSlice_destinationLevel_destinationOrigin_(  # noqa: E501
+        self,
+        source: MTLBuffer,
+        offset: int,
+        row_stride: int,
+        image_stride: int,
+        size: Triple,
+        destination: MTLTexture,
+        slice: int,
+        level: int,
+        origin: Triple,
+    ) -> None:
+        target = expect(destination, MTLTexture)._box(slice, level, origin, size)
+        box = target.laid_out(offset, row_stride, image_stride)
+        self._copy_to_texture(self._use(source), box, destination, target)
+
+    def copyFromTexture_sourceSlice_sourceLevel_sourceOrigin_sourceSize_toBuffer_destinationOffset_destinationBytesPerRow_destinationBytesPerImage_(  # noqa: E501
+        self,
+        source: MTLTexture,
+        slice: int,
+        level: int,
+        origin: Triple,
+        size: Triple,
+        destination: MTLBuffer,
+        offset: int,
+        row_stride: int,
+        image_stride: int,
+    ) -> None:
+        box = expect(source, MTLTexture)._box(slice, level, origin, size)
+        target, commands = box.laid_out(offset, row_stride, image_stride), self._commands._native
+        _blits.copy_box(commands, source._stage(commands), box, self._use(destination), target)
+
+    def copyFromTexture_sourceSlice_sourceLevel_sourceOrigin_sourceSize_toTexture_destinationSlice_destinationLevel_destinationOrigin_(  # noqa: E501
+        self,
+        source: MTLTexture,
+        source_slice: int,
+        source_level: int,
+        source_origin: Triple,
+        size: Triple,
+        destination: MTLTexture,
+        slice: int,
+        level: int,
+        origin: Triple,
+    ) -> None:
+        box = expect(source, MTLTexture)._box(source_slice, source_level, source_origin, size)
+        target = expect(destination, MTLTexture)._box(slice, level, origin, size)
+        if source._format.texel_size != destination._format.texel_size:
+            names = source._format.name, destination._format.name
+            raise ArgumentError("texels of {} cannot be copied to {}".format(*names))
+        self._copy_to_texture(source._stage(self._commands._native), box, destination, target)
+
+    def copyFromTexture_toTexture_(self, source: MTLTexture, destination: MTLTexture) -> None:
+        origin, target = expect(source, MTLTexture), expect(destination, MTLTexture)
+        _blits.copy_whole(self._commands._native, origin._native, target._native)
+
+    def synchronizeResource_(self, resource: MTLResource) -> None:
         """Managed storage needs no synchronising."""
-        expect(buffer, MTLBuffer)
+        expect(resource, MTLResource)
+
+    def synchronizeTexture_slice_level_(self, texture: MTLTexture, slice: int, level: int) -> None:
+        self.synchronizeResource_(texture)
 
     def endEncoding(self) -> None:
         """Each copy and fill was encoded by itself."""
+
+    def _copy_to_texture(
+        self, source: Buffer, box: _blits.Box, destination: MTLTexture, target: _blits.Box
+    ) -> None:
+        commands = self._commands._native
+        texels = destination._stage(commands)
+        _blits.copy_box(commands, source, box, texels, target)
+        _blits.copy_whole(commands, texels, destination._native)

@@ -1,14 +1,15 @@
-"""Buffers, events and fences."""
+"""Buffers, events and fences, and what textures share with buffers."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import NDArray
 
-from ... import Buffer
+from ... import ArgumentError, Buffer
+from ..._defaults import Storage
 from .. import _runtime, objc
 from .._objects import NO_LABEL, NSObject, accessors
-from ._constants import HAZARD_TRACKING_MODE, PURGEABLE_STATE
+from ._constants import HAZARD_TRACKING_MODE, PURGEABLE_STATE, STORAGE_MODE_SHIFT
 
 if TYPE_CHECKING:
     from ._device import MTLDevice
@@ -35,11 +36,41 @@ class DeviceObject(NSObject):
         return self._device
 
 
-class MTLBuffer(DeviceObject):
-    def __init__(self, device: "MTLDevice", native: Buffer, options: int) -> None:
+def storage_in(options: int) -> Storage:
+    mode = options >> STORAGE_MODE_SHIFT & 0xF
+    if mode >= len(_runtime.STORAGES):
+        raise ArgumentError(f"the options {options:#x} name no storage mode that anymetal has")
+    return _runtime.STORAGES[mode]
+
+
+class MTLResource(DeviceObject):
+    """A buffer or a texture."""
+
+    def __init__(self, device: "MTLDevice", options: int) -> None:
         super().__init__(device)
-        self._native = native
         self._options = options
+
+    def resourceOptions(self) -> int:
+        return self._options
+
+    def storageMode(self) -> int:
+        return self._options >> STORAGE_MODE_SHIFT & 0xF
+
+    def cpuCacheMode(self) -> int:
+        return self._options & 0xF
+
+    def hazardTrackingMode(self) -> int:
+        return HAZARD_TRACKING_MODE["Tracked"]
+
+    def setPurgeableState_(self, state: int) -> int:
+        """Nothing is ever purged, which Metal allows."""
+        return PURGEABLE_STATE["NonVolatile"]
+
+
+class MTLBuffer(MTLResource):
+    def __init__(self, device: "MTLDevice", native: Buffer, options: int) -> None:
+        super().__init__(device, options)
+        self._native = native
         self._lasting_view: NDArray[Any] | None = None
 
     def length(self) -> int:
@@ -47,17 +78,8 @@ class MTLBuffer(DeviceObject):
 
     allocatedSize = length
 
-    def resourceOptions(self) -> int:
-        return self._options
-
-    def storageMode(self) -> int:
-        return _runtime.STORAGES.index(self._native.storage)
-
-    def cpuCacheMode(self) -> int:
-        return self._options & 0xF
-
-    def hazardTrackingMode(self) -> int:
-        return HAZARD_TRACKING_MODE["Tracked"]
+    def gpuAddress(self) -> int:
+        return self._native.address
 
     def contents(self) -> Any:
         """An `objc.varlist`, or `objc.NULL` for private storage."""
@@ -69,10 +91,6 @@ class MTLBuffer(DeviceObject):
     def didModifyRange_(self, range: Sequence[int]) -> None:
         """Managed storage needs no synchronising, so this only checks the range."""
         _runtime.part(self._native, *range)
-
-    def setPurgeableState_(self, state: int) -> int:
-        """Nothing is ever purged, which Metal allows."""
-        return PURGEABLE_STATE["NonVolatile"]
 
     def _keep_a_view(self) -> None:
         """Lets `contents` return without waiting, for work that may be waiting for the host."""

@@ -29,6 +29,21 @@ kernel void image_processing_pipeline(device const packed_float4* picture [[buff
     result[pixel.y * width + pixel.x] = saturate(pow(blend, float4(0.8)));
 }
 
+// The binomial blur of a texture.
+kernel void gaussian_blur_3x3(texture2d<float, access::read> picture,
+                              texture2d<float, access::write> result,
+                              uint2 pixel [[thread_position_in_grid]]) {
+    float4 total = 0;
+    for (int y = -1; y <= 1; ++y) {
+        for (int x = -1; x <= 1; ++x) {
+            int2 near = int2(pixel) + int2(x, y);
+            if (!is_inside(near, picture.get_width(), picture.get_height())) continue;
+            total += picture.read(uint2(near)) * float((2 - abs(x)) * (2 - abs(y)));
+        }
+    }
+    result.write(total / 16, pixel);
+}
+
 // A Gaussian of deviation 1, integrated over the pixels at distances 0, 1 and 2.
 constant float GAUSSIAN[3] = {0.38774, 0.24477, 0.06136};
 
