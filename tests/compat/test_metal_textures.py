@@ -135,6 +135,11 @@ def test_regions_with_padded_rows(program):
     assert view(buffer, np.uint16).tolist() == [103, 14, 7, 18, 19, 7]
 
 
+def test_an_empty_region_at_the_far_corner(program):
+    read = texture(program, "R8Uint", 2, 2).getBytes_bytesPerRow_fromRegion_mipmapLevel_
+    assert read(bytearray(b"ab"), 2, Metal.MTLRegionMake2D(2, 2, 0, 0), 0) == b"ab"
+
+
 def test_layers(program):
     made = texture(program, "R32Uint", 3, 2, TextureType=Metal.MTLTextureType2DArray, ArrayLength=4)
     run(program, "number_layers", made)

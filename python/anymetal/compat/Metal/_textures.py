@@ -189,7 +189,7 @@ class MTLTexture(MTLResource):
         (x, y, z), (width, height, depth) = starts, lengths
         texel = self._format.texel_size
         row, image = texel * sides[0], texel * sides[0] * sides[1]
-        offset = (slice + z) * image + y * row + x * texel
+        offset = (slice + z) * image + y * row + x * texel if all(lengths) else 0
         return Box(offset, (depth, height, width * texel), image, row)
 
     def _stage(self, commands: CommandBuffer) -> Buffer:
