@@ -75,6 +75,8 @@ def test_case(suite, device, name):
 @pytest.mark.not_on("metal")
 @pytest.mark.parametrize("name", sorted(GUARDED - HEAVY))
 def test_guarded_case(suite, device, name):
+    if device.id == "check" and name == "a_stray_write_is_reported_or_ignored":
+        pytest.skip("the check device ignores no stray write")
     run_cases(suite, device, name)
 
 
@@ -109,6 +111,11 @@ def test_the_cases_are_clean_under_valgrind(suite, device):
 
 def test_the_example(example, device):
     assert run(example, ANYMETAL_DEVICE=device.id) == EXAMPLE_OUTPUT
+
+
+@pytest.mark.usefixtures("interpreter")
+def test_the_example_has_no_fault_on_the_check_device(example):
+    assert run(example, ANYMETAL_DEVICE="check") == EXAMPLE_OUTPUT
 
 
 def test_the_manual(build, device, tmp_path):

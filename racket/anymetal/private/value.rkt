@@ -1,0 +1,76 @@
+#lang racket/base
+
+;; Racket values as C's am_value. The conversions work inside `with-c`.
+
+(require (except-in ffi/unsafe ->) racket/contract/base
+         "buffer.rkt" (submod "buffer.rkt" internal) "c.rkt" "foreign.rkt")
+(provide threadgroup-memory? (contract-out [threadgroup-memory (-> size? threadgroup-memory?)]))
+(module+ internal (provide number/c datum/c name/c name->string ->value timeout->value
+                           keyed-values pack))
+
+(struct threadgroup-memory (size))
+
+(define (metal-number? value)
+  (if (exact-integer? value) (<= (- (expt 2 63)) value (sub1 (expt 2 64))) (real? value)))
+
+(define (name? value)
+  (and (or (symbol? value) (string? value)) (text? (name->string value))))
+
+(define (name->string name) (if (symbol? name) (symbol->string name) name))
+
+;; The bound stops a vector or a table that holds itself.
+(define (datum? value [depth 0])
+  (define (item? item) (datum? item (add1 depth)))
+  (cond
+    [(> depth 64) #f]
+    [(list? value) (andmap item? value)]
+    [(vector? value) (for/and ([item (in-vector value)]) (item? item))]
+    [(hash? value) (for/and ([(key item) (in-hash value)]) (and (name? key) (item? item)))]
+    [else (or (boolean? value) (metal-number? value))]))
+
+(define number/c (flat-named-contract 'real-within-64-bits? metal-number?))
+(define name/c (flat-named-contract '(or/c symbol? string?) name?))
+(define datum/c (flat-named-contract 'number-boolean-list-vector-or-hash? datum?))
+
+(define (make kind #:integer [integer 0] #:real [real 0.0] #:at [pointer #f] #:count [count 0])
+  (make-am_value kind 'none #f -1 integer real pointer count))
+
+(define (->value value)
+  (cond
+    [(buffer? value) (make 'buffer #:at (buffer-pointer value))]
+    [(boolean? value) (make 'bool #:integer (if value 1 0))]
+    [(exact-integer? value)
+     (if (< value (expt 2 63))
+         (make 'int #:integer value)
+         (make 'uint #:integer (- value (expt 2 64))))]
+    [(real? value) (make 'float #:real (real->double-flonum value))]
+    [(list? value) (make-group 'list (map ->value value))]
+    [(vector? value) (->value (vector->list value))]
+    [(hash? value) (make-group 'record (keyed-values value))]
+    [(bytes? value) (make 'bytes #:at (copy value) #:count (bytes-length value))]
+    [else (make 'threadgroup #:count (threadgroup-memory-size value))]))
+
+(define (timeout->value seconds) (make 'timeout #:real (real->double-flonum seconds)))
+
+(define (make-group kind members) (make kind #:at (pack members) #:count (length members)))
+
+;; Each entry of a table, under its name or index.
+(define (keyed-values table)
+  (for/list ([(key item) (in-hash table)])
+    (define value (->value item))
+    (if (exact-integer? key)
+        (set-am_value-index! value key)
+        (set-am_value-name! value (copy (string->bytes/utf-8 (format "~a\0" key)))))
+    value))
+
+;; A C array of the values.
+(define (pack members)
+  (define array (scratch (* (length members) (ctype-sizeof _am_value))))
+  (for ([member (in-list members)] [n (in-naturals)])
+    (ptr-set! array _am_value n member))
+  array)
+
+(define (copy data)
+  (define memory (scratch (bytes-length data)))
+  (memcpy memory data (bytes-length data))
+  memory)

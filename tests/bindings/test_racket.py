@@ -1,0 +1,104 @@
+"""Installs the Racket package, and runs its tests, its example, its benchmark and its manual."""
+
+import re
+import shutil
+
+import pytest
+
+from .helpers import HERE, ROOT, attempt, code_blocks, need, run
+
+pytestmark = pytest.mark.not_on("interpreter")  # It has no id to be opened by.
+
+PACKAGE = "racket/anymetal"
+SUITES = sorted({path.stem for path in (ROOT / PACKAGE).glob("tests/*.rkt")} - {"common"})
+
+
+@pytest.fixture(scope="session")
+def checkout(c_library, tmp_path_factory):
+    """A copy of what the package needs of a built checkout, since installing writes into it."""
+    need("raco", "racket")
+    root = tmp_path_factory.mktemp("racket") / "my chéckout"
+    shutil.copytree(
+        ROOT / PACKAGE, root / PACKAGE, ignore=shutil.ignore_patterns("compiled", "doc")
+    )
+    for path, folder in [(HERE / "kernels.metal", "tests/bindings"), (c_library, "target/release")]:
+        (root / folder).mkdir(parents=True)
+        (root / folder / path.name).symlink_to(path)
+    return root
+
+
+@pytest.fixture(scope="session")
+def installed(checkout):
+    """The environment in which the package is installed."""
+    environment = {"PLTADDONDIR": checkout.parent / "addons", "ANYMETAL_C_LIBRARY": None}
+    install = ["raco", "pkg", "install", "--batch", "--deps", "fail", "--no-docs", f"./{PACKAGE}"]
+    run(*install, cwd=checkout, **environment)
+    return environment
+
+
+@pytest.fixture
+def racket(installed, device):
+    return lambda *arguments: run("racket", *arguments, ANYMETAL_DEVICE=device.id, **installed)
+
+
+def heavy_if_about_memory(suite):
+    marks = [pytest.mark.heavy] if suite == "memory" else []
+    return pytest.param(suite, marks=marks)
+
+
+@pytest.mark.parametrize("suite", [heavy_if_about_memory(suite) for suite in SUITES])
+def test_suite(racket, checkout, suite):
+    output = racket("-l-", "raco", "test", checkout / PACKAGE / "tests" / f"{suite}.rkt")
+    assert re.search(r"^[1-9]\d* tests? passed", output, re.MULTILINE), output
+
+
+def test_the_example(racket):
+    assert racket(ROOT / "examples" / "collatz.rkt") == "6171 takes 261 steps\n"
+
+
+def test_the_benchmark(racket):
+    output = racket(ROOT / "benchmarks" / "products.rkt", "300", "20")
+    assert "[300 x 20] [20 x 1]: Racket" in output
+    assert "[20 x 300] [300 x 1]: Racket" in output
+
+
+def test_the_manual(racket, tmp_path):
+    program, replacement = code_blocks("docs/racket.md", "racket")
+    (tmp_path / "scale.rkt").write_text(program)
+    assert racket(tmp_path / "scale.rkt") == "'(2.5 5.0 7.5)\n"
+
+    (tmp_path / "metal-ffi.rkt").write_text(replacement)
+    (tmp_path / "old.rkt").write_text("""#lang racket
+        (require ffi/unsafe ffi/unsafe/define ffi/cvector ffi/unsafe/cvector "metal-ffi.rkt")
+        (define config (initialize-metal metallib-path))
+        (define a (list->mmatrix config '((1 2) (3 4))))
+        (mmatrix->list (compute-mat-mul config a a))""")
+    assert racket(tmp_path / "old.rkt") == "'((7.0 10.0) (15.0 22.0))\n"
+
+
+def test_a_missing_library_says_how_to_build_it(installed, tmp_path):
+    environment = {**installed, "ANYMETAL_C_LIBRARY": tmp_path / "absent.so"}
+    result = attempt("racket", "-l", "anymetal", **environment)
+    assert result.returncode == 1
+    assert "make c" in result.stderr and "absent.so" in result.stderr
+
+
+def test_the_reference_builds_and_has_every_export(installed, checkout, tmp_path):
+    source = checkout / PACKAGE / "scribblings" / "anymetal.scrbl"
+    # It warns of links to Racket's own manual, which it is not told about.
+    result = attempt("raco", "scribble", "--html", "--dest", tmp_path, source, **installed)
+    assert result.returncode == 0, result.stderr
+    defined = set(
+        re.findall(r'class="Rkt\w+Def[^>]*>([^<]+)', (tmp_path / "anymetal.html").read_text())
+    )
+
+    # What `struct` makes besides is described with the struct.
+    program = """(for ([module '(anymetal anymetal/metal-ffi)])
+                   (module-declared? module #t)
+                   (define-values (variables forms) (module->exports module))
+                   (for* ([phase (append variables forms)] [export (cdr phase)])
+                     (displayln (car export))))"""
+    exports = run("racket", "-e", program, **installed).replace(">", "&gt;").split()
+    from_struct = re.compile(r"struct:|(exn:|diagnostic|kernel-parameter).*[-?]")
+    assert len(exports) > 100
+    assert {name for name in exports if not from_struct.match(name)} - defined == set()
