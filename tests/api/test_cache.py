@@ -1,11 +1,13 @@
 """The disk cache, seen from fresh processes."""
 
 import os
+import signal
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from .helpers import run_script
+from .helpers import python, run_script
 
 pytestmark = pytest.mark.only_on("cpu", "cuda")  # Metal has a cache of its own.
 
@@ -132,3 +134,42 @@ def test_a_cache_that_cannot_be_written_costs_only_time(device, tmp_path):
     project = Project(device, tmp_path)
     project.cache.write_text("a file where the folder should be")
     assert project.run() == (1, True)
+
+
+OVERSIZED = """if True:
+    import resource, signal, anymetal as am
+    signal.signal(signal.SIGXFSZ, signal.{action})
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    print(am.compile("kernel void k(device char* x) {{ *x = *\\"" + "x" * 200_000 + "\\"; }}").names)
+"""
+
+
+def write_too_much(project, action):
+    """Compiles a library whose entry is longer than the process may write."""
+    environment = {"ANYMETAL_CACHE_DIR": project.cache, "ANYMETAL_DEVICE": project.device.id}
+    return python("-c", OVERSIZED.format(action=action), **environment)
+
+
+def test_a_write_that_fails_halfway_costs_only_time(project):
+    before = project.entries()
+    assert write_too_much(project, "SIG_IGN").stdout == "['k']\n"
+    assert sorted(project.entries()) == sorted(before)
+
+
+def test_processes_fill_it_at_once(device, tmp_path):
+    project = Project(device, tmp_path)
+    with ThreadPoolExecutor(4) as pool:
+        assert [result for result, _ in pool.map(lambda _: project.run(), range(4))] == [1] * 4
+    assert project.run() == (1, False)
+
+
+def test_a_process_killed_in_mid_write_leaves_nothing_that_is_used(device, tmp_path):
+    project = Project(device, tmp_path)
+    assert write_too_much(project, "SIG_DFL").returncode == -signal.SIGXFSZ
+    [unfinished] = project.cache.glob(".*unfinished*")
+    assert unfinished.stat().st_size == 100_000
+    assert [project.run(), project.run()] == [(1, True), (1, False)]
+
+    report = python("-m", "anymetal", "cache", "--clear", ANYMETAL_CACHE_DIR=project.cache).stdout
+    assert "entries: 0\n" in report and not project.entries()

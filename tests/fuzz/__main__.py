@@ -11,8 +11,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .case import Case
-from .generator import generate, seed_batches
+from . import wild
+from .case import Case, judge
+from .generator import BATCH, generate, seed_batches
 from .isolation import findings
 from .reducer import reduce
 
@@ -22,6 +23,9 @@ def parse_arguments():
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
     parser.add_argument("--count", type=int, default=10_000, help="how many seeds (default: 10000)")
+    parser.add_argument(
+        "--wild", action="store_true", help="check that wild indices stay inside their buffers"
+    )
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument(
         "--out", type=Path, default=Path(".cache/fuzz"), help="where failing cases go"
@@ -32,7 +36,10 @@ def parse_arguments():
     parser.add_argument(
         "--replay", type=Path, nargs="+", metavar="FILE", help="run saved cases instead"
     )
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.wild and (options.reduce or options.replay):
+        parser.error("a wild kernel is small already; run it again with --first SEED --count 1")
+    return options
 
 
 def save(options, case, finding, suffix=""):
@@ -43,8 +50,9 @@ def save(options, case, finding, suffix=""):
 
 
 def check_batch(options, seeds):
-    cases = [generate(seed).case() for seed in seeds]
-    pairs = zip(cases, findings(options.device, cases), strict=True)
+    cases = [wild.generate(seed) if options.wild else generate(seed).case() for seed in seeds]
+    found = findings(wild.judge if options.wild else judge, options.device, cases)
+    pairs = zip(cases, found, strict=True)
     failures = [(case, finding) for case, finding in pairs if finding]
     for case, finding in failures:
         save(options, case, finding)
@@ -54,7 +62,7 @@ def check_batch(options, seeds):
 def reduce_failure(options, case, finding):
     def still_fails(candidate):
         nonlocal finding
-        [found] = findings(options.device, [candidate])
+        [found] = findings(judge, options.device, [candidate])
         if not found or found.partition(":")[0] != finding.partition(":")[0]:
             return False
         finding = found
@@ -66,7 +74,7 @@ def reduce_failure(options, case, finding):
 
 
 def search(options):
-    batches = seed_batches(options.first, options.count)
+    batches = seed_batches(options.first, options.count, wild.BATCH if options.wild else BATCH)
     with ThreadPoolExecutor(options.jobs) as pool:
         results = pool.map(lambda seeds: check_batch(options, seeds), batches)
         failures = list(itertools.chain.from_iterable(results))
@@ -79,7 +87,7 @@ def search(options):
 def replay(options):
     failed = False
     for path in options.replay:
-        [finding] = findings(options.device, [Case.from_text(path.read_text())])
+        [finding] = findings(judge, options.device, [Case.from_text(path.read_text())])
         print(f"{path}: {finding or 'no difference'}")
         failed |= bool(finding)
     return failed

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 import anymetal as am
+from anymetal import _native
 
 from . import values
 
@@ -99,6 +100,24 @@ def compare(case, library, reference):
     if raised != should_raise:
         return "false report of a dropped write" if raised else "unreported dropped write"
     return None
+
+
+def judge(device, cases):
+    """For each case None, or how `device` differs from the interpreter."""
+    try:
+        libraries = compile_cases(device, cases), compile_cases(_native._open_interpreter(), cases)
+    except am.CompileError as error:
+        if len(cases) == 1:
+            yield f"rejected source: {error}"
+        else:
+            for case in cases:
+                yield from judge(device, [case])
+        return
+    for case in cases:
+        try:
+            yield compare(case, *libraries)
+        except am.Error as error:
+            yield f"{type(error).__name__}: {error}"
 
 
 def _differs(a, b):

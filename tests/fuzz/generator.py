@@ -31,7 +31,7 @@ _GROUP_SHAPES = [
     *[(4, 4, 4), (8, 4, 2), (3, 5, 2), (2, 1, 17), (16, 2, 3), (1, 1, 1)],
 ]
 _MOST_THREADS = 2500
-_BATCH = 10
+BATCH = 10
 _FINISH = "result[id] = h;"
 
 
@@ -48,7 +48,7 @@ class RandomKernel:
     def case(self):
         source, names = self.tree.render()
         arguments = [argument for argument in self.arguments if argument.name in names]
-        bounds = "ignore" if self.seed // _BATCH % 3 == 2 else "raise"
+        bounds = "ignore" if self.seed // BATCH % 3 == 2 else "raise"
         return Case(self.seed, list(self.threads), self.group_size, bounds, arguments, source)
 
 
@@ -56,9 +56,9 @@ def generate(seed):
     return _Generator(seed).kernel()
 
 
-def seed_batches(first, count):
+def seed_batches(first, count, size=BATCH):
     """Runs of seeds whose kernels can share a library, and so the front end's cost."""
-    runs = itertools.groupby(range(first, first + count), lambda seed: seed // _BATCH)
+    runs = itertools.groupby(range(first, first + count), lambda seed: seed // size)
     return [list(seeds) for _, seeds in runs]
 
 

@@ -1,23 +1,23 @@
-"""Compares cases in a child process, so that a crash or a hang is one more finding."""
+"""Judges cases in a child process, so that a crash or a hang is one more finding."""
 
 import multiprocessing
 
 import anymetal as am
 from anymetal import _native
 
-from .case import compare, compile_cases
-
 _SECONDS_PER_CASE = 120
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([__name__])
 
 
-def findings(device_id, cases):
+def findings(judge, device_id, cases):
     """For each case None, or a finding whose text up to the first colon names its kind."""
     results = []
     while len(results) < len(cases):
         receiver, sender = _CONTEXT.Pipe(duplex=False)
-        child = _CONTEXT.Process(target=_serve, args=(device_id, cases[len(results) :], sender))
+        child = _CONTEXT.Process(
+            target=_serve, args=(judge, device_id, cases[len(results) :], sender)
+        )
         child.start()
         sender.close()
         try:
@@ -35,25 +35,7 @@ def findings(device_id, cases):
     return results
 
 
-def _serve(device_id, cases, sender):
-    interpreter = _native._open_interpreter()
-    device = interpreter if device_id == "interpreter" else am.device(device_id)
-    for finding in _compare_all(device, interpreter, cases):
+def _serve(judge, device_id, cases, sender):
+    device = _native._open_interpreter() if device_id == "interpreter" else am.device(device_id)
+    for finding in judge(device, cases):
         sender.send(finding)
-
-
-def _compare_all(device, interpreter, cases):
-    try:
-        libraries = compile_cases(device, cases), compile_cases(interpreter, cases)
-    except am.CompileError as error:
-        if len(cases) == 1:
-            yield f"rejected source: {error}"
-        else:
-            for case in cases:
-                yield from _compare_all(device, interpreter, [case])
-        return
-    for case in cases:
-        try:
-            yield compare(case, *libraries)
-        except am.Error as error:
-            yield f"{type(error).__name__}: {error}"

@@ -63,3 +63,10 @@ pub fn compile(
         kernels,
     })
 }
+
+/// The C++ for preprocessed text, unless the rewriter refuses it. This is for fuzzing.
+#[doc(hidden)]
+pub fn rewritten(text: &str) -> Option<String> {
+    let tokens = tokens::Tokens::new(text.to_owned(), str::to_owned);
+    Some(rewrite::rewrite(&tokens).ok()?.render().text)
+}

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod guards;
+mod pitfalls;
 mod threads;
 
 use std::fmt::Debug;

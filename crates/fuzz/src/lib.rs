@@ -1,0 +1,42 @@
+//! The parsers that must survive any input. The script `run` feeds them, starting from `seeds`.
+
+use anymetal_ir::llvm::{self, Index, Reader};
+
+/// Gives an input to a parser, and tells whether that accepted it.
+pub type Target = fn(&[u8]) -> bool;
+
+/// Each target, by the name of its folder of seeds.
+pub const TARGETS: &[(&str, Target)] = &[("rewriter", rewriter), ("reader", reader)];
+
+fn rewriter(input: &[u8]) -> bool {
+    anymetal_msl::rewritten(&String::from_utf8_lossy(input)).is_some()
+}
+
+fn reader(input: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(input);
+    let index = Index::new(&text);
+    let mut reader = Reader::new(&index);
+    let mut symbols = index.initializers().into_iter().chain(["f"]);
+    let is_read = symbols.all(|symbol| reader.function(symbol).is_ok());
+    let module = reader.into_module();
+    let is_valid = |function| anymetal_ir::verify(function).is_ok();
+    is_read && module.functions.values().all(is_valid) && !llvm::print(&module).is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    /// Files named `refused-*` once made a parser panic.
+    #[test]
+    fn each_seed_is_accepted_or_refused_as_its_name_says() {
+        for (name, target) in super::TARGETS {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("seeds").join(name);
+            for seed in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+                let is_bad = seed.file_name().to_string_lossy().starts_with("refused-");
+                assert_eq!(target(&fs::read(seed.path()).unwrap()), !is_bad, "{seed:?}");
+            }
+        }
+    }
+}
