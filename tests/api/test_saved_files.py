@@ -25,7 +25,9 @@ WAYS = {
     "no final newline": lambda text: text.rstrip().encode(),
     "UTF-8 comments": lambda text: text.replace("COMMENT", "größe 行列 🙂").encode(),
     "Latin-1 comments": lambda text: text.replace("COMMENT", "größe").encode("latin-1"),
-    "all at once": lambda text: text.replace("COMMENT", "é").replace("\n", "\r\n").encode("utf-8-sig"),
+    "all at once": lambda text: (
+        text.replace("COMMENT", "é").replace("\n", "\r\n").encode("utf-8-sig")
+    ),
 }
 
 

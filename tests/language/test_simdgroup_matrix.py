@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import anymetal as am
+
 from .support import PREAMBLE
 
 TILE = np.arange(64, dtype=np.float32).reshape(8, 8)
@@ -42,3 +44,54 @@ def test_products_of_tiles_within_larger_matrices(device, name, dtype):
     library.k(matrix, out, threads=32, group_size=32)
     expected = matrix[1:9, 3:11].astype(float) @ matrix[:8, 10:18].T.astype(float) + 0.5
     np.testing.assert_array_equal(out, np.hstack([expected, 2 * expected.T]))
+
+
+BLOCKS = """
+kernel void k(const device A* a, const device B* b, device float* out, device uint* talk,
+              constant uint& busy, uint t [[thread_index_in_threadgroup]],
+              uint lane [[thread_index_in_simdgroup]], uint group [[simdgroup_index_in_threadgroup]]) {
+    if (group < LIMIT) {
+        simdgroup_float8x8 sums[3][2] = {};
+        for (uint k = 0; k < 24; k += 8) {
+            simdgroup_matrix<A, 8> left[3];
+            simdgroup_matrix<B, 8> right[2];
+            for (uint i = 0; i < 3; ++i) simdgroup_load(left[i], a, 24, ulong2(k, 24 * group + 8 * i));
+            for (uint j = 0; j < 2; ++j) simdgroup_load(right[j], b, 16, ulong2(8 * j, k));
+            for (uint i = 0; i < 3; ++i) for (uint j = 0; j < 2; ++j)
+                simdgroup_multiply_accumulate(sums[i][j], left[i], right[j], sums[i][j]);
+        }
+        for (uint i = 0; i < 3; ++i) for (uint j = 0; j < 2; ++j)
+            simdgroup_store(sums[i][j], out, 16, ulong2(8 * j, 24 * group + 8 * i));
+    }
+    talk[3 * t] = simd_shuffle(t, (5 * lane + busy) % 32);
+    talk[3 * t + 1] = simd_prefix_inclusive_sum(lane);
+    if (lane % 3 == 0) talk[3 * t + 2] = uint(ulong(simd_ballot(lane > busy)));
+}"""
+DTYPES = {"half": np.float16, "bfloat": am.bfloat16, "float": np.float32}
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "limit", "group_size"),
+    [
+        ("half", "half", "2", 64),
+        ("half", "half", "busy", (4, 16)),
+        ("half", "half", "busy + (lane > 40)", 64),
+        ("bfloat", "bfloat", "2", (8, 8)),
+        ("half", "bfloat", "2", 64),
+        ("float", "half", "2", 64),
+    ],
+)
+def test_blocks_of_products_beside_other_talk_between_lanes(device, left, right, limit, group_size):
+    """Factors use every bit of their types, so none may be narrowed."""
+    random = np.random.default_rng(3)
+    a = random.normal(size=(48, 24)).astype(DTYPES[left])
+    b = random.normal(size=(24, 16)).astype(DTYPES[right])
+    out, talk = np.zeros((48, 16), np.float32), np.zeros((64, 3), np.uint32)
+    library = device.compile(PREAMBLE + BLOCKS, defines={"A": left, "B": right, "LIMIT": limit})
+    library.k(a, b, out, talk, 2, groups=1, group_size=group_size)
+
+    np.testing.assert_allclose(out, a.astype(float) @ b.astype(float), rtol=0, atol=1e-5)
+    votes = sum(1 << lane for lane in range(3, 32, 3))
+    for t, lane in ((t, t % 32) for t in range(64)):
+        shuffled, running = t - lane + (5 * lane + 2) % 32, lane * (lane + 1) // 2
+        assert talk[t].tolist() == [shuffled, running, votes * (lane % 3 == 0)]

@@ -212,3 +212,18 @@ def test_a_reduction_in_two_levels_after_an_early_return(device):
     active = X % 4 != 0
     totals = np.add.reduceat(X * active, np.arange(0, X.size, 64)).repeat(64)[: X.size]
     check(device, body, totals * active + among(active, X, len))
+
+
+@pytest.mark.parametrize("run", [4, 8, 16, 32])
+@pytest.mark.parametrize("shape", [(64,), (4, 16), (8, 8)], ids=str)
+def test_a_shuffle_of_what_neighbouring_lanes_share(device, run, shape):
+    kernel = build(
+        device,
+        f"""kernel void k(device uint2* x, uint t [[thread_index_in_threadgroup]]) {{
+            x[t] = uint2(simd_shuffle(t / {run}, t * 7 % 32), simd_shuffle(t / {run}, x[t].y));
+        }}""",
+    )
+    t = np.arange(64, dtype=np.uint32)
+    x = np.stack([t, t * 11 % 32], axis=1)
+    kernel(x, groups=1, group_size=shape)
+    assert_array_equal(x.T, [(t // 32 * 32 + t * step % 32) // run for step in (7, 11)])

@@ -43,11 +43,16 @@ fn assert_flat(count: usize, round: impl Fn() -> Result<()>) -> Result<()> {
 fn nothing_leaks_and_handles_drop_in_any_order() -> Result<()> {
     let device = Device::system_default()?;
     let source = "kernel void k(device uint* x, uint i [[thread_position_in_grid]]) { x[i] += 1; }";
-    let (kernel, x) = (device.compile(source)?.kernel("k")?, device.zeros::<u32>(4)?);
+    let (kernel, x) = (
+        device.compile(source)?.kernel("k")?,
+        device.zeros::<u32>(4)?,
+    );
     let launch = |threads: usize| kernel.launch(Grid::threads(threads));
 
     assert_flat(1_000_000, || launch(4).arg(&x).run())?;
-    assert_flat(10_000, || launch(4).arg(&device.zeros::<u32>(1 << 14)?).run())?;
+    assert_flat(10_000, || {
+        launch(4).arg(&device.zeros::<u32>(1 << 14)?).run()
+    })?;
     assert_flat(10_000, || {
         assert!(launch(4).arg(1.5).run().is_err());
         assert!(launch(5).arg(&x).run().is_err() || device.id().starts_with("metal"));

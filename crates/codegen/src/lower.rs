@@ -1,8 +1,8 @@
 //! The part of the pipeline that the back ends share: specialise, optimise and guard.
 
 use anymetal_ir::{
-    Access, Function, Global, GlobalData, Local, Module, Op, PrimaryMap, SecondaryMap, Type, Value,
-    llvm,
+    Access, Function, Global, GlobalData, Local, Module, Op, PrimaryMap, SecondaryMap, Type,
+    Unroll, Value, llvm,
 };
 use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
@@ -17,6 +17,8 @@ use crate::{Error, Prepared, Variant, check, layout, optimize, ssa};
 pub struct Hardware {
     pub has_native_math: bool,
     pub halves: Halves,
+    /// The size, in LLVM's measure, past which a loop stays rolled whatever its pragma asks.
+    pub most_unrolled: u32,
 }
 
 /// One thread's code for one variant.
@@ -69,9 +71,16 @@ pub fn lower(
         passes::simplify(&mut function);
     }
     prepare_locals(&mut function, prepared, &escaped);
+    soften_unrolling(&mut function);
     check(&function, "specialising")?;
 
-    let (mut function, globals) = optimize::optimize(&function, prepared, variant, toolchain)?;
+    let (mut function, globals) = optimize::optimize(
+        &function,
+        prepared,
+        variant,
+        hardware.most_unrolled,
+        toolchain,
+    )?;
     let hidden = reveal(&mut function);
     passes::remove_pins(&mut function);
     passes::expand_copies(&mut function);
@@ -99,6 +108,15 @@ pub fn lower(
         clusters,
         threadgroup_offsets,
     })
+}
+
+/// LLVM would obey a request for full unrolling at any size, and then take minutes.
+fn soften_unrolling(function: &mut Function) {
+    for block in function.layout.clone() {
+        if function[block].unroll == Some(Unroll::Full) {
+            function[block].unroll = Some(Unroll::Enable);
+        }
+    }
 }
 
 type Numbered = FxHashMap<Local, u32>;

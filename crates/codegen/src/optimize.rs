@@ -23,6 +23,7 @@ pub fn optimize(
     function: &Function,
     prepared: &Prepared,
     variant: &Variant,
+    most_unrolled: u32,
     toolchain: &Toolchain,
 ) -> Result<(Function, Globals), Error> {
     let mut out = Writer::default();
@@ -45,7 +46,9 @@ pub fn optimize(
     out.top_level("}");
 
     let input = out.finish();
-    let output = toolchain.clang(ARGUMENTS.split_whitespace(), &input)?;
+    let unrolling = format!("-pragma-unroll-threshold={most_unrolled}");
+    let arguments = ARGUMENTS.split_whitespace().chain(["-mllvm", &unrolling]);
+    let output = toolchain.clang(arguments, &input)?;
     let (mut function, globals) = read(&String::from_utf8_lossy(&output), prepared)?;
     match layout::arrange(&mut function) {
         Ok(_) => Ok((function, globals)),

@@ -32,7 +32,9 @@ mod tests {
     #[test]
     fn each_seed_is_accepted_or_refused_as_its_name_says() {
         for (name, target) in super::TARGETS {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("seeds").join(name);
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("seeds")
+                .join(name);
             for seed in fs::read_dir(folder).unwrap().map(Result::unwrap) {
                 let is_bad = seed.file_name().to_string_lossy().starts_with("refused-");
                 assert_eq!(target(&fs::read(seed.path()).unwrap()), !is_bad, "{seed:?}");

@@ -13,6 +13,7 @@ mod command;
 mod cpu;
 #[cfg(target_os = "linux")]
 mod cuda;
+mod environment;
 mod error;
 pub mod fork;
 mod geometry;

@@ -19,6 +19,7 @@ mod function;
 pub mod llvm;
 mod module;
 mod op;
+pub mod tile;
 mod types;
 mod verify;
 

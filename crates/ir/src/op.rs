@@ -381,6 +381,9 @@ pub enum Op {
     Ballot,
     /// `[value]`: combines the active lanes, pairing those 16, 8, 4, 2 and then 1 apart.
     Reduce(BinaryOp),
+    /// `[a0, a1, b, c]`: one element of a product of 8 × 8 tiles, each spread over the lanes as
+    /// [`tile`](crate::tile) says. Here `b` and `c` are the same one of a lane's two elements.
+    TileProduct,
     /// `[]`: waits for the threads of the threadgroup that have not returned.
     Barrier,
     /// `[]`: orders memory among the active lanes of the SIMD-group.
@@ -447,7 +450,7 @@ impl Op {
     pub fn is_simd(self) -> bool {
         matches!(
             self,
-            Self::Shuffle | Self::Ballot | Self::Reduce(_) | Self::SimdBarrier
+            Self::Shuffle | Self::Ballot | Self::Reduce(_) | Self::TileProduct | Self::SimdBarrier
         )
     }
 

@@ -36,7 +36,8 @@ fn threads_are_not_threadgroups() {
 #[test]
 fn what_is_too_large_gives_both_numbers() {
     on_each_device(|device| {
-        let source = "kernel void k(threadgroup int* x, ushort i [[thread_position_in_grid]]) { x[0] = i; }";
+        let source =
+            "kernel void k(threadgroup int* x, ushort i [[thread_position_in_grid]]) { x[0] = i; }";
         let kernel = device.compile(source)?.kernel("k")?;
         let run = |grid, bytes| kernel.launch(grid).arg(Argument::threadgroup(bytes)).run();
         for number in ["2048", "1024"] {
@@ -63,7 +64,11 @@ fn each_math_mode_has_its_own_code_and_keeps_special_values() {
     on_each_device(|device| {
         // Apple's fast math promises none of this.
         let modes = [MathMode::Safe, MathMode::Fast];
-        for mode in &modes[..if device.id().starts_with("metal") { 1 } else { 2 }] {
+        for mode in &modes[..if device.id().starts_with("metal") {
+            1
+        } else {
+            2
+        }] {
             let library = device.compile_with(SOURCE, &CompileOptions::new().math(*mode))?;
             let mut x = [f32::NEG_INFINITY, f32::NAN, 100.0];
             let kernel = library.kernel("k")?;
@@ -90,7 +95,10 @@ fn data_past_4_gib_is_reached() {
     const FAR: usize = (1 << 32) + 5;
     on_each_device(|device| {
         let source = "kernel void k(device uchar* x, constant ulong& at) { x[at] = 7; }";
-        let (kernel, x) = (device.compile(source)?.kernel("k")?, device.zeros::<u8>(FAR + 1)?);
+        let (kernel, x) = (
+            device.compile(source)?.kernel("k")?,
+            device.zeros::<u8>(FAR + 1)?,
+        );
         kernel.launch(Grid::threads(1)).arg(&x).arg(FAR).run()?;
         assert_eq!(x.slice(FAR..)?.to_vec()?, [7]);
         assert_eq!(x.slice(5..6)?.to_vec()?, [0]);

@@ -130,9 +130,12 @@ impl Uniformity {
                 Shape::opaque((0..3).map(shape))
             }
             Op::Select => shape(1).blend(shape(2)),
-            Op::Atomic(_) | Op::CompareExchange => self.varying(),
+            Op::Atomic(_) | Op::CompareExchange | Op::TileProduct => self.varying(),
             Op::Ballot | Op::Reduce(_) => within_simd_group,
-            Op::Shuffle if shape(0).is_uniform() || shape(1).is_uniform() => within_simd_group,
+            Op::Shuffle if shape(1).is_uniform() => within_simd_group,
+            // Fewer lanes than a SIMD-group may agree among themselves, and read from the others.
+            Op::Shuffle if shape(0).is_uniform() && lanes >= SIMD_WIDTH => Shape::UNIFORM,
+            Op::Shuffle => self.varying(),
             Op::Unanimous => Shape::UNIFORM,
             _ => Shape::opaque(inst.operands().map(|operand| self.shape(operand))),
         }

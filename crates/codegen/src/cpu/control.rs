@@ -10,6 +10,10 @@ impl Emitter<'_> {
     pub fn block(&mut self, block: Block) {
         self.out.start(self.labels[block]);
         self.at_hand.clear();
+        self.factors.clear();
+        let around = self.lowered.loops.innermost(block);
+        self.is_cold =
+            around.is_some_and(|each| self.function[each.header].unroll == Some(Unroll::Rarely));
         self.take_turn(block);
         self.receive_params(block);
         let mut insts = self.function[block].insts.iter();
@@ -36,6 +40,7 @@ impl Emitter<'_> {
             op if op.is_access() && self.try_patterned(&[(value, 0)]) => {}
             op if op.is_access() => self.access(value),
             Op::Shuffle | Op::Ballot | Op::Reduce(_) => self.simd_operation(value),
+            Op::TileProduct => self.tile_product(value),
             Op::Unanimous => self.unanimous(value),
             Op::Fault => self.fault(value),
             Op::Fence => self.out.line("fence seq_cst"),

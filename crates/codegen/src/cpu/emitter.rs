@@ -3,6 +3,7 @@
 use anymetal_ir::llvm::{Label, Operand, Writer};
 use anymetal_ir::{
     Access, Axis, BinaryOp, Block, Function, IntPredicate, Local, Op, SecondaryMap, Type, Value,
+    tile,
 };
 use rustc_hash::FxHashMap;
 
@@ -70,12 +71,16 @@ pub struct Emitter<'a> {
     pub locals: FxHashMap<Local, LocalLayout>,
     /// The active lanes of each part in the current block.
     pub masks: Vec<Mask>,
+    /// Whether the code being written hardly ever runs.
+    pub is_cold: bool,
     /// The `alloca` lines of the stack slots.
     pub stack: String,
     pub frame_bytes: u64,
     pub prologue: FxHashMap<Value, Operand>,
     /// What the current block has at hand.
     pub at_hand: FxHashMap<(Value, Piece), Operand>,
+    /// Its shuffles of tiles, by the first lane that each reads.
+    pub factors: FxHashMap<(Value, u32, tile::Source), Operand>,
     stack_slots: FxHashMap<Slot, Operand>,
     frame_slots: FxHashMap<Slot, u64>,
 }
@@ -105,10 +110,12 @@ impl<'a> Emitter<'a> {
             done: Label::default(),
             locals: FxHashMap::default(),
             masks: vec![None; plan.lanes.parts as usize],
+            is_cold: false,
             stack: String::new(),
             frame_bytes: 0,
             prologue: FxHashMap::default(),
             at_hand: FxHashMap::default(),
+            factors: FxHashMap::default(),
             stack_slots: FxHashMap::default(),
             frame_slots: FxHashMap::default(),
         }
@@ -392,7 +399,7 @@ impl<'a> Emitter<'a> {
         otherwise: impl FnOnce(&mut Self),
     ) {
         let expected = self.expected(condition);
-        self.either(&expected, then, otherwise);
+        self.either(&expected, then, |emitter| emitter.coldly(otherwise));
     }
 
     /// Writes two paths that give no value.
@@ -421,7 +428,14 @@ impl<'a> Emitter<'a> {
         otherwise: impl FnOnce(&mut Self) -> Vec<Operand>,
     ) -> Vec<Operand> {
         let expected = self.expected(condition);
-        self.choose(&expected, then, otherwise)
+        self.choose(&expected, then, |emitter| emitter.coldly(otherwise))
+    }
+
+    fn coldly<T>(&mut self, code: impl FnOnce(&mut Self) -> T) -> T {
+        let was_cold = std::mem::replace(&mut self.is_cold, true);
+        let result = code(self);
+        self.is_cold = was_cold;
+        result
     }
 
     fn choose(

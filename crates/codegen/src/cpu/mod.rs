@@ -15,6 +15,7 @@ mod frame;
 mod lanes;
 mod locals;
 mod memory;
+mod outlined;
 mod patterned;
 mod plan;
 mod routing;
@@ -101,6 +102,7 @@ pub fn text(
 fn hardware(target: &Target) -> Hardware {
     Hardware {
         has_native_math: false,
+        most_unrolled: 400,
         halves: if target.isa == Isa::Sse4 {
             Halves::Nothing
         } else {
@@ -114,6 +116,7 @@ struct VectorModule {
     scratch_bytes: u64,
     group_cost: Option<u64>,
     lanes: Lanes,
+    is_large: bool,
 }
 
 fn vectorize(
@@ -142,6 +145,7 @@ fn vectorize(
         scratch_bytes,
         group_cost,
         lanes,
+        is_large: plan.is_large,
     })
 }
 
@@ -157,8 +161,10 @@ fn compile(
     } else {
         "-fno-vectorize"
     };
+    // Scheduling takes quadratic time, and the processor reorders instructions anyway.
+    let schedules = format!("-enable-misched={}", !module.is_large);
     let common = "-x ir -O2 -fPIC -fno-slp-vectorize -w - -o -".split(' ');
-    let arguments = [target.isa.triple(), loops]
+    let arguments = [target.isa.triple(), loops, "-mllvm", &schedules]
         .into_iter()
         .chain(flags.iter().copied())
         .chain(common);

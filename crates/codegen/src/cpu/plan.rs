@@ -13,6 +13,9 @@ use crate::{Prepared, Variant};
 /// The longest expression that is computed again wherever it is needed.
 const MOST_RECOMPUTED: u32 = 24;
 
+/// The instructions, times parts, from which short code matters more than the fastest.
+const LARGE: usize = 3000;
+
 /// How a value is represented.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -44,6 +47,8 @@ pub enum Place {
 
 pub struct Plan {
     pub lanes: Lanes,
+    /// Whether compiling it takes seconds.
+    pub is_large: bool,
     /// Shapes within one part.
     pub part: Uniformity,
     /// Shapes within a chunk, and the order in which a chunk visits blocks.
@@ -60,6 +65,7 @@ impl Plan {
         } = lowered;
         let mut plan = Self {
             lanes,
+            is_large: function.insts().count() * lanes.parts as usize > LARGE,
             part: Uniformity::new(function, loops, lanes.width),
             chunk: Uniformity::new(function, loops, lanes.count()),
             places: SecondaryMap::new(),

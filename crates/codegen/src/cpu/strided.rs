@@ -96,8 +96,15 @@ impl Emitter<'_> {
                 stored.push(self.out.cast(CastOp::Bitcast, &value, ty));
             }
         }
+        // Within one object, the outer two vouch for those between them.
+        let is_one_object = matches!(self.base_of(members[0].0), Op::Global(_));
         let whole = masks
             .iter()
+            .step_by(if is_one_object {
+                members.len().max(2) - 1
+            } else {
+                1
+            })
             .fold(None, |all, mask| self.intersect(&all, mask));
         let is_whole = whole.map(|mask| self.all(&mask));
         let (holds, quick) = plan(self, &addresses[0], &stored);

@@ -55,11 +55,7 @@ impl Emitter<'_> {
         let is_whole = self.all(lanes);
         let ragged = |emitter: &mut Self| {
             let addresses = emitter.consecutive(first, ty, emitter.width);
-            vec![
-                emitter.for_each_lane(&addresses, &[], mask, |emitter, pointer, _| {
-                    emitter.out.load(ty, 1, pointer, UNALIGNED)
-                }),
-            ]
+            vec![emitter.outlined_gather(ty, &addresses, mask)]
         };
         self.usually(&is_whole, |emitter| vec![whole(emitter)], ragged)
             .remove(0)
@@ -112,6 +108,9 @@ impl Emitter<'_> {
     /// Loads from any addresses; lanes outside the mask are zero.
     pub fn gather(&mut self, ty: Type, addresses: &Addresses, mask: &Mask) -> Operand {
         let has_gathers = matches!(self.isa, Isa::Avx2 | Isa::Avx512);
+        if self.is_cold && !(has_gathers && ty.bits() >= 32) {
+            return self.outlined_gather(ty, addresses, mask);
+        }
         if has_gathers && ty.bits() < 32 {
             return self.gather_within_words(ty, addresses, mask);
         }
@@ -161,6 +160,9 @@ impl Emitter<'_> {
 
     pub fn scatter(&mut self, value: &Operand, addresses: &Addresses, mask: &Mask) {
         if self.isa != Isa::Avx512 || value.ty.bits() < 32 {
+            if self.is_cold || self.plan.is_large {
+                return self.outlined_scatter(value, addresses, mask);
+            }
             self.for_each_lane(
                 addresses,
                 std::slice::from_ref(value),

@@ -2,7 +2,7 @@
 
 use anymetal_ir::{
     Access, Block, Builder, Function, FunctionId, GlobalData, Kernel, LocalData, Module, Op,
-    SecondaryMap, Storage, Terminator, Type, Unsupported, Value,
+    SecondaryMap, Storage, Terminator, Type, Unsupported, Value, tile,
 };
 
 use super::pin::pin_loops;
@@ -33,6 +33,9 @@ fn flatten_function(
     done: &mut SecondaryMap<FunctionId, Option<bool>>,
 ) -> Result<(), Unsupported> {
     let mut function = take(module, id);
+    if function.name == tile::PRODUCT_SYMBOL {
+        function = tile_product();
+    }
     let mut size = 0;
     for value in function.insts() {
         if let Op::Call(callee) = function[value].op {
@@ -63,6 +66,16 @@ fn flatten_function(
     );
     module.functions[id] = function;
     Ok(())
+}
+
+/// Stands in for the library's definition, whose many shuffles no back end could make much of.
+fn tile_product() -> Function {
+    let mut function = Function::new(tile::PRODUCT_SYMBOL, Type::Float);
+    let entry = function.entry();
+    let args = [(); 4].map(|()| function.add_param(entry, Type::Float));
+    let product = Builder::new(&mut function, entry).push(Op::TileProduct, Type::Float, &args);
+    function[entry].terminator = Terminator::Return(Some(product));
+    function
 }
 
 fn tidy(function: &mut Function) {

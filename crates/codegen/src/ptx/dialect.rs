@@ -16,11 +16,13 @@ use super::memory::Accesses;
 use super::objects::{BLOCK, Objects, parameter};
 use super::runs::Runs;
 use super::simd::Members;
+use super::tiles::Tiles;
 use crate::optimize::ATTRIBUTES;
 
 pub(super) struct Nvptx<'a> {
     objects: &'a Objects<'a>,
     runs: Runs,
+    tiles: Tiles,
     math: Math,
     lanes: SecondaryMap<Value, Lanes>,
     target: Target,
@@ -31,6 +33,7 @@ impl<'a> Nvptx<'a> {
         function: &Function,
         objects: &'a Objects,
         runs: Runs,
+        tiles: Tiles,
         lanes: SecondaryMap<Value, Lanes>,
         target: Target,
     ) -> Self {
@@ -38,6 +41,7 @@ impl<'a> Nvptx<'a> {
             math: Math::new(function),
             objects,
             runs,
+            tiles,
             lanes,
             target,
         }
@@ -95,7 +99,7 @@ impl<'a> Nvptx<'a> {
                 let block = out.call(&register, Type::I32, 1, &[]);
                 out.binary(BinaryOp::Add, &block, &first)
             }
-            Query::LocalIndex => out.call("llvm.nvvm.read.ptx.sreg.tid.x", Type::I32, 1, &[]),
+            Query::LocalIndex => self.tiles.local_index(out),
             Query::BindingSize(position) => self.objects.binding_size(out, position),
             _ => return None,
         })
@@ -163,6 +167,10 @@ impl Dialect for Nvptx<'_> {
         value: Value,
         operands: &mut Operands,
     ) -> Operand {
+        if function[value].op == Op::TileProduct {
+            let members = self.members(value, operands);
+            return self.tiles.write(out, function, value, &members, operands);
+        }
         let Some(run) = self.runs.by_first.get(&value) else {
             let special = self.special(out, function, value, operands);
             return special.unwrap_or_else(|| llvm::instruction(out, function, value, operands));

@@ -15,6 +15,7 @@ mod objects;
 mod runs;
 mod simd;
 mod target;
+mod tiles;
 mod transfer;
 
 use anymetal_ir::{Access, Function, Op, Type};
@@ -27,6 +28,7 @@ pub use target::Target;
 use self::dialect::Nvptx;
 use self::objects::Objects;
 use self::runs::Runs;
+use self::tiles::Tiles;
 use crate::analysis::Uniformity;
 use crate::lower::{Hardware, Lowered, lower};
 use crate::passes::{self, Halves};
@@ -35,6 +37,7 @@ use crate::{Error, Prepared, Variant, check, ssa};
 const HARDWARE: Hardware = Hardware {
     has_native_math: true,
     halves: Halves::Arithmetic,
+    most_unrolled: 2000,
 };
 
 /// Products and sums fuse only where the kernel allows it. Combining vectors would take wide loads
@@ -68,13 +71,15 @@ pub fn generate(
     } = lower(prepared, variant, HARDWARE, toolchain)?;
     let objects = Objects::new(prepared, variant, &globals);
     adapt_to_independent_lanes(&mut function);
+    let mut tiles = Tiles::new(&mut function, variant, target);
     let runs = Runs::new(&function, &objects, clusters);
     let uniformity = Uniformity::new(&function, &loops, anymetal_ir::SIMD_WIDTH);
     let lanes = convergence::converge(&mut function, |value| uniformity.is_uniform(value));
     ssa::repair(&mut function);
     check(&function, "converging")?;
 
-    let module = Nvptx::new(&function, &objects, runs, lanes, target).module(&function);
+    tiles.form_batches(&function);
+    let module = Nvptx::new(&function, &objects, runs, tiles, lanes, target).module(&function);
     let architecture = format!("-march={}", target.name());
     let ptx = toolchain.clang(
         ARGUMENTS.split_whitespace().chain([&*architecture]),

@@ -1,7 +1,7 @@
 //! The GPU that PTX is generated for.
 
 /// A family of NVIDIA GPUs. Its PTX also runs on every later family.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target(u32);
 
 impl Target {
@@ -20,6 +20,11 @@ impl Target {
     /// NVIDIA's name for it, such as `sm_90`.
     pub fn name(self) -> String {
         format!("sm_{}", self.0)
+    }
+
+    /// Whether its tensor cores take bfloat as well as half.
+    pub(super) fn multiplies_bfloat(self) -> bool {
+        self.0 >= 80
     }
 
     /// Whether one instruction reduces integers across a warp.

@@ -1,10 +1,11 @@
 //! The environment variables that tune the CPU back end.
 
 use std::num::NonZero;
-use std::{env, thread};
+use std::thread;
 
 use anymetal_codegen::cpu::{Isa, Target};
 
+use crate::environment::text;
 use crate::{Error, Result};
 
 const MOST: u32 = 1024;
@@ -41,9 +42,4 @@ fn count(variable: &str) -> Result<Option<u32>> {
             "{variable} is {text:?}, but must be a number from 1 to {MOST}"
         ))),
     }
-}
-
-fn text(variable: &str) -> Option<String> {
-    let text = env::var_os(variable)?.to_string_lossy().trim().to_owned();
-    (!text.is_empty()).then_some(text)
 }

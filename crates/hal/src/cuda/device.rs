@@ -20,6 +20,22 @@ struct Device {
     info: DeviceInfo,
 }
 
+/// The GPU's own target, unless `ANYMETAL_CUDA_TARGET` names an older one.
+fn chosen_target(best: Target) -> Result<Target> {
+    let Some(name) = crate::environment::text("ANYMETAL_CUDA_TARGET") else {
+        return Ok(best);
+    };
+    let usable = || Target::ALL.into_iter().filter(|target| *target <= best);
+    usable()
+        .find(|target| target.name() == name)
+        .ok_or_else(|| {
+            let names = usable().map(Target::name).collect::<Vec<_>>().join(", ");
+            Error::Device(format!(
+                "ANYMETAL_CUDA_TARGET is {name:?}, but this GPU can run only {names}"
+            ))
+        })
+}
+
 /// Opens the GPU with this number, which is below [`driver::count`].
 pub(crate) fn open(index: usize) -> Result<Arc<dyn crate::Device>> {
     driver::count()?;
@@ -35,6 +51,7 @@ pub(crate) fn open(index: usize) -> Result<Arc<dyn crate::Device>> {
             "the {name} has compute capability {major}.{minor}, but 7.5 is needed"
         ))
     })?;
+    let target = chosen_target(target)?;
     if get(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
         return Err(Error::Device(format!(
             "the driver of the {name} lacks CUDA's memory pools"

@@ -1,14 +1,12 @@
 //! What the `check` device adds to the interpreter: its settings and its reports.
 
-use std::env;
-
 use anymetal_interpreter::{Checker, Checks, Finding, Report};
 use anymetal_ir::{self as ir, Unsupported};
 use anymetal_msl::Unit;
 use anymetal_reflect::{DataType, Diagnostic, Parameter, Severity, Shape};
 
 use crate::portable::{self, Function};
-use crate::{Error, KernelInfo, Result};
+use crate::{Error, KernelInfo, Result, environment};
 
 const SETTING: &str = "ANYMETAL_CHECK";
 
@@ -22,8 +20,7 @@ pub(crate) fn count_checkers() -> Result<usize> {
 }
 
 pub(super) fn chosen_checks() -> Result<Checks> {
-    let text = env::var_os(SETTING).unwrap_or_default();
-    let checks = text.to_string_lossy().parse();
+    let checks = environment::text(SETTING).unwrap_or_default().parse();
     checks.map_err(|error| Error::Argument(format!("{SETTING}: {error}")))
 }
 

@@ -31,13 +31,14 @@ const AXIS_QUERIES: [(AxisQuery, &str); 6] = [
     (Query::GridSize, "grid_size"),
 ];
 
-const OTHERS: [(Op, &str); 12] = [
+const OTHERS: [(Op, &str); 13] = [
     (Op::Query(Query::LocalIndex), "local_index"),
     (Op::Query(Query::SimdLane), "simd_lane"),
     (Op::Query(Query::SimdIndex), "simd_index"),
     (Op::HasNativeMath, "has_native_math"),
     (Op::Shuffle, "simd_shuffle"),
     (Op::Ballot, "simd_ballot"),
+    (Op::TileProduct, "tile_product"),
     (Op::Barrier, "threadgroup_barrier"),
     (Op::SimdBarrier, "simdgroup_barrier"),
     (Op::Fault, "fault"),
@@ -87,6 +88,7 @@ pub fn signature(op: Op) -> (Type, &'static [Type]) {
         Op::Ballot => (Type::I32, &[Type::BOOL]),
         Op::Reduce(FAdd | FMul | FMin | FMax) | Op::Unary(_) => (Type::Float, &[Type::Float]),
         Op::Reduce(_) => (Type::I32, &[Type::I32]),
+        Op::TileProduct => (Type::Float, &[Type::Float; 4]),
         Op::Fault => (Type::Void, &[Type::I32, Type::I64, Type::I64]),
         Op::Opaque => (Type::Ptr, &[Type::Ptr, Type::I32]),
         Op::Unanimous => (Type::BOOL, &[Type::BOOL]),
@@ -99,7 +101,7 @@ pub fn attributes(op: Op) -> &'static str {
     match op {
         Op::Barrier | Op::SimdBarrier => "nounwind convergent nomerge",
         // Their hidden state is the set of active lanes.
-        Op::Shuffle | Op::Ballot | Op::Reduce(_) | Op::Pin => {
+        Op::Shuffle | Op::Ballot | Op::Reduce(_) | Op::TileProduct | Op::Pin => {
             "nounwind willreturn convergent nomerge memory(inaccessiblemem: readwrite)"
         }
         Op::Fault => "nounwind willreturn cold memory(inaccessiblemem: readwrite)",
