@@ -9,7 +9,7 @@ BIN := $(abspath $(VENV))/bin
 FIND_ZIG := "$(BIN)/python" -c 'import ziglang; print(ziglang.__path__[0] + "/zig")' 2>/dev/null
 WITH_COMPILER := if zig=$$($(FIND_ZIG)); then export ANYMETAL_CLANG="$${ANYMETAL_CLANG:-$$zig}"; fi;
 
-.PHONY: demo build c test test-install bench lint
+.PHONY: demo build c test test-install conformance conformance-sample bench lint
 
 demo: build
 	"$(BIN)/anymetal" demo
@@ -29,6 +29,15 @@ test: build c
 # Uses the last commit as others would: as a wheel, and as a git dependency of a Rust crate.
 test-install: $(VENV)/ready
 	"$(BIN)/pytest" --noconftest tests/install/check_install.py
+
+# Other people's kernels and tests, which it downloads. All of them take some core-hours.
+conformance: build
+	"$(BIN)/python" -m conformance.coverage $(SAMPLE)
+	"$(BIN)/pytest" --numprocesses auto conformance/kernels $(SAMPLE)
+	"$(BIN)/pytest" --numprocesses auto conformance/originals
+
+conformance-sample:
+	$(MAKE) conformance SAMPLE="--sample 40"
 
 # ARGS go to the harness: make bench ARGS="--no-peers nbody softmax"
 bench: build

@@ -34,3 +34,5 @@ jobs:
       - run: make test
       - run: make lint
       - run: make test-install
+      - run: make conformance-sample
+        if: runner.os == 'Linux'

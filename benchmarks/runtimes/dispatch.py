@@ -11,7 +11,10 @@ from . import Base
 
 
 class Dispatch(Base):
-    """A kernel with its arguments, of which the arrays are copied to its device."""
+    """A kernel with its arguments, of which the arrays are copied to its device.
+
+    Its optional parameters are switched off.
+    """
 
     def __init__(
         self,
@@ -40,10 +43,11 @@ class Dispatch(Base):
             self._kernel(*self.arguments, groups=self._groups, group_size=self._group_size)
 
     def batched(self, count: int) -> None:
+        parameters = [each for each in self._kernel.parameters if not each.optional]
         commands = self._queue.command_buffer()
         with commands.compute() as encoder:
             encoder.set_kernel(self._kernel)
-            for parameter, argument in zip(self._kernel.parameters, self.arguments, strict=True):
+            for parameter, argument in zip(parameters, self.arguments, strict=True):
                 if isinstance(argument, am.Buffer):
                     encoder.set_buffer(parameter.index, argument)
                 elif isinstance(argument, am.threadgroup):

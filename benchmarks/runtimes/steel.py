@@ -30,7 +30,7 @@ class Launcher(Dispatch):
         kernel = library.kernel(mlx_instances.kernel_name(instance), CONSTANTS)
         down, across = product.rows // TILE_ROWS, product.columns // TILE_COLUMNS
         layout = struct(
-            kernel.parameters[3],
+            next(each for each in kernel.parameters if each.name == "params"),
             M=product.rows,
             N=product.columns,
             K=product.depth,

@@ -28,7 +28,7 @@ def signal(normal):
     [
         (512, 64, plan(8, {8: 3}, is_power_of_2_=True)),
         (105, 15, plan(7, {3: 1, 5: 1, 7: 1})),
-        (143, 11, plan(13, {11: 1, 13: 1}, inv_=True)),
+        (143, 13, plan(11, {11: 1, 13: 1}, inv_=True)),
     ],
     ids=["power of two", "mixed radices", "inverse"],
 )

@@ -87,7 +87,7 @@ LOCAL_ARRAY = """kernel void k(device uint* x, uint i [[thread_position_in_grid]
 
 
 def test_too_much_local_memory(device):
-    with pytest.raises(am.CompileError, match="bytes of (local|private)"):
+    with pytest.raises(am.CompileError, match="of (local arrays|thread memory)"):
         device.compile(LOCAL_ARRAY, defines={"LENGTH": 1 << 18}).k.prepare()
 
 

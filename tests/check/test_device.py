@@ -92,7 +92,9 @@ def test_the_benchmarks_kernels_are_clean(checker, case):
     """Only their first threadgroups, for time. `python -m benchmarks.check --all` runs the rest."""
     arguments = case.arguments()
     before = arguments[case.output].copy()
-    groups = [min(count, 1 if case.name == "nbody" else 2) for count in case.groups]
+    threads = [
+        min(size, 2 * group) for size, group in zip(case.grid, case.threadgroup, strict=True)
+    ]
     kernel = checker.compile(case.source("metal"))[case.name]
-    kernel(*arguments, groups=groups, group_size=case.threadgroup)
+    kernel(*arguments, threads=4 if case.name == "nbody" else threads, group_size=case.threadgroup)
     assert not np.array_equal(arguments[case.output], before)

@@ -342,3 +342,17 @@ def test_lanes_that_update_one_atomic_each_get_their_own_old_value(device):
     count, out = np.zeros(1, np.uint32), np.zeros_like(x)
     kernel(x, count, out, threads=x.size)
     assert_array_equal(np.sort(out[: count[0]]), np.sort(x[x % 3 != 0]))
+
+
+def test_the_address_of_an_argument_that_was_passed_by_value(device):
+    kernel = build(
+        device,
+        """kernel void k(device uint* x, constant uint& n, constant uint* others) {
+            x[1] = *(x[0] == 0 ? &n : others);
+            x[2] = &n == others;
+            x[3] = *(constant uint*)((ulong)&n + x[0]);
+        }""",
+    )
+    x = np.zeros(4, np.uint32)
+    kernel(x, 7, device.array(x), threads=1)
+    assert x.tolist() == [0, 7, 0, 7]

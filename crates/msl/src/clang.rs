@@ -16,7 +16,6 @@ pub(crate) const COMMON_FLAGS: &[&str] = &[
     "-fno-color-diagnostics",
     "-fno-diagnostics-show-option",
     "-fno-diagnostics-fixit-info",
-    "-fno-crash-diagnostics",
     "-Wno-pragma-once-outside-header",
     "-xc++",
     "-",

@@ -205,6 +205,7 @@ impl Toolchain {
         if self.is_zig() {
             command.arg("clang");
         }
+        command.arg("-fno-crash-diagnostics");
         // These would change the result without changing any cache key.
         for variable in [
             "CPATH",

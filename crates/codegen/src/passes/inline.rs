@@ -10,7 +10,7 @@ use super::scalarize::scalarize;
 use super::{Copies, Replacements, prepend_entry, remove_unreachable, simplify};
 
 /// The most instructions that a kernel may have once it is inlined.
-const MOST_INSTRUCTIONS: usize = 4_000_000;
+const MOST_INSTRUCTIONS: usize = 1_000_000;
 
 /// Gives the entry function with no calls and no private globals left.
 pub fn flatten(kernel: &mut Kernel) -> Result<Function, Unsupported> {

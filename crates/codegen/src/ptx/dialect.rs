@@ -61,6 +61,12 @@ impl<'a> Nvptx<'a> {
         ));
         let start = out.new_label();
         out.start(start);
+        if self.objects.exposes_parameters(function) {
+            // LLVM crashes on a parameter whose address is looked at but does not escape.
+            out.line(format_args!(
+                "call void asm sideeffect \"\", \"l\"(ptr {BLOCK})"
+            ));
+        }
         llvm::body(&mut out, function, &mut Operands::default(), &mut self);
         out.top_level("}");
         out.finish()

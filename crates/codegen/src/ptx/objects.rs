@@ -11,6 +11,7 @@ use anymetal_ir::{
 };
 
 use super::abi::{Parameters, SLOT_ALIGN, Slot};
+use crate::analysis::Origins;
 use crate::cpu::Span;
 use crate::{Prepared, Variant};
 
@@ -82,6 +83,22 @@ impl<'a> Objects<'a> {
             }
             Storage::Threadgroup | Storage::Private(_) => false,
         }
+    }
+
+    /// Whether the address of an argument in the parameter block is used for more than loading.
+    pub fn exposes_parameters(&self, function: &Function) -> bool {
+        let origins = Origins::new(function);
+        let is_inline = |&root: &Value| match function[root].op {
+            Op::Global(global) => matches!(self.globals[global].storage, Storage::Binding(position)
+                if matches!(self.parameters.slots[position as usize], Slot::Inline(_))),
+            _ => false,
+        };
+        (function.insts().map(|value| &function[value]))
+            .filter(|inst| !matches!(inst.op, Op::Load(_) | Op::Offset))
+            .flat_map(|inst| &inst.args)
+            .any(|&arg| {
+                function[arg].ty == Type::Ptr && origins.of(arg).roots.iter().any(is_inline)
+            })
     }
 
     /// Writes what the kernel's function refers to.

@@ -60,7 +60,11 @@ METAL_FUNC float log2(float x) {
 
 METAL_FUNC float log(float x) {
     __AM_AS_WRITTEN
-    return (__am_has_native_math() ? __am_native_log2(x) : log2(x)) * 0.6931472f;
+    if (!__am_has_native_math()) return log2(x) * 0.6931472f;
+    // Just below a half, the hardware's own rounding would take the error past 3 ULP.
+    bool is_low = x < 0.5f;
+    return __builtin_elementwise_fma(__am_native_log2(is_low ? 2 * x : x), 0.6931472f,
+                                     is_low ? -0.6931472f : -0.0f);
 }
 
 METAL_FUNC float log10(float x) {

@@ -39,7 +39,14 @@ class Buffer:
         buffer = cls.__new__(cls)
         buffer.device, buffer.size = device, data.size
         with _runtime.raising(MetalError, "Failed to create buffer from numpy array: "):
-            buffer._native = device._native.array(data, storage=_storage(storage_mode))
+            if storage_mode == cls.STORAGE_PRIVATE:
+                buffer._native = device._native.array(data, storage="private")
+            else:
+                # As on a Mac, the bytes are in the host's memory; a GPU gets them when it needs them.
+                buffer._native = device._native.empty(
+                    data.size, np.uint8, storage=_storage(storage_mode)
+                )
+                buffer._native.numpy()[:] = data
         return buffer
 
     def to_numpy(self, dtype: DTypeLike, shape: Sequence[int] | None = None) -> NDArray[Any]:

@@ -167,7 +167,7 @@ fn intrinsic(
             ("llvm.fptoui.sat", &[x]) => builder.cast(CastOp::FloatToUnsigned, x, ty),
             ("llvm.scmp", &[a, b]) => three_way(builder, IntPredicate::Sgt, a, b, ty),
             ("llvm.ucmp", &[a, b]) => three_way(builder, IntPredicate::Ugt, a, b, ty),
-            ("llvm.is.fpclass", &[x, classes]) => {
+            ("llvm.is.fpclass", &[x, classes]) if builder.type_of(x).is_float() => {
                 let classes = builder.function.bits_of(classes)?;
                 float_class(builder, x, classes)
             }
