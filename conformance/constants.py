@@ -67,8 +67,14 @@ _MLX: dict[str, Value] = {
     "do_causal": True,
     "elems_per_thread_": 8,
     "is_power_of_2_": True,
+    "ker_h": 3,
+    "ker_w": 3,
     "radix_8_steps_": 3,
     "rader_m_": 1,
+    "str_h": 1,
+    "str_w": 1,
+    "tgp_h": 8,
+    "tgp_w": 8,
     "window_size": 0,
 }
 

@@ -11,7 +11,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from .units import PACKAGES
 
 FOLDER = Path(__file__).parents[1] / ".cache" / "coverage"
 ARCHITECTURES = ("sm_75", "sm_90")
+MOST_OF_A_METALLIB = 1000
 
 
 class Entry(NamedTuple):
@@ -78,6 +79,18 @@ def error_of(action: Callable[[], object]) -> str | None:
     return None
 
 
+def shuffled(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: hashlib.sha256(str(entry).encode()).digest())
+
+
+def entries_of(package: str, unit: str) -> list[Entry]:
+    """All of a unit's entry points, or a sample of those in a metallib that need no Metal 4."""
+    entries = [Entry(package, unit, name) for name in library("cpu", package, unit).names]
+    if package.endswith(".metallib"):
+        return shuffled(each for each in entries if "_nax" not in each.name)[:MOST_OF_A_METALLIB]
+    return entries
+
+
 def generate(entry: Entry, target: str) -> None:
     """Prepares the kernel on a device, or has ptxas assemble its PTX for an architecture."""
     compiled = library("cpu" if target in ARCHITECTURES else target, entry.package, entry.unit)
@@ -116,7 +129,7 @@ def report(
     packages = dict.fromkeys(package for package, _ in unit_errors)
     heading = ["Package", "Units compiled", "Entry points", *targets]
     for title, *cells in [heading, *(row(name, name) for name in packages), row("All", *packages)]:
-        print(f"{title:10}", *(f"{cell:>14}" for cell in cells))
+        print(f"{title:12}", *(f"{cell:>14}" for cell in cells))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -150,13 +163,8 @@ def main() -> int:
     with ThreadPoolExecutor(arguments.jobs) as pool:
         outcomes = pool.map(error_of, (partial(library, "cpu", *unit) for unit in units))
         unit_errors = dict(zip(units, outcomes, strict=True))
-        entries = [
-            Entry(*unit, name)
-            for unit, error in unit_errors.items()
-            if error is None
-            for name in library("cpu", *unit).names
-        ]
-        entries.sort(key=lambda entry: hashlib.sha256(str(entry).encode()).digest())
+        compiled = (unit for unit, error in unit_errors.items() if error is None)
+        entries = shuffled(entry for unit in compiled for entry in entries_of(*unit))
         chosen = entries[: arguments.sample]
         for count, _ in enumerate(pool.map(partial(attempt, results, targets, deadline), chosen)):
             if sys.stderr.isatty():

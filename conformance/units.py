@@ -55,8 +55,18 @@ def mlx() -> dict[str, Unit]:
 
 def mlx_unit(name: str, *instances: str) -> Unit:
     """MLX ships only templates, so a unit instantiates some, such as `arange<float>`."""
-    include = download.wheel("mlx-metal", "0.32.5", download.MACOS) / "mlx/include"
+    include = _mlx_wheel() / "include"
     return Unit(mlx_instances.source(name, instances), (include,), is_math_safe=True)
+
+
+@cache
+def mlx_metallib() -> dict[str, Unit]:
+    """Apple's own build of MLX's kernels."""
+    return {"mlx": Unit(_mlx_wheel() / "lib/mlx.metallib")}
+
+
+def _mlx_wheel() -> Path:
+    return download.wheel("mlx-metal", "0.32.5", download.MACOS) / "mlx"
 
 
 @cache
@@ -82,4 +92,5 @@ PACKAGES: dict[str, Callable[[], dict[str, Unit]]] = {
     "MLX": mlx,
     "risc0": risc0,
     "mujoco": mujoco,
+    "mlx.metallib": mlx_metallib,
 }

@@ -31,7 +31,7 @@ def pytest_terminal_summary(terminalreporter):
             matched[device, "all"].add((package, kernel))
     terminalreporter.section("kernels that matched their references")
     for device, package in sorted(matched, key=lambda key: (key[0], key[1] == "all", key[1])):
-        terminalreporter.write_line(f"{device:12} {package:10} {len(matched[device, package]):4}")
+        terminalreporter.write_line(f"{device:12} {package:12} {len(matched[device, package]):4}")
 
 
 @pytest.fixture
@@ -55,9 +55,9 @@ def llama(session):
     return session.llama
 
 
-@pytest.fixture
-def mlx(session):
-    return session.mlx
+@pytest.fixture(params=["source", "metallib"])
+def mlx(request, session):
+    return partial(session.mlx, is_apples=request.param == "metallib")
 
 
 @pytest.fixture

@@ -1,18 +1,34 @@
 """Launches a kernel of a package by its unit and name."""
 
 import functools
+from pathlib import Path
 
+import ml_dtypes
 import numpy as np
+import pytest
 
 import anymetal as am
 
 from .. import mlx_instances
 from ..units import PACKAGES, mlx_unit
 
+_, *_PAIRS = Path(__file__).with_name("mlx_twins.txt").read_text().split("\n\n")
+_TWINS = dict(pair.splitlines() for pair in _PAIRS)
+
 
 @functools.cache
 def _library(device, package, unit):
     return PACKAGES[package]()[unit].compile(device)
+
+
+def _assert_same_but_for_rounding(ours, apples):
+    if ours.dtype.kind in "iub":
+        np.testing.assert_array_equal(ours, apples)
+    else:
+        rounding = 8 * float(ml_dtypes.finfo(ours.dtype).eps)
+        ours, apples = ours.astype(float), apples.astype(float)
+        largest = np.abs(ours[np.isfinite(ours)]).max(initial=0)
+        np.testing.assert_allclose(ours, apples, rtol=0, atol=rounding * largest)
 
 
 class Session:
@@ -26,11 +42,26 @@ class Session:
         kernel = self._kernel(package, _library(self.device, package, unit), name, constants)
         kernel(*arguments, **grid)
 
-    def mlx(self, unit, instance, *arguments, constants=None, **grid):
-        """Runs a template's instance, such as `arange<float>`."""
+    def mlx(self, unit, instance, *arguments, is_apples, constants=None, **grid):
+        """Runs a template's instance, such as `arange<float>`.
+
+        In a test of Apple's build, ours runs on copies and the two must agree.
+        """
         library = mlx_unit(unit, instance).compile(self.device)
         kernel = self._kernel("MLX", library, mlx_instances.kernel_name(instance), constants)
-        kernel(*arguments, **grid)
+        if not is_apples:
+            kernel(*arguments, **grid)
+            return
+        if instance not in _TWINS:
+            pytest.skip(f"MLX's library has no {instance}")
+        copies = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+        kernel(*copies, **grid)
+        library = _library(self.device, "mlx.metallib", "mlx")
+        twin = self._kernel("mlx.metallib", library, _TWINS[instance], constants)
+        twin(*arguments, **grid)
+        for ours, apples in zip(copies, arguments, strict=True):
+            if ours is not apples:
+                _assert_same_but_for_rounding(ours, apples)
 
     def llama(self, unit, name, fields, *buffers, constants=None, shared=16, **grid):
         """Runs a kernel whose first parameter is a struct, and whose last may be shared memory.

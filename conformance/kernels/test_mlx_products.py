@@ -182,18 +182,18 @@ def test_attention_in_two_passes(mlx, normal):
 @pytest.mark.parametrize(
     ("instance", "rows"),
     [
-        ("gated_delta_seq<float, 128, 128, 1, 1, 1>", 128),
-        ("gated_delta_fused_chunk<float, 128, 128, 1, 1, 8>", 16),
+        ("gated_delta_seq<float, 128, 128, 24, 24, 1>", 128),
+        ("gated_delta_fused_chunk<float, 128, 128, 24, 24, 8>", 16),
     ],
     ids=["sequential", "chunked"],
 )
 def test_gated_delta_rule(mlx, normal, instance, rows):
-    q, k, v = normal(3, 11, 1, 128) / 12
-    (gate, rate), state = sigmoid(normal(2, 11, 1)), normal(1, 128, 128)
-    out, last = unset(11, 1, 128), unset(1, 128, 128)
+    q, k, v = normal(3, 11, 24, 128) / 12
+    (gate, rate), state = sigmoid(normal(2, 11, 24)), normal(24, 128, 128)
+    out, last = unset(11, 24, 128), unset(24, 128, 128)
     mlx(
         "gated_delta", instance, q, k, v, state, gate, rate, out, last, 11,
-        threads=(32, rows), group_size=(32, 4),
+        threads=(32, rows, 24), group_size=(32, 4),
     )  # fmt: skip
     expected, state = gated_delta_rule(q, k, v, gate, rate, state)
     assert_close(out, expected)

@@ -85,18 +85,21 @@
 
 (define data/c (flat-named-contract 'cvector-of-float-or-int32? (and/c cvector? cvector-data-type)))
 
-;; Setting up. The kernels are built in, so no path is ever opened.
+;; Setting up. The operations are built in, so a library's file need not exist.
 
 (struct metal_config (device library) #:constructor-name make-metal_config)
 
 (define metallib-path "default.metallib")
 
 (define (create-metal-device _) (default-device))
-(define (create-metal-library device _) (compile-library "" #:device device))
+(define (create-metal-library device path)
+  (if (and path (file-exists? path))
+      (load-library path #:device device)
+      (compile-library "" #:device device)))
 
-(define (config-for device) (make-metal_config device (create-metal-library device metallib-path)))
-(define (initialize-metal _) (config-for (default-device)))
-(define (config-of buffer) (config-for (buffer-device buffer)))
+(define (config-for device path) (make-metal_config device (create-metal-library device path)))
+(define (initialize-metal path) (config-for (default-device) path))
+(define (config-of buffer) (config-for (buffer-device buffer) #f))
 
 ;; Vectors and matrices
 

@@ -100,11 +100,20 @@ impl Device {
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("metallib"))
         {
-            let contents = fs::read(path).map_err(unreadable)?;
-            let library = self.backend()?.load_metallib(&contents, options.bounds)?;
-            return Ok(Library::new(self, library, None));
+            let file = fs::File::open(path).map_err(unreadable)?;
+            return self.open_metallib(hal::Metallib::File(file), options);
         }
         self.compile_source(Source::read(path).map_err(unreadable)?, options)
+    }
+
+    /// Opens the contents of a `.metallib` file. Of the options, only that for bounds applies.
+    pub fn load_bytes(&self, metallib: &[u8], options: &CompileOptions) -> Result<Library> {
+        self.open_metallib(hal::Metallib::Bytes(metallib.to_vec()), options)
+    }
+
+    fn open_metallib(&self, contents: hal::Metallib, options: &CompileOptions) -> Result<Library> {
+        let library = self.backend()?.load_metallib(contents, options.bounds)?;
+        Ok(Library::new(self, library, None))
     }
 
     /// Creates a queue for command buffers.

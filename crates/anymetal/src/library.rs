@@ -91,7 +91,7 @@ impl Library {
             let Some(constant) = plain
                 .constants()
                 .iter()
-                .find(|constant| key.names(constant))
+                .find(|constant| key.names(&constant.name, constant.index))
             else {
                 self.check_declares(&key)?;
                 continue;
@@ -119,12 +119,12 @@ impl Library {
         self.device().backend()?;
         let declared = self.0.backend.constants()?;
         match key {
-            _ if declared.iter().any(|constant| key.names(constant)) => Ok(()),
+            _ if declared.iter().any(|(name, index)| key.names(name, *index)) => Ok(()),
             ConstantKey::Index(index) => {
                 refuse!("the library has no function constant with index {index}")
             }
             ConstantKey::Name(name) => {
-                let hint = suggest::hint(name, declared.iter().map(|constant| &*constant.name));
+                let hint = suggest::hint(name, declared.iter().map(|(name, _)| &**name));
                 refuse!("the library has no function constant `{name}`; {hint}")
             }
         }
@@ -158,10 +158,10 @@ impl fmt::Debug for Library {
 }
 
 impl ConstantKey {
-    fn names(&self, constant: &FunctionConstant) -> bool {
+    fn names(&self, name: &str, index: u32) -> bool {
         match self {
-            Self::Name(name) => *name == constant.name,
-            Self::Index(index) => *index == constant.index,
+            Self::Name(own) => own == name,
+            Self::Index(own) => *own == index,
         }
     }
 }

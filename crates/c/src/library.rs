@@ -51,6 +51,21 @@ pub unsafe extern "C" fn am_library_load(
     })
 }
 
+/// Opens the `size` bytes of a .metallib file, which it copies. `options` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn am_library_load_bytes(
+    device: Option<&am_device>,
+    data: *const u8,
+    size: usize,
+    options: Option<&am_options>,
+    library: Option<&mut *mut am_library>,
+) -> am_status {
+    build(device, options, library, |device, options| {
+        // SAFETY: the caller passes that many bytes.
+        Ok(device.load_bytes(unsafe { convert::items(data, size, "data")? }, options)?)
+    })
+}
+
 /// Describes a library, for as long as this handle lives.
 #[unsafe(no_mangle)]
 pub extern "C" fn am_library_get_info(

@@ -1,12 +1,17 @@
 //! The parsers that must survive any input. The script `run` feeds them, starting from `seeds`.
 
 use anymetal_ir::llvm::{self, Index, Reader};
+use anymetal_msl::air::{Contents, Metallib};
 
 /// Gives an input to a parser, and tells whether that accepted it.
 pub type Target = fn(&[u8]) -> bool;
 
 /// Each target, by the name of its folder of seeds.
-pub const TARGETS: &[(&str, Target)] = &[("rewriter", rewriter), ("reader", reader)];
+pub const TARGETS: &[(&str, Target)] = &[
+    ("rewriter", rewriter),
+    ("reader", reader),
+    ("container", container),
+];
 
 fn rewriter(input: &[u8]) -> bool {
     anymetal_msl::rewritten(&String::from_utf8_lossy(input)).is_some()
@@ -21,6 +26,13 @@ fn reader(input: &[u8]) -> bool {
     let module = reader.into_module();
     let is_valid = |function| anymetal_ir::verify(function).is_ok();
     is_read && module.functions.values().all(is_valid) && !llvm::print(&module).is_empty()
+}
+
+fn container(input: &[u8]) -> bool {
+    Metallib::open(Contents::Bytes(input.to_vec())).is_ok_and(|library| {
+        let mut kernels = library.kernels().iter();
+        library.constants().is_ok() & kernels.all(|kernel| library.bitcode(kernel).is_ok())
+    })
 }
 
 #[cfg(test)]

@@ -50,3 +50,12 @@ impl From<anymetal_toolchain::Error> for Error {
         }
     }
 }
+
+impl From<anymetal_msl::Error> for Error {
+    fn from(error: anymetal_msl::Error) -> Self {
+        match error {
+            anymetal_msl::Error::Compile(error) => error.into(),
+            anymetal_msl::Error::Toolchain(error) => error.into(),
+        }
+    }
+}

@@ -31,10 +31,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anymetal_reflect::{
-    CompileOptions, ConstantValues, FunctionConstant, Signature, Source, Specialization,
-};
+use anymetal_reflect::{CompileOptions, ConstantValues, Signature, Source, Specialization};
 
+pub use anymetal_msl::air::Contents as Metallib;
 pub use anymetal_toolchain::interruption;
 pub use backend::Backend;
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
@@ -57,12 +56,7 @@ pub trait Device: Send + Sync {
     ) -> Result<Box<dyn Library>>;
 
     /// Opens the contents of a `.metallib` file.
-    fn load_metallib(&self, _contents: &[u8], _bounds: Bounds) -> Result<Box<dyn Library>> {
-        Err(Error::Device(
-            "only the metal device loads .metallib files; load the .metal source instead"
-                .to_owned(),
-        ))
-    }
+    fn load_metallib(&self, contents: Metallib, bounds: Bounds) -> Result<Box<dyn Library>>;
 
     /// Allocates `length` zero bytes, aligned for any type. The length is a positive multiple of
     /// four, within the limit.
@@ -111,8 +105,8 @@ pub trait Library: Send + Sync {
     /// optional parameters.
     fn signature(&self, name: &str) -> Result<Signature>;
 
-    /// The function constants of all its kernels, maybe with repeats. This may be slow.
-    fn constants(&self) -> Result<Vec<FunctionConstant>>;
+    /// The name and index of the function constants of all its kernels, maybe with repeats. This may be slow.
+    fn constants(&self) -> Result<Vec<(String, u32)>>;
 
     /// Builds a kernel in [`Self::names`]. Each constant is one of the kernel's and has the size of
     /// its type, and no required one is missing.

@@ -19,6 +19,7 @@ mod function;
 pub mod llvm;
 mod module;
 mod op;
+mod order;
 pub mod tile;
 mod types;
 mod verify;
@@ -39,6 +40,7 @@ pub use op::{
     Access, AtomicOp, Axis, BinaryOp, CastOp, FastMath, FloatPredicate, IntPredicate, Op, Query,
     TernaryOp, UnaryOp,
 };
+pub use order::topological_order;
 pub use types::Type;
 pub use verify::{VerifyError, verify};
 

@@ -159,8 +159,8 @@ pub(crate) fn kernel(
         let layout = supplied.layout(&builder);
         let fields = layout.fields.clone();
         let home = match &input.global {
-            None if !supplied.is_in_memory => {
-                arguments.push(supplied.parts[0]);
+            None if !supplied.is_in_memory || index.is_air() => {
+                arguments.extend(supplied.parts);
                 continue;
             }
             None => {

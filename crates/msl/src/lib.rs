@@ -4,9 +4,11 @@
 //! standard library, rewrites the tokens that C++ lacks, and has clang compile the result to
 //! unoptimised LLVM text. Attributes reach that text as annotations and types as debug
 //! information, which give the reflection. [`Unit::kernel`] later reads one kernel's call graph.
+//! [`air`] makes the same kind of unit from a kernel that Apple compiled.
 
 #![forbid(unsafe_code)]
 
+pub mod air;
 mod clang;
 mod diagnostics;
 mod entry;

@@ -2,7 +2,8 @@
 
 use anymetal_ir::{Kernel, Position, Unsupported};
 use anymetal_reflect::{
-    CompileError, ConstantValues, Diagnostic, Location, Severity, Signature, Specialization,
+    BuiltInParameter, CompileError, ConstantValues, Diagnostic, Location, Parameter, Severity,
+    Signature, Specialization,
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,40 @@ pub(crate) struct Input {
 pub(crate) enum Supply {
     Resource(usize),
     BuiltIn(usize),
+}
+
+/// What a kernel declares as one of its inputs.
+pub(crate) enum Taken {
+    BuiltIn(BuiltInParameter),
+    /// With the symbol that says whether it is switched on, if it can be off.
+    Resource(Parameter, Option<String>),
+}
+
+/// Fills a signature's lists from a kernel's inputs, each with its variable if it is at program
+/// scope. Gives the inputs, and the condition of each parameter.
+pub(crate) fn arrange(
+    declared: impl IntoIterator<Item = (Taken, Option<String>)>,
+    signature: &mut Signature,
+) -> (Vec<Input>, Vec<Option<String>>) {
+    let (mut inputs, mut resources) = (Vec::new(), Vec::new());
+    for (taken, global) in declared {
+        let supply = Supply::BuiltIn(signature.built_ins.len());
+        match taken {
+            Taken::BuiltIn(parameter) => signature.built_ins.push(parameter),
+            Taken::Resource(parameter, condition) => {
+                resources.push((inputs.len(), parameter, condition))
+            }
+        }
+        inputs.push(Input { global, supply });
+    }
+    resources.sort_by_key(|(_, parameter, _)| (parameter.kind, parameter.index));
+    let mut conditions = Vec::new();
+    for (position, (input, parameter, condition)) in resources.into_iter().enumerate() {
+        inputs[input].supply = Supply::Resource(position);
+        signature.parameters.push(parameter);
+        conditions.push(condition);
+    }
+    (inputs, conditions)
 }
 
 impl Unit {

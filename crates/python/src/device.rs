@@ -1,5 +1,7 @@
 //! Devices: finding them, their facts, and what they make.
 
+use std::borrow::Cow;
+
 use anymetal::Storage;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -122,7 +124,7 @@ impl Device {
         Ok(Library::new(py, library))
     }
 
-    /// As `compile`, for a .metal file. On the metal device it also opens a .metallib file.
+    /// As `compile`, for a .metal file. It also opens a .metallib file.
     #[pyo3(
         signature = (path, **options),
         text_signature = "($self, path, *, defines=None, include_dirs=(), math='fast', \
@@ -136,6 +138,19 @@ impl Device {
     ) -> PyResult<Library> {
         let (path, options) = (self::path(path, "path")?, compile_options(options)?);
         let library = without_gil(py, || self.0.load_with(path, &options))?;
+        Ok(Library::new(py, library))
+    }
+
+    /// Opens the contents of a .metallib file. Of the options, only `bounds` applies.
+    #[pyo3(signature = (data, **options))]
+    fn load_bytes(
+        &self,
+        py: Python<'_>,
+        data: Cow<'_, [u8]>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Library> {
+        let options = compile_options(options)?;
+        let library = without_gil(py, || self.0.load_bytes(&data, &options))?;
         Ok(Library::new(py, library))
     }
 

@@ -159,7 +159,7 @@ impl Toolchain {
     pub fn try_clang<S: AsRef<OsStr>>(
         &self,
         arguments: impl IntoIterator<Item = S>,
-        input: &str,
+        input: impl AsRef<[u8]>,
     ) -> Result<Output, Error> {
         self.try_clang_within(MOST_OUTPUT, arguments, input)
     }
@@ -169,12 +169,12 @@ impl Toolchain {
         &self,
         most_output: usize,
         arguments: impl IntoIterator<Item = S>,
-        input: &str,
+        input: impl AsRef<[u8]>,
     ) -> Result<Output, Error> {
         self.version()?;
         process::run(
             self.clang_command().args(arguments),
-            input.as_bytes(),
+            input.as_ref(),
             most_output,
         )
     }

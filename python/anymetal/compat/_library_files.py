@@ -1,7 +1,6 @@
 """Library files. Only Apple can write a real one, so ours is marked source code."""
 
 import pathlib
-import tempfile
 
 from .. import ArgumentError, Device, Library
 
@@ -14,12 +13,17 @@ def pack(source: str) -> bytes:
 
 
 def unpack(device: Device, contents: bytes) -> Library:
-    """Opens what `pack` made, or Apple's format on a device that can."""
+    """Opens what `pack` made, or Apple's format."""
     if contents.startswith(_MARK):
         return device.compile(contents.removeprefix(_MARK).decode(errors="replace"))
     if not contents.startswith(_APPLES_MARK):
         raise ArgumentError("this is not a compiled Metal library")
-    with tempfile.TemporaryDirectory() as folder:
-        path = pathlib.Path(folder, "library.metallib")
-        path.write_bytes(contents)
-        return device.load(path)
+    return device.load_bytes(contents)
+
+
+def load(device: Device, path: pathlib.Path) -> Library:
+    """As `unpack`, for a file. Of Apple's, which can be huge, only the index is read."""
+    with path.open("rb") as file:
+        start = file.read(len(_APPLES_MARK))
+        is_apples = start == _APPLES_MARK and path.suffix == ".metallib"
+        return device.load(path) if is_apples else unpack(device, start + file.read())

@@ -24,8 +24,8 @@ A configuration chooses the device. A vector is a @racket[buffer?] of @racket['f
               @defproc[(create-metal-device [name (or/c string? #f)]) device?]
               @defproc[(create-metal-library [device device?] [path path-string?]) library?]
               @defproc[(make-metal_config [device device?] [library library?]) metal_config?])]{
-The operations are built in, so paths and names are ignored. The device is the
-@racket[default-device], and the library is empty.}
+The device is the @racket[default-device], whatever the name. The library is the file at
+@racket[path], or empty if there is none: the operations are built in, and do not need it.}
 
 @section{Vectors and matrices}
 

@@ -10,9 +10,8 @@ use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anymetal_reflect::{CompileOptions, Source};
-
 use crate::host::{self, Engine};
+use crate::portable::Units;
 use crate::{Bounds, Device, Dispatch, Geometry, Library, Result, portable};
 
 pub(crate) fn open() -> Result<Arc<dyn Device>> {
@@ -32,17 +31,12 @@ struct Cpu {
 }
 
 impl Engine for Cpu {
-    fn compile(
-        &self,
-        source: &Source,
-        options: &CompileOptions,
-        bounds: Bounds,
-    ) -> Result<Box<dyn Library>> {
+    fn library(&self, units: Units, bounds: Bounds) -> Result<Box<dyn Library>> {
         let generator = code::Generator {
             target: settings::target()?,
             threads: self.threads,
         };
-        portable::compile(Arc::new(generator), source, options, bounds)
+        Ok(portable::library(Arc::new(generator), units, bounds))
     }
 
     unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {

@@ -13,7 +13,10 @@ use super::context::{Context, Current};
 use super::kernel::Generator;
 use super::queue::Queue;
 use super::{driver, lock};
-use crate::{Bounds, DeviceInfo, Error, Library, Limits, Result, Storage, Transfers, portable};
+use crate::portable::Units;
+use crate::{
+    Bounds, DeviceInfo, Error, Library, Limits, Metallib, Result, Storage, Transfers, portable,
+};
 
 struct Device {
     generator: Arc<Generator>,
@@ -92,7 +95,21 @@ impl crate::Device for Device {
         options: &CompileOptions,
         bounds: Bounds,
     ) -> Result<Box<dyn Library>> {
-        portable::compile(Arc::clone(&self.generator), source, options, bounds)
+        let units = Units::compile(source, options)?;
+        Ok(portable::library(
+            Arc::clone(&self.generator),
+            units,
+            bounds,
+        ))
+    }
+
+    fn load_metallib(&self, contents: Metallib, bounds: Bounds) -> Result<Box<dyn Library>> {
+        let units = Units::load(contents)?;
+        Ok(portable::library(
+            Arc::clone(&self.generator),
+            units,
+            bounds,
+        ))
     }
 
     fn allocate(&self, length: usize, _: Storage) -> Result<Arc<dyn crate::Buffer>> {

@@ -8,7 +8,8 @@ use anymetal_reflect::{CompileOptions, Source};
 
 use super::queue::Queue;
 use super::{Engine, Memory};
-use crate::{Bounds, Buffer, DeviceInfo, Library, Limits, Result, Storage};
+use crate::portable::Units;
+use crate::{Bounds, Buffer, DeviceInfo, Library, Limits, Metallib, Result, Storage};
 
 pub(crate) struct Device<E> {
     engine: E,
@@ -48,7 +49,12 @@ impl<E: Engine> crate::Device for Device<E> {
         options: &CompileOptions,
         bounds: Bounds,
     ) -> Result<Box<dyn Library>> {
-        self.engine.compile(source, options, bounds)
+        self.engine
+            .library(Units::compile(source, options)?, bounds)
+    }
+
+    fn load_metallib(&self, contents: Metallib, bounds: Bounds) -> Result<Box<dyn Library>> {
+        self.engine.library(Units::load(contents)?, bounds)
     }
 
     fn allocate(&self, length: usize, _: Storage) -> Result<Arc<dyn Buffer>> {

@@ -6,21 +6,15 @@ mod queue;
 
 use std::sync::atomic::AtomicBool;
 
-use anymetal_reflect::{CompileOptions, Source};
-
 pub(crate) use device::Device;
 pub use memory::Memory;
 
+use crate::portable::Units;
 use crate::{Bounds, Dispatch, Geometry, Library, Result};
 
 /// A way of running kernels on the host.
 pub(crate) trait Engine: Send + Sync + 'static {
-    fn compile(
-        &self,
-        source: &Source,
-        options: &CompileOptions,
-        bounds: Bounds,
-    ) -> Result<Box<dyn Library>>;
+    fn library(&self, units: Units, bounds: Bounds) -> Result<Box<dyn Library>>;
 
     /// Runs a dispatch of one of this engine's kernels to its end, or until `stop` is true.
     ///

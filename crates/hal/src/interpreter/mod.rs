@@ -10,11 +10,11 @@ use std::{ptr, slice};
 
 use anymetal_interpreter::{self as interpreter, Checker, Program};
 use anymetal_ir::{self as ir, BindingKind, Op};
-use anymetal_reflect::{CompileOptions, Source};
 
 pub(crate) use check::count_checkers;
 
 use crate::host::{self, Engine, Memory};
+use crate::portable::Units;
 use crate::portable::{self, Function, StrayWrite};
 use crate::{Argument, Bounds, Device, Dispatch, Geometry, KernelInfo, Library, Result};
 
@@ -43,19 +43,14 @@ struct Kernel {
 }
 
 impl Engine for Interpreter {
-    fn compile(
-        &self,
-        source: &Source,
-        options: &CompileOptions,
-        bounds: Bounds,
-    ) -> Result<Box<dyn Library>> {
+    fn library(&self, units: Units, bounds: Bounds) -> Result<Box<dyn Library>> {
         let checks = match self {
             Self::Plain => None,
             Self::Checking => Some(check::chosen_checks()?),
         };
-        portable::Library::compile(source, options, bounds, move |function| {
+        Ok(portable::Library::open(units, bounds, move |function| {
             Ok(Arc::new(Kernel::new(function, checks)?))
-        })
+        }))
     }
 
     unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {

@@ -3,9 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anymetal_codegen::{self as codegen, Edges, Facts, Fault, Prepared, Variant, ptx};
-use anymetal_reflect::{
-    CompileError, CompileOptions, Diagnostic, Parameter, ParameterKind, Source,
-};
+use anymetal_reflect::{CompileError, Diagnostic, Parameter, ParameterKind};
 use anymetal_toolchain::Toolchain;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::cache::Key;
 use super::variants::Variants;
-use super::{Function, Library, StrayWrite, toolchain};
+use super::{Function, Library, StrayWrite, Units, toolchain};
 use crate::{Argument, Bounds, Dispatch, Error, Grid, KernelInfo, Result};
 
 /// A back end's half of compilation.
@@ -41,14 +39,13 @@ pub trait Generator: Send + Sync + 'static {
     fn load(&self, generated: Self::Generated) -> Result<Self::Code>;
 }
 
-/// Compiles a library whose kernels are [`Kernel<G>`].
-pub fn compile<G: Generator>(
+/// A library whose kernels are [`Kernel<G>`].
+pub fn library<G: Generator>(
     generator: Arc<G>,
-    source: &Source,
-    options: &CompileOptions,
+    units: Units,
     bounds: Bounds,
-) -> Result<Box<dyn crate::Library>> {
-    Library::compile(source, options, bounds, move |function| {
+) -> Box<dyn crate::Library> {
+    Library::open(units, bounds, move |function| {
         Ok(Arc::new(Kernel::new(Arc::clone(&generator), function)?))
     })
 }

@@ -10,10 +10,12 @@ mod function;
 mod kernel;
 mod library;
 mod toolchain;
+mod units;
 mod variants;
 
 pub use cache::{CacheUsage, DiskCache};
 pub(crate) use function::{Function, StrayWrite};
-pub use kernel::{Generator, Kernel, compile};
+pub use kernel::{Generator, Kernel, library};
 pub(crate) use library::Library;
 pub use toolchain::{set_ziglang, toolchain};
+pub use units::Units;

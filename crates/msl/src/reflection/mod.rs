@@ -2,7 +2,7 @@
 //! LLVM text. A kernel that is refused here does not spoil the others.
 
 mod parameters;
-mod text;
+pub(crate) mod text;
 mod textures;
 mod types;
 mod uses;
@@ -15,7 +15,7 @@ use crate::diagnostics::in_metal_terms;
 use crate::entry::LOG_SYMBOL;
 use crate::rewrite::{DEFINED_SUFFIX, GLOBAL};
 use crate::sources::Sources;
-use crate::unit::{Input, KernelInfo, Supply};
+use crate::unit::{KernelInfo, Taken, arrange};
 use parameters::{Declared, Fault, Role};
 use text::{Annotation, Node};
 use types::Types;
@@ -278,34 +278,24 @@ fn describe<'i, 't>(
         }
     }
 
-    let mut inputs = Vec::new();
-    let mut resources = Vec::new();
-    for (
+    let source = |(
         Declared {
             role, condition, ..
         },
         global,
-    ) in declared.into_iter().zip(symbols)
-    {
-        let supply = match role {
-            Role::BuiltIn(parameter) => {
-                signature.built_ins.push(parameter);
-                Supply::BuiltIn(signature.built_ins.len() - 1)
-            }
+    ): (Declared, _)| {
+        let taken = match role {
+            Role::BuiltIn(parameter) => Taken::BuiltIn(parameter),
             Role::Resource { parameter, .. } => {
-                resources.push((inputs.len(), parameter, condition));
-                Supply::Resource(0)
+                Taken::Resource(parameter, condition.map(str::to_owned))
             }
         };
-        inputs.push(Input { global, supply });
-    }
-    resources.sort_by_key(|(_, parameter, _)| (parameter.kind, parameter.index));
-    let mut conditions = Vec::new();
-    for (position, (input, parameter, condition)) in resources.into_iter().enumerate() {
-        inputs[input].supply = Supply::Resource(position);
-        signature.parameters.push(parameter);
-        conditions.push(condition.map(str::to_owned));
-    }
+        (taken, global)
+    };
+    let (inputs, conditions) = arrange(
+        declared.into_iter().zip(symbols).map(source),
+        &mut signature,
+    );
     Ok(KernelInfo {
         signature,
         symbol: function.symbol.to_owned(),

@@ -4,7 +4,7 @@ use anymetal_ir::llvm::Index;
 use rustc_hash::FxHashMap;
 
 /// Splits text at the commas that are outside brackets and quotes.
-pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn split(text: &str) -> impl Iterator<Item = &str> {
     let (mut depth, mut is_quoted) = (0, false);
     let is_separator = move |character| {
         match character {
@@ -21,7 +21,7 @@ pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The text between the first `open` and the last `close`.
-pub(super) fn between<'t>(text: &'t str, open: &str, close: &str) -> &'t str {
+pub(crate) fn between<'t>(text: &'t str, open: &str, close: &str) -> &'t str {
     let inner = text
         .split_once(open)
         .and_then(|(_, rest)| rest.rsplit_once(close));
@@ -29,7 +29,7 @@ pub(super) fn between<'t>(text: &'t str, open: &str, close: &str) -> &'t str {
 }
 
 /// The contents of the first string in `text`.
-fn string(text: &str) -> String {
+pub(crate) fn string(text: &str) -> String {
     let mut rest = text.split('"').nth(1).unwrap_or_default().as_bytes();
     let mut bytes = Vec::new();
     let digit = |byte: &u8| char::from(*byte).to_digit(16).unwrap_or(0) as u8;
@@ -50,7 +50,7 @@ fn string(text: &str) -> String {
 }
 
 /// The symbol in a constant such as `ptr @name`.
-pub(super) fn symbol(constant: &str) -> Option<&str> {
+pub(crate) fn symbol(constant: &str) -> Option<&str> {
     let (_, name) = constant.split_once('@')?;
     name.trim_start_matches('"').split(['"', ' ']).next()
 }

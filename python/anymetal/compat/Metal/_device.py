@@ -2,6 +2,7 @@
 
 import functools
 import pathlib
+import sys
 import time
 import weakref
 from collections.abc import Callable
@@ -180,13 +181,15 @@ class MTLDevice(NSObject):
 
     def newLibraryWithURL_error_(self, url: NSURL | str, error: object) -> Pair[MTLLibrary]:
         path = pathlib.Path(url.path() if isinstance(url, NSURL) else url)
-        return attempt(lambda: self._unpack(path.read_bytes()))
+        return attempt(lambda: MTLLibrary(self, _library_files.load(self._native, path)))
 
     def newLibraryWithFile_error_(self, path: str, error: object) -> Any:
         return _alone_unless_wanted(self.newLibraryWithURL_error_(path, None), error)
 
-    def newDefaultLibrary(self) -> None:
-        """A Python program has no application bundle, and so no default library."""
+    def newDefaultLibrary(self) -> MTLLibrary | None:
+        """A script has no application bundle, so its own folder stands for one."""
+        path = pathlib.Path(sys.argv[0]).parent / "default.metallib"
+        return self.newLibraryWithURL_error_(str(path), None)[0] if path.exists() else None
 
     def newComputePipelineStateWithFunction_error_(
         self, function: MTLFunction, error: object

@@ -133,9 +133,16 @@ impl crate::Device for Device {
         })?))
     }
 
-    fn load_metallib(&self, contents: &[u8], _: Bounds) -> Result<Box<dyn crate::Library>> {
+    fn load_metallib(
+        &self,
+        contents: crate::Metallib,
+        _: Bounds,
+    ) -> Result<Box<dyn crate::Library>> {
+        let contents = (contents.into_bytes()).map_err(|error| {
+            crate::Error::Argument(format!("cannot read the metallib: {error}"))
+        })?;
         Ok(Box::new(autoreleasepool(|_| {
-            Library::load(&self.raw, contents)
+            Library::load(&self.raw, &contents)
         })?))
     }
 

@@ -199,12 +199,15 @@ impl crate::Library for Library {
         })
     }
 
-    fn constants(&self) -> Result<Vec<FunctionConstant>> {
+    fn constants(&self) -> Result<Vec<(String, u32)>> {
         let each = self
             .names
             .iter()
             .map(|name| autoreleasepool(|_| self.constants_of(name)));
-        Ok(each.collect::<Result<Vec<_>>>()?.concat())
+        let all = each.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        Ok(all
+            .map(|constant| (constant.name, constant.index))
+            .collect())
     }
 
     fn kernel(&self, name: &str, constants: &ConstantValues) -> Result<Arc<dyn crate::Kernel>> {

@@ -326,6 +326,12 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             let position = call.location.map(|at| self.reader.module.position(at));
             return Err(Unsupported::new("recursion").at(position));
         }
+        // Lanes meet by the order of the blocks, which in optimised code is no longer the source's.
+        if self.reader.index.is_air()
+            && let Some(order) = crate::topological_order(&self.function)
+        {
+            self.function.layout = order;
+        }
         Ok(self.function)
     }
 }

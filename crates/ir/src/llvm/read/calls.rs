@@ -6,7 +6,7 @@ use super::Result;
 use super::body::{Body, Scalars};
 use super::cursor::{Cursor, bare};
 use super::tail_calls::SelfCall;
-use super::types::Layout;
+use super::types::{Layout, Parts};
 use crate::llvm::externals;
 use crate::{
     Access, BinaryOp, Builder, CastOp, IntPredicate, Op, TernaryOp, Type, UnaryOp, Unsupported,
@@ -64,7 +64,17 @@ impl<'t> Body<'_, '_, 't> {
                 .fields()?
                 .first()
                 .map_or(Type::Void, |field| field.ty);
-            let values = intrinsic(&mut self.build(), symbol, ty, &args, align[0].min(align[1]));
+            let lanes = match result.parts {
+                Parts::Array(length, _) => length.max(1) as usize,
+                _ => 1,
+            };
+            let in_lane = |lane| {
+                let own: Vec<Value> = args.iter().copied().skip(lane).step_by(lanes).collect();
+                intrinsic(&mut self.build(), symbol, ty, &own, align[0].min(align[1]))
+            };
+            let values: Option<Vec<Scalars>> = (0..lanes).map(in_lane).collect();
+            let values = values.filter(|_| args.len().is_multiple_of(lanes));
+            let values = values.map(|values| values.into_iter().flatten().collect());
             return values.ok_or_else(|| Unsupported::new(format!("the built-in `{symbol}`")));
         }
         if let Some(op) = externals::op(symbol).or(UnaryOp::from_spelling(symbol).map(Op::Unary)) {

@@ -45,6 +45,11 @@ impl<'t> Index<'t> {
         index
     }
 
+    /// Whether Apple's compiler made the module. Only such a one may have vectors.
+    pub fn is_air(&self) -> bool {
+        self.metadata.contains_key("!air.version")
+    }
+
     /// The whole text of a function that has a body.
     pub fn function(&self, symbol: &str) -> Option<&'t str> {
         self.functions.get(symbol).copied()

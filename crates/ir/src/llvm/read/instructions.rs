@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Result;
 use super::body::{Body, Scalars};
@@ -29,18 +29,29 @@ impl<'t> Body<'_, '_, 't> {
             "fence" => self.build().push(Op::Fence, Type::Void, &[]),
             "alloca" => self.alloca(cursor)?,
             "getelementptr" => self.element_pointer(cursor)?,
-            "icmp" => self.compare(cursor, |word| {
-                IntPredicate::from_spelling(word).map(Op::IntCompare)
-            })?,
-            "fcmp" => self.compare(cursor, |word| {
-                FloatPredicate::from_spelling(word).map(Op::FloatCompare)
-            })?,
+            "extractelement" => return self.extract_element(cursor),
+            "insertelement" => return self.insert_element(cursor),
+            "shufflevector" => return self.shuffle_vector(cursor),
+            "icmp" => {
+                return self.compare(cursor, |word| {
+                    IntPredicate::from_spelling(word).map(Op::IntCompare)
+                });
+            }
+            "fcmp" => {
+                return self.compare(cursor, |word| {
+                    FloatPredicate::from_spelling(word).map(Op::FloatCompare)
+                });
+            }
             "fneg" => {
-                let operand = self.typed_scalar(cursor)?;
-                self.build().unary(UnaryOp::FNeg, operand)
+                let operands = self.typed_operand(cursor)?.1.into_iter();
+                return Ok(operands
+                    .map(|x| self.build().unary(UnaryOp::FNeg, x))
+                    .collect());
             }
             "addrspacecast" | "ptrtoint" | "ptrtoaddr" | "inttoptr" => {
-                let (operand, ty) = self.conversion(cursor)?;
+                let operand = self.typed_scalar(cursor)?;
+                cursor.expect("to")?;
+                let ty = self.reader.layout(cursor)?.as_scalar()?;
                 let mut builder = self.build();
                 if builder.type_of(operand) == ty {
                     return Ok(smallvec![operand]);
@@ -49,15 +60,24 @@ impl<'t> Body<'_, '_, 't> {
                 let resized = builder.resize(CastOp::ZeroExtend, bits, ty.as_int());
                 builder.cast(CastOp::Bitcast, resized, ty)
             }
-            _ => self.arithmetic(keyword, cursor)?,
+            _ => return self.arithmetic(keyword, cursor),
         };
         Ok(smallvec![value])
     }
 
-    fn arithmetic(&mut self, keyword: &str, cursor: &mut Cursor<'t>) -> Result<Value> {
+    fn arithmetic(&mut self, keyword: &str, cursor: &mut Cursor<'t>) -> Result<Scalars> {
         if let Some(op) = CastOp::from_spelling(keyword) {
-            let (operand, ty) = self.conversion(cursor)?;
-            return Ok(self.build().cast(op, operand, ty));
+            let (_, operands) = self.typed_operand(cursor)?;
+            cursor.expect("to")?;
+            let to = self.reader.layout(cursor)?;
+            if operands.len() as u64 != to.count {
+                return self.repack(&operands, &to);
+            }
+            let ty = to.lane_type()?;
+            return Ok(operands
+                .into_iter()
+                .map(|x| self.build().cast(op, x, ty))
+                .collect());
         }
         let op = match BinaryOp::from_spelling(keyword) {
             // A sum is what the source said, and what address analyses understand.
@@ -69,44 +89,55 @@ impl<'t> Body<'_, '_, 't> {
                 )));
             }
         };
-        let [left, right] = self.pair(cursor)?;
-        Ok(self.build().binary(op, left, right))
+        let pairs = self.pairs(cursor)?.into_iter();
+        Ok(pairs
+            .map(|[left, right]| self.build().binary(op, left, right))
+            .collect())
+    }
+
+    /// Two operands, lane by lane. The second may leave out its type.
+    fn pairs(&mut self, cursor: &mut Cursor<'t>) -> Result<SmallVec<[[Value; 2]; 1]>> {
+        let (layout, left) = self.typed_operand(cursor)?;
+        cursor.expect(",")?;
+        let next = cursor.peek();
+        let right = match starts_type(next) && !next.starts_with(['%', '<']) {
+            true => self.typed_operand(cursor)?.1,
+            false => self.operand(cursor, &layout)?,
+        };
+        Ok(left.into_iter().zip(right).map(Into::into).collect())
     }
 
     fn pair(&mut self, cursor: &mut Cursor<'t>) -> Result<[Value; 2]> {
-        let left = self.typed_scalar(cursor)?;
-        cursor.expect(",")?;
-        let right = match starts_type(cursor.peek()) && !cursor.peek().starts_with('%') {
-            true => self.typed_scalar(cursor)?,
-            false => self.scalar(cursor, self.function[left].ty)?,
-        };
-        Ok([left, right])
+        let start = cursor.clone();
+        self.pairs(cursor)?
+            .first()
+            .copied()
+            .ok_or_else(|| start.unexpected())
     }
 
-    fn conversion(&mut self, cursor: &mut Cursor<'t>) -> Result<(Value, Type)> {
-        let operand = self.typed_scalar(cursor)?;
-        cursor.expect("to")?;
-        Ok((operand, self.reader.layout(cursor)?.as_scalar()?))
-    }
-
-    fn compare(&mut self, cursor: &mut Cursor<'t>, op: fn(&str) -> Option<Op>) -> Result<Value> {
+    fn compare(&mut self, cursor: &mut Cursor<'t>, op: fn(&str) -> Option<Op>) -> Result<Scalars> {
         let mut words = cursor.clone();
         let mut flags =
             std::iter::repeat_with(|| words.next()).take_while(|word| !starts_type(word));
         let op = flags.find_map(op).ok_or_else(|| cursor.unexpected())?;
-        let operands = self.pair(cursor)?;
-        Ok(self.build().push(op, Type::BOOL, &operands))
+        let pairs = self.pairs(cursor)?.into_iter();
+        Ok(pairs
+            .map(|pair| self.build().push(op, Type::BOOL, &pair))
+            .collect())
     }
 
     fn select(&mut self, cursor: &mut Cursor<'t>) -> Result<Scalars> {
-        let condition = self.typed_scalar(cursor)?;
+        let (_, conditions) = self.typed_operand(cursor)?;
         cursor.expect(",")?;
         let (_, if_true) = self.typed_operand(cursor)?;
         cursor.expect(",")?;
         let (_, if_false) = self.typed_operand(cursor)?;
-        let pairs = if_true.into_iter().zip(if_false);
-        Ok(pairs
-            .map(|(a, b)| self.build().select(condition, a, b))
+        let lanes = conditions
+            .iter()
+            .cycle()
+            .zip(if_true.into_iter().zip(if_false));
+        Ok(lanes
+            .map(|(&condition, (a, b))| self.build().select(condition, a, b))
             .collect())
     }
 

@@ -12,6 +12,7 @@ mod instructions;
 mod operands;
 mod tail_calls;
 mod types;
+mod vectors;
 
 use std::rc::Rc;
 

@@ -59,8 +59,15 @@ impl<'t> Body<'_, '_, 't> {
         let mut copied = None;
         loop {
             let word = cursor.peek();
+            if word.starts_with('"') {
+                cursor.next();
+                if cursor.eat("=") {
+                    cursor.next();
+                }
+                continue;
+            }
             let starts_operand = !word.starts_with(|c: char| c.is_ascii_lowercase())
-                || word == "true"
+                || matches!(word, "true" | "splat")
                 || word.starts_with("c\"")
                 || ZEROS.contains(&word)
                 || EXPRESSIONS.contains(&word);
@@ -123,6 +130,17 @@ impl<'t> Body<'_, '_, 't> {
                 let values = self.elements(cursor, "}")?;
                 cursor.expect(">")?;
                 values
+            }
+            "<" => {
+                let mut values = self.elements(cursor, ">")?;
+                values.truncate(layout.count as usize);
+                values
+            }
+            "splat" => {
+                cursor.expect("(")?;
+                let value = self.typed_scalar(cursor)?;
+                cursor.expect(")")?;
+                layout.fields()?.iter().map(|_| value).collect()
             }
             _ => {
                 let ty = layout.as_scalar()?;

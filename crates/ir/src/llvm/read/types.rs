@@ -201,6 +201,13 @@ impl<'t> Reader<'_, 't> {
                 cursor.expect(">")?;
                 Ok(Layout::structure(members, true))
             }
+            "<" if self.index.is_air() => {
+                let length = cursor.number()?;
+                cursor.expect("x")?;
+                let element = self.layout(cursor)?.as_scalar()?;
+                cursor.expect(">")?;
+                Layout::vector(length, element)
+            }
             "<" => Err(Unsupported::new("clang's own vector type")),
             "double" | "fp128" => Err(Unsupported::new("the type `double`")),
             name => {

@@ -1,0 +1,113 @@
+"""Libraries in Apple's format. Those that Apple really compiled run in conformance/."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import anymetal as am
+from anymetal.compat import Metal
+
+from . import metallib
+from .helpers import python
+
+pytestmark = pytest.mark.not_on("metal")  # Metal would not take bitcode from our clang.
+
+TEXT = Path(__file__).with_name("blend.ll").read_text()
+
+
+@functools.cache
+def blend():
+    return metallib.bitcode(TEXT)
+
+
+def altered(old, new):
+    return metallib.pack({"blend": metallib.bitcode(TEXT.replace(old, new))})
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "mes noyaux é" / "default.metallib"
+    path.parent.mkdir()
+    modules = {"shade": b"a fragment function", "blend": blend(), "broken": b"no bitcode"}
+    path.write_bytes(metallib.pack(modules, kinds={"shade": 1}))
+    return path
+
+
+def run(kernel, *bias, threads=8):
+    x = np.arange(-8, 24, dtype=np.float32).reshape(8, 4)
+    tally = np.zeros(1, kernel.parameters[1].dtype)
+    tally["weights"] = 1, 2, 3, 4
+    plain = np.maximum(x[:, ::-1] * tally["weights"], 0)
+    kernel(x, tally, *bias, threads=threads)
+    assert tally["count"] == 8
+    return x, plain
+
+
+@pytest.mark.parametrize(("gain", "bias"), [(None, None), (-3, 0.5)])
+def test_a_kernel_runs(device, path, gain, bias):
+    constants = {"biased": bias is not None} | ({} if gain is None else {"gain": gain})
+    for library in (device.load(path), device.load_bytes(path.read_bytes())):
+        assert library.names == ["blend", "broken"] and library.source is None
+        x, expected = run(library.kernel("blend", constants), *[bias] * (bias is not None))
+        expected[:, 0] = expected[:, 0].sum() * (gain or 1)
+        np.testing.assert_array_equal(x, expected + (bias or 0))
+
+
+def test_reflection(device, path):
+    library = device.load(path)
+    assert [(each.name, each.type, each.optional) for each in library.blend.parameters] == [
+        ("x", "device float4*", False),
+        ("tally", "device Tally&", False),
+        ("bias", "constant float&", True),
+    ]
+    constants = [(each.name, each.type, each.required) for each in library.blend.constants]
+    assert constants == [("gain", "int", False), ("biased", "bool", True)]
+    assert library.kernel("blend", {1: False, "elsewhere": True}).max_threads_per_group == 128
+    with pytest.raises(am.ArgumentError, match="no function constant `nowhere`"):
+        library.kernel("blend", {"nowhere": True})
+
+
+def test_it_is_guarded_and_checked_like_source(device, path):
+    for each in (device, am.device("check")):
+        with pytest.raises(am.KernelError, match="out.of.bounds.*`x"):
+            run(each.load(path).kernel("blend", {"biased": False}), threads=9)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: b"", "not a metallib"),
+        (lambda: b"MTLB", "corrupt in its header"),
+        (lambda: metallib.pack({"blend": blend()})[:-1], r"truncated: it has \d+ of its \d+ bytes"),
+        (lambda: metallib.pack({"blend": blend()}).replace(b"OFFT", b"????"), "list of functions"),
+        (lambda: metallib.pack({"blend": blend()})[:-9] + b"x" * 9, "corrupt in kernel `blend`"),
+        (lambda: metallib.pack({"blend": blend()}, version=3), "has version 3"),
+        (lambda: metallib.pack({"blend": blend()}, air=3), "is in AIR 3.7"),
+        (lambda: metallib.pack({"blend": b"no bitcode"}), "`blend`: its bitcode cannot be read"),
+        (lambda: altered("simd_sum", "trace_ray"), "`air.trace_ray.f32` is not supported"),
+        (lambda: altered("simd_sum", "load_tensor"), "Metal 4 tensors"),
+        (lambda: altered("thread_position_in_grid", "texture"), "texture parameter `at`"),
+        (lambda: altered("air.location_index", "air.place"), "metadata is not understood"),
+    ],
+)
+def test_what_cannot_be_read_is_named(device, make, message):
+    with pytest.raises(am.CompileError, match=message):
+        device.load_bytes(make()).kernel("blend")
+
+
+def test_the_drop_in_module(path, monkeypatch):
+    device = Metal.MTLCreateSystemDefaultDevice()
+    monkeypatch.setattr("sys.argv", [str(path.with_name("script.py"))])
+    for library in (
+        device.newLibraryWithFile_error_(str(path), None)[0],
+        device.newLibraryWithData_error_(path.read_bytes(), None)[0],
+        device.newDefaultLibrary(),
+    ):
+        assert list(library.functionNames()) == ["blend", "broken"]
+
+
+def test_the_command_line(path):
+    result = python("-m", "anymetal", "compile", path)
+    assert result.returncode == 1 and "`broken`: its bitcode cannot be read" in result.stderr
