@@ -97,7 +97,7 @@ def generate(entry: Entry, target: str) -> None:
     kernel = compiled.kernel(entry.name, constants.for_kernel(compiled[entry.name]))
     if target in ARCHITECTURES:
         command = [str(ptxas()), "--gpu-name", target, "--output-file", os.devnull, "-"]
-        ptx = _native._ptx(kernel, target)
+        ptx = _native._code(kernel, target)
         subprocess.run(command, input=ptx, text=True, capture_output=True, check=True)
     else:
         kernel.prepare()

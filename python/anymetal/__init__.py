@@ -34,7 +34,9 @@ from ._native import (
     devices,
     threadgroup,
 )
+from ._profile import profile
 from ._records import Constant, Diagnostic, Limits, Parameter
+from ._tuning import Timing, Trial, Tuning
 
 __all__ = [
     "ArgumentError",
@@ -58,6 +60,9 @@ __all__ = [
     "Sampler",
     "Submission",
     "Texture",
+    "Timing",
+    "Trial",
+    "Tuning",
     "__version__",
     "array",
     "bfloat16",
@@ -66,7 +71,9 @@ __all__ = [
     "devices",
     "empty",
     "load",
+    "load_ipython_extension",
     "ops",
+    "profile",
     "sampler",
     "texture",
     "threadgroup",
@@ -82,6 +89,13 @@ else:
         if name == "bfloat16":
             return _arrays.bfloat16()
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def load_ipython_extension(shell: _typing.Any) -> None:
+    """Adds the `%%metal` cell magic. `%load_ext anymetal` calls this."""
+    from . import _notebook
+
+    _notebook.register(shell)
 
 
 _startup.start()

@@ -16,7 +16,7 @@ kernel void advance(device uint* x, uint i [[thread_position_in_grid]]) { x[i] +
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 def test_ptx_is_for_the_architecture_and_holds_the_constants(device, architecture):
     kernel = build(device, SOURCE).kernel("advance", {"stride": 123457})
-    ptx = _native._ptx(kernel, architecture)
+    ptx = _native._code(kernel, architecture)
     assert f".target {architecture}" in ptx
     assert "123457" in ptx
 
@@ -24,4 +24,4 @@ def test_ptx_is_for_the_architecture_and_holds_the_constants(device, architectur
 def test_an_unknown_architecture_is_refused(device):
     kernel = build(device, SOURCE).kernel("advance", {"stride": 1})
     with pytest.raises(am.DeviceError, match="sm_20"):
-        _native._ptx(kernel, "sm_20")
+        _native._code(kernel, "sm_20")

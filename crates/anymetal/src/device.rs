@@ -151,9 +151,9 @@ impl Device {
                 source.name
             );
         }
-        let library = self
-            .backend()?
-            .compile(&source, &options.resolve()?, options.bounds)?;
+        let (backend, resolved) = (self.backend()?, options.resolve()?);
+        let compile = || backend.compile(&source, &resolved, options.bounds);
+        let library = hal::trace::span("compile", || format!("compile {}", source.name), compile)?;
         Ok(Library::new(self, library, Some(source.text)))
     }
 

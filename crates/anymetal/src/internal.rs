@@ -1,16 +1,19 @@
 //! Hooks for anymetal's own bindings, command line and tests. They may change in any release.
 
+use std::any::Any;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use anymetal_hal::fork::generation as fork_generation;
 pub use anymetal_hal::portable::set_ziglang;
 use anymetal_hal::portable::{CacheUsage, DiskCache};
 use anymetal_hal::{Backend, portable};
-pub use anymetal_hal::{Transfers, interruption};
+pub use anymetal_hal::{Transfers, interruption, trace};
 
 pub use crate::discovery::interrupt_all;
+use crate::memory::Region;
 pub use crate::schedule::wait_for_all_work;
-use crate::{Device, Kernel, Launch, Result, discovery, grid};
+use crate::{Buffer, Device, Kernel, Launch, Result, discovery, grid};
 
 /// The reference interpreter.
 pub fn interpreter() -> Result<Device> {
@@ -43,11 +46,36 @@ pub fn is_worth_watching(launch: &Launch<'_>) -> bool {
     launch.is_worth_watching()
 }
 
-/// The PTX of what [`Kernel::prepare`] generates, for an architecture such as `sm_90`.
-pub fn ptx(kernel: &Kernel, architecture: &str) -> Result<String> {
+/// What [`Kernel::prepare`] generates, as `ir`, `asm`, or PTX for an architecture such as `sm_90`.
+pub fn code(kernel: &Kernel, form: &str) -> Result<String> {
     let pipeline = kernel.pipeline()?;
     let group_size = grid::default_group_size(pipeline, [u32::MAX, 1, 1]);
-    Ok(pipeline.backend.typical_ptx(group_size, architecture)?)
+    Ok(pipeline.backend.typical_code(group_size, form)?)
+}
+
+/// A buffer in device memory that another library owns.
+///
+/// # Safety
+///
+/// The `length` bytes at `address` are the device's, and stay valid until `owner` is dropped.
+pub unsafe fn borrow(
+    device: &Device,
+    address: u64,
+    length: usize,
+    owner: impl Any + Send + Sync,
+) -> Result<Buffer> {
+    // SAFETY: the caller's promise is the same.
+    Buffer::of(unsafe { Region::borrow(device, address, length, Arc::new(owner))? })
+}
+
+/// Waits for the work that uses a buffer, and lets other libraries use its address from then on.
+pub fn lend(buffer: &Buffer) -> Result<()> {
+    buffer.region.lend()
+}
+
+/// Whether another library shares a buffer on a GPU, so that it can have no host view.
+pub fn is_lent(buffer: &Buffer) -> bool {
+    buffer.region.allocation.backend.is_lent()
 }
 
 /// The folder of the disk cache.

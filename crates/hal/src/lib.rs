@@ -24,6 +24,7 @@ mod metal;
 pub mod portable;
 pub mod spin;
 mod texture;
+pub mod trace;
 
 use std::any::Any;
 use std::ptr::NonNull;
@@ -81,6 +82,17 @@ pub trait Device: Send + Sync {
     ///
     /// The `length` bytes, at least one, stay valid for as long as commands use the buffer.
     unsafe fn wrap(&self, start: NonNull<u8>, length: usize) -> Result<Arc<dyn Buffer>>;
+
+    /// Makes a buffer of memory on this device that another library owns, as if it were [lent](Buffer::lend).
+    ///
+    /// # Safety
+    ///
+    /// The `length` bytes at `address`, at least one, stay valid for as long as the buffer lives.
+    unsafe fn borrow(&self, _address: u64, _length: usize) -> Result<Arc<dyn Buffer>> {
+        Err(Error::Argument(
+            "only a cuda device can use another library's device memory".into(),
+        ))
+    }
 
     /// Creates a queue.
     fn queue(&self) -> Result<Box<dyn Queue>>;
@@ -140,10 +152,11 @@ pub trait Kernel: Any + Send + Sync {
     /// read-only references, and a buffer of its own for each other argument.
     fn prepare_typical(&self, group_size: [u32; 3]) -> Result<()>;
 
-    /// The PTX of that same dispatch for an architecture such as `sm_90`. It needs no GPU.
-    fn typical_ptx(&self, _group_size: [u32; 3], _architecture: &str) -> Result<String> {
+    /// The code for that same dispatch, for people to read. `form` is `ir`, `asm` for this machine,
+    /// or an architecture of PTX such as `sm_90`, which needs no GPU.
+    fn typical_code(&self, _group_size: [u32; 3], _form: &str) -> Result<String> {
         Err(Error::Device(
-            "only a kernel of the cpu or cuda device gives PTX".to_owned(),
+            "only a kernel of the cpu or cuda device can show its code".to_owned(),
         ))
     }
 }
@@ -169,6 +182,21 @@ pub trait Buffer: Any + Send + Sync {
     ///
     /// The buffer is not private. No unfinished batch writes it or, for [`Access::ReadWrite`], uses it.
     unsafe fn open_view(&self, access: Access) -> Result<NonNull<u8>>;
+
+    /// Lets other libraries use the device's memory from now on. Every later use of the buffer
+    /// waits for the work that they have queued, and it can have no more views.
+    ///
+    /// # Safety
+    ///
+    /// No unfinished batch, and no host thread, uses the buffer.
+    unsafe fn lend(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether it is lent or borrowed, on a device with memory of its own.
+    fn is_lent(&self) -> bool {
+        false
+    }
 
     /// Ends a view that was opened with `access`. Batches may be unfinished.
     fn close_view(&self, access: Access);

@@ -7,6 +7,7 @@ use anymetal::dynamic::HostArray;
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyTuple};
 use pyo3::{ffi, intern};
 
 use crate::buffer::Buffer;
@@ -30,6 +31,10 @@ impl Threadgroup {
     fn new(nbytes: &Bound<'_, PyAny>) -> PyResult<Self> {
         let nbytes = unsigned(nbytes, "nbytes")?;
         Ok(Self { nbytes })
+    }
+
+    fn __getnewargs__(&self) -> (usize,) {
+        (self.nbytes,)
     }
 
     fn __repr__(&self) -> String {
@@ -70,6 +75,14 @@ fn usable_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
     if let Some(dtype) = scalar_dtype(object)?.filter(|dtype| !dtype.has_fields()) {
         return Ok(numpy_number(object, &dtype)?.into());
     }
+    if let Some((array, is_writable)) = adopt(object)? {
+        let argument = usable_argument(&array)?;
+        return Ok(if is_writable {
+            argument
+        } else {
+            argument.read_only()
+        });
+    }
     // SAFETY: the object is alive and this thread is attached.
     if unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } != 0 {
         let py = object.py();
@@ -77,6 +90,24 @@ fn usable_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
         return host_array(array.cast()?);
     }
     Ok(value(object)?.into())
+}
+
+/// Another library's array as a NumPy array or a `Buffer`, and whether it may be written.
+pub(crate) fn adopt<'py>(
+    object: &Bound<'py, PyAny>,
+) -> PyResult<Option<(Bound<'py, PyAny>, bool)>> {
+    let is_plain = object.is_instance_of::<PyDict>()
+        || object.is_instance_of::<PyList>()
+        || object.is_instance_of::<PyTuple>()
+        || object.is_instance_of::<PyUntypedArray>()
+        || object.is_instance_of::<Buffer>();
+    if is_plain {
+        return Ok(None);
+    }
+    let py = object.py();
+    python_module!(py, "_exchange")
+        .call_method1(intern!(py, "adopt"), (object,))?
+        .extract()
 }
 
 /// The address of an array's first element, and whether it may be written.

@@ -6,14 +6,14 @@ use std::{ptr, slice};
 
 use anymetal::dynamic::{ElementType, HostView};
 use anymetal::ops::{Array, Binary, Unary};
-use anymetal::{Argument, Storage, Value};
+use anymetal::{Argument, Storage, Value, internal};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyTuple};
 
-use crate::argument::memory_of;
+use crate::argument::{adopt, memory_of};
 use crate::convert::python_module;
 use crate::device::Device;
 use crate::dtype::{element_type, ends_in_padding, scalar_dtype};
@@ -93,6 +93,7 @@ impl Buffer {
         storage: Storage,
     ) -> PyResult<Self> {
         let py = data.py();
+        let data = adopt(data)?.map_or_else(|| data.clone(), |(array, _)| array);
         let array = python_module!(py, "_arrays").call_method1("contiguous", (data, dtype))?;
         let array = array.cast::<PyUntypedArray>()?;
         assert!(array.is_c_contiguous());
@@ -108,6 +109,20 @@ impl Buffer {
 
     pub(crate) fn wrapping(device: &anymetal::Device, data: &Bound<'_, PyAny>) -> PyResult<Self> {
         let py = data.py();
+        let (data, is_writable) = adopt(data)?.unwrap_or_else(|| (data.clone(), true));
+        if let Ok(buffer) = data.cast::<Self>().map(Bound::get)
+            && is_writable
+            && internal::is_lent(&buffer.bytes)
+        {
+            if buffer.bytes.device() != device {
+                refuse!(
+                    "the array is on `{}`, not `{}`; `array` makes a copy",
+                    buffer.bytes.device().id(),
+                    device.id()
+                );
+            }
+            return buffer.view(py, buffer.dtype().bind(py));
+        }
         let array = python_module!(py, "_arrays").call_method1("view", (data,))?;
         let array = array.cast_into::<PyUntypedArray>()?;
         let layout = Layout::of(&array)?;
@@ -206,8 +221,15 @@ impl Buffer {
 
     /// Waits for pending work, and returns a live, writable view that keeps the memory alive.
     ///
-    /// On `cuda`, each launch that uses the buffer pays for copies while a view lives.
+    /// On `cuda`, each launch that uses the buffer pays for copies while a view lives. If another
+    /// library shares the buffer there, this is a read-only copy instead.
     fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        if internal::is_lent(&self.bytes) {
+            let copy = PyBytes::new(py, &without_gil(py, || self.bytes.to_vec())?);
+            return py
+                .get_type::<PyUntypedArray>()
+                .call1((&self.layout.shape, self.dtype(), copy));
+        }
         let memory = HostMemory(without_gil(py, || self.bytes.host_view())?);
         let arguments = (&self.layout.shape, self.dtype(), memory);
         py.get_type::<PyUntypedArray>().call1(arguments)
@@ -325,6 +347,28 @@ impl Buffer {
         view.call_method("astype", (dtype,), Some(&options))
     }
 
+    #[pyo3(signature = (**options))]
+    fn __dlpack__<'py>(
+        this: &Bound<'py, Self>,
+        options: Option<Bound<'py, PyDict>>,
+    ) -> PyResult<Object<'py>> {
+        let (py, options) = (this.py(), options.unwrap_or_else(|| PyDict::new(this.py())));
+        python_module!(py, "_exchange").call_method1("to_dlpack", (this, options))
+    }
+
+    fn __dlpack_device__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        python_module!(this.py(), "_exchange").call_method1("dlpack_device", (this,))
+    }
+
+    #[getter]
+    fn __cuda_array_interface__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        python_module!(this.py(), "_exchange").call_method1("cuda_interface", (this,))
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        python_module!(this.py(), "_pickling").call_method1("reduce_buffer", (this,))
+    }
+
     unsafe fn __getbuffer__(
         this: Bound<'_, Self>,
         view: *mut ffi::Py_buffer,
@@ -370,6 +414,28 @@ impl HostMemory {
             ffi::PyBuffer_FillInfo(view, this.as_ptr(), start, length, 0, flags)
         })
     }
+}
+
+/// A buffer in the memory of a GPU that a contiguous array describes, and keeps alive.
+#[pyfunction]
+pub(crate) fn _borrow(device: &Device, array: Bound<'_, PyUntypedArray>) -> PyResult<Buffer> {
+    let (py, layout, address) = (
+        array.py(),
+        Layout::of(&array)?,
+        memory_of(&array).0.addr() as u64,
+    );
+    let (length, owner) = (layout.nbytes(), array.unbind());
+    // SAFETY: the library that owns the memory has said where it is, and the array holds on to it.
+    let bytes = without_gil(py, || unsafe {
+        internal::borrow(&device.0, address, length, owner)
+    })?;
+    Ok(Buffer::new(bytes, layout))
+}
+
+/// Lets other libraries use a buffer on its GPU, and gives its address there.
+#[pyfunction]
+pub(crate) fn _lend(py: Python<'_>, buffer: &Buffer) -> PyResult<u64> {
+    without_gil(py, || internal::lend(&buffer.bytes)).map(|()| buffer.address())
 }
 
 pub(crate) fn check_status(py: Python<'_>, status: c_int) -> PyResult<()> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use anymetal::Storage;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBytes, PyDict};
 
 use crate::buffer::{Buffer, STORAGES};
 use crate::commands::CommandQueue;
@@ -12,7 +12,7 @@ use crate::convert::{choice, class_name, python_module};
 use crate::error::{refuse, without_gil};
 use crate::event::Event;
 use crate::library::Library;
-use crate::options::{compile_options, path};
+use crate::options::path;
 use crate::texture::{Sampler, Texture};
 
 /// Every device that is present, best first.
@@ -111,7 +111,6 @@ impl Device {
     )]
     fn compile(
         &self,
-        py: Python<'_>,
         source: &Bound<'_, PyAny>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Library> {
@@ -119,9 +118,9 @@ impl Device {
             let class = class_name(source);
             refuse!("source must be a str of valid Unicode, not {class}; `load` reads a file");
         };
-        let options = compile_options(options)?;
-        let library = without_gil(py, || self.0.compile_with(text, &options))?;
-        Ok(Library::new(py, library))
+        Library::make("compile", source, options, |options| {
+            self.0.compile_with(text, options)
+        })
     }
 
     /// As `compile`, for a .metal file. It also opens a .metallib file.
@@ -136,9 +135,13 @@ impl Device {
         path: &Bound<'_, PyAny>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Library> {
-        let (path, options) = (self::path(path, "path")?, compile_options(options)?);
-        let library = without_gil(py, || self.0.load_with(path, &options))?;
-        Ok(Library::new(py, library))
+        let path = self::path(path, "path")?;
+        let absolute = std::path::absolute(&path)
+            .unwrap_or_default()
+            .into_pyobject(py)?;
+        Library::make("load", &absolute, options, |options| {
+            self.0.load_with(path, options)
+        })
     }
 
     /// Opens the contents of a .metallib file. Of the options, only `bounds` applies.
@@ -149,9 +152,10 @@ impl Device {
         data: Cow<'_, [u8]>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Library> {
-        let options = compile_options(options)?;
-        let library = without_gil(py, || self.0.load_bytes(&data, &options))?;
-        Ok(Library::new(py, library))
+        let bytes = PyBytes::new(py, &data);
+        Library::make("load_bytes", &bytes, options, |options| {
+            self.0.load_bytes(&data, options)
+        })
     }
 
     /// A Buffer with a copy of `data`.
@@ -253,6 +257,10 @@ impl Device {
     /// On cuda and metal, where a kernel cannot be stopped, it does nothing.
     fn interrupt(&self) {
         self.0.interrupt();
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (&str,))> {
+        Ok((py.import("anymetal")?.getattr("device")?, (self.id(),)))
     }
 
     fn __repr__(&self) -> String {

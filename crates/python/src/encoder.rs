@@ -54,7 +54,7 @@ impl ComputeEncoder {
 impl ComputeEncoder {
     /// Chooses the kernel.
     fn set_kernel(&self, py: Python<'_>, kernel: &Bound<'_, PyAny>) -> PyResult<()> {
-        let Kernel(kernel) = instance(kernel, "kernel")?;
+        let Kernel { inner: kernel, .. } = instance(kernel, "kernel")?;
         self.0.encode(py, |encoder| encoder.set_kernel(kernel))
     }
 

@@ -46,10 +46,26 @@ pub(crate) fn _compiler(py: Python<'_>) -> PyResult<(PathBuf, String)> {
     without_gil(py, internal::compiler)
 }
 
-/// A kernel's PTX for an architecture such as `sm_90`. It needs no GPU.
+/// A kernel's code as "ir", "asm", or PTX for an architecture such as "sm_90".
 #[pyfunction]
-pub(crate) fn _ptx(py: Python<'_>, kernel: &Kernel, architecture: &str) -> PyResult<String> {
-    without_gil(py, || internal::ptx(&kernel.0, architecture))
+pub(crate) fn _code(py: Python<'_>, kernel: &Kernel, form: &str) -> PyResult<String> {
+    without_gil(py, || internal::code(&kernel.inner, form))
+}
+
+/// Begins a profile, unless one is being recorded.
+#[pyfunction]
+pub(crate) fn _begin_trace() -> bool {
+    internal::trace::begin()
+}
+
+/// Ends a profile, and gives each span's category, name, start, length and thread.
+#[pyfunction]
+pub(crate) fn _end_trace() -> Vec<(&'static str, String, f64, f64, u32)> {
+    let fields = |span: internal::trace::Span| {
+        let (start, length) = (span.start.as_secs_f64(), span.length.as_secs_f64());
+        (span.category, span.name, start, length, span.thread)
+    };
+    internal::trace::end().into_iter().map(fields).collect()
 }
 
 /// The folder of the disk cache, if there is one.

@@ -1,5 +1,6 @@
 //! Kernels: their reflection, and the simple call.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anymetal::reflect::{FunctionConstant, Parameter};
@@ -13,6 +14,7 @@ use crate::ctrl_c;
 use crate::device::Device;
 use crate::dtype::dtype_of;
 use crate::error::{refuse, without_gil};
+use crate::library::Origin;
 use crate::submission::Submission;
 
 /// A kernel function. Calling it runs it, and returns when its results are visible.
@@ -23,7 +25,11 @@ use crate::submission::Submission;
 /// Sizes are an int or up to three, x first. Arguments go in the order of `parameters`, or by name.
 /// With `timeout=seconds`, a kernel that runs for longer is a KernelError.
 #[pyclass(frozen, weakref, module = "anymetal")]
-pub(crate) struct Kernel(pub(crate) anymetal::Kernel);
+pub(crate) struct Kernel {
+    pub(crate) inner: anymetal::Kernel,
+    pub(crate) origin: Arc<Origin>,
+    pub(crate) constant_values: Py<PyDict>,
+}
 
 impl Kernel {
     fn launch(
@@ -42,7 +48,7 @@ impl Kernel {
                 "group_size" => group_size = Some(size(&value, "group_size")?),
                 "timeout" => timeout = Some(seconds(&value)?),
                 "options" => refuse!(
-                    "the keyword `{name}` is reserved for the launch, which does not support it; \
+                    "the keyword `{name}` is reserved, and only `benchmark` and `autotune` take it; \
                      give a parameter of that name by position"
                 ),
                 name => named.push((name.to_owned(), argument(&value)?)),
@@ -56,7 +62,7 @@ impl Kernel {
             (Some(_), Some(_), _) => refuse!("a launch takes threads= or groups=, not both"),
             (None, None, _) => refuse!("a launch needs threads=, or groups= and group_size="),
         };
-        let mut launch = self.0.launch(grid);
+        let mut launch = self.inner.launch(grid);
         if let Some(timeout) = timeout {
             launch.timeout(timeout);
         }
@@ -68,6 +74,17 @@ impl Kernel {
         }
         Ok(launch)
     }
+}
+
+fn rehearse<'py>(
+    function: &str,
+    kernel: &Bound<'py, Kernel>,
+    arguments: &Bound<'py, PyTuple>,
+    keywords: Option<Bound<'py, PyDict>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = kernel.py();
+    let keywords = keywords.unwrap_or_else(|| PyDict::new(py));
+    python_module!(py, "_tuning").call_method1(function, (kernel, arguments, keywords))
 }
 
 fn seconds(timeout: &Bound<'_, PyAny>) -> PyResult<Duration> {
@@ -122,22 +139,70 @@ impl Kernel {
         keywords: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<()> {
         if arguments.is_empty() && keywords.is_none() {
-            return without_gil(arguments.py(), || self.0.prepare());
+            return without_gil(arguments.py(), || self.inner.prepare());
         }
         let mut launch = self.launch(arguments, keywords)?;
         without_gil(arguments.py(), || launch.prepare())
     }
 
+    /// Times it on the device, with the arguments of a call, and returns a Timing.
+    ///
+    /// It runs on copies, so the arguments stay as they are. `options={"runs": 10}` says how often.
+    #[pyo3(signature = (*arguments, **keywords))]
+    fn benchmark<'py>(
+        this: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        rehearse("benchmark", this, arguments, keywords)
+    }
+
+    /// Finds its fastest group size and function constants for a call, and returns a Tuning.
+    ///
+    /// It runs on copies, and passes over a choice whose results differ from the first's. `options`
+    /// may have "group_sizes", a list; "constants", with a list of values for each name; "runs";
+    /// and "tolerance", a share of the largest result.
+    #[pyo3(signature = (*arguments, **keywords))]
+    fn autotune<'py>(
+        this: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        rehearse("autotune", this, arguments, keywords)
+    }
+
+    /// The same kernel, with these function constants beside or instead of its own.
+    fn _with_constants(&self, constants: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let all = self.constant_values.bind(constants.py()).copy()?;
+        all.update(constants.as_mapping())?;
+        self.origin.kernel(self.name(), all)
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        let parts = (
+            self.origin.portable(py)?,
+            self.name(),
+            &self.constant_values,
+        );
+        Ok((
+            python_module!(py, "_pickling").getattr("rebuild_kernel")?,
+            parts.into_pyobject(py)?,
+        ))
+    }
+
     /// Its name.
     #[getter]
     fn name(&self) -> &str {
-        self.0.name()
+        self.inner.name()
     }
 
     /// The device that it runs on.
     #[getter]
     fn device(&self) -> Device {
-        Device(self.0.device().clone())
+        Device(self.inner.device().clone())
     }
 
     /// Its parameters in the order of positional arguments, without the built-ins.
@@ -155,7 +220,7 @@ impl Kernel {
             );
             python_module!(py, "_records").call_method1("Parameter", fields)
         };
-        self.0.parameters().iter().map(record).collect()
+        self.inner.parameters().iter().map(record).collect()
     }
 
     /// The function constants that it uses.
@@ -166,31 +231,31 @@ impl Kernel {
             let fields = (&constant.name, constant.index, type_name, constant.required);
             python_module!(py, "_records").call_method1("Constant", fields)
         };
-        self.0.constants().iter().map(record).collect()
+        self.inner.constants().iter().map(record).collect()
     }
 
     /// Its largest threadgroup.
     #[getter]
     fn max_threads_per_group(&self, py: Python<'_>) -> PyResult<u32> {
-        without_gil(py, || self.0.max_threads_per_group())
+        without_gil(py, || self.inner.max_threads_per_group())
     }
 
     /// The number of threads in its SIMD-groups.
     #[getter]
     fn execution_width(&self, py: Python<'_>) -> PyResult<u32> {
-        without_gil(py, || self.0.execution_width())
+        without_gil(py, || self.inner.execution_width())
     }
 
     /// The bytes of threadgroup memory that it declares itself.
     #[getter]
     fn static_threadgroup_memory(&self, py: Python<'_>) -> PyResult<usize> {
-        without_gil(py, || self.0.static_threadgroup_memory())
+        without_gil(py, || self.inner.static_threadgroup_memory())
     }
 
     fn __repr__(&self) -> String {
         let declare = |parameter: &Parameter| format!("{} {}", parameter.type_name, parameter.name);
-        let parameters: Vec<_> = self.0.parameters().iter().map(declare).collect();
-        let (name, parameters, id) = (self.name(), parameters.join(", "), self.0.device().id());
+        let parameters: Vec<_> = self.inner.parameters().iter().map(declare).collect();
+        let (name, parameters, id) = (self.name(), parameters.join(", "), self.inner.device().id());
         format!("<anymetal.Kernel {name}({parameters}) on {id}>")
     }
 }

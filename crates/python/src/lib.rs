@@ -9,6 +9,7 @@ mod commands;
 mod convert;
 mod ctrl_c;
 mod device;
+mod dlpack;
 mod dtype;
 mod encoder;
 mod error;
@@ -31,15 +32,16 @@ mod _native {
     #[pymodule_export]
     use crate::{
         argument::Threadgroup,
-        buffer::Buffer,
+        buffer::{_borrow, _lend, Buffer},
         commands::{CommandBuffer, CommandQueue},
         device::{Device, device, devices},
+        dlpack::{_describe_tensor, _relabel_tensor},
         encoder::{BlitEncoder, ComputeEncoder},
         event::Event,
         exporter::Exporter,
         internal::{
-            _absent_back_ends, _cache_folder, _cache_usage, _clear_cache, _compiler,
-            _open_interpreter, _ptx, _set_ziglang, _transfers, _wait_for_all_work,
+            _absent_back_ends, _begin_trace, _cache_folder, _cache_usage, _clear_cache, _code,
+            _compiler, _end_trace, _open_interpreter, _set_ziglang, _transfers, _wait_for_all_work,
         },
         kernel::Kernel,
         library::Library,

@@ -1,36 +1,84 @@
 //! Libraries, whose kernels are their attributes.
 
-use anymetal::{ConstantKey, Value};
+use std::sync::Arc;
+
+use anymetal::{CompileOptions, ConstantKey, Value};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyIterator, PyList, PyMapping, PyString};
+use pyo3::types::{PyDict, PyIterator, PyList, PyMapping, PyString, PyTuple};
 
-use crate::convert::{class_name, unsigned};
+use crate::convert::{class_name, python_module, unsigned};
 use crate::device::Device;
 use crate::error::{ArgumentError, UnknownKernelError, refuse, without_gil};
 use crate::kernel::Kernel;
+use crate::options::compile_options;
 use crate::value::value;
 
 /// The kernels of one piece of source code: `library.name`, `library["name"]` or
 /// `library.kernel("name", constants)`.
 #[pyclass(frozen, mapping, weakref, module = "anymetal")]
 pub(crate) struct Library {
-    library: anymetal::Library,
+    origin: Arc<Origin>,
     /// The kernels that have been fetched as attributes, so that a launch in a loop is one look-up.
     attributes: Py<PyDict>,
 }
 
+/// What a library's kernels share with it.
+pub(crate) struct Origin {
+    library: anymetal::Library,
+    /// The device's method that made it, with its argument and its options.
+    recipe: Py<PyTuple>,
+}
+
+impl Origin {
+    /// The kernel `name` with these constants.
+    pub(crate) fn kernel(
+        self: &Arc<Self>,
+        name: &str,
+        constants: Bound<'_, PyDict>,
+    ) -> PyResult<Kernel> {
+        let values = constant_values(&constants)?;
+        Ok(Kernel {
+            inner: without_gil(constants.py(), || self.library.kernel_with(name, values))?,
+            origin: Arc::clone(self),
+            constant_values: constants.unbind(),
+        })
+    }
+
+    /// How to make it again in another process.
+    pub(crate) fn portable<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        python_module!(py, "_pickling")
+            .call_method1("portable", (&self.recipe, self.library.source()))
+    }
+}
+
 impl Library {
-    pub(crate) fn new(py: Python<'_>, library: anymetal::Library) -> Self {
-        let attributes = PyDict::new(py).unbind();
-        Self {
-            library,
-            attributes,
-        }
+    /// Runs `build`, which is the device's `method`, with the options in `keywords`.
+    pub(crate) fn make(
+        method: &str,
+        argument: &Bound<'_, PyAny>,
+        keywords: Option<&Bound<'_, PyDict>>,
+        build: impl Send + FnOnce(&CompileOptions) -> anymetal::Result<anymetal::Library>,
+    ) -> PyResult<Self> {
+        let py = argument.py();
+        let keywords = python_module!(py, "_pickling").call_method1("settle", (keywords,))?;
+        let options = compile_options(keywords.cast()?)?;
+        let origin = Origin {
+            library: without_gil(py, || build(&options))?,
+            recipe: (method, argument, keywords).into_pyobject(py)?.unbind(),
+        };
+        Ok(Self {
+            origin: Arc::new(origin),
+            attributes: PyDict::new(py).unbind(),
+        })
     }
 
     fn has(&self, name: &str) -> bool {
-        self.library.names().iter().any(|known| known == name)
+        self.origin
+            .library
+            .names()
+            .iter()
+            .any(|known| known == name)
     }
 }
 
@@ -39,19 +87,24 @@ impl Library {
     /// The names of its kernels.
     #[getter]
     fn names(&self) -> Vec<&str> {
-        self.library.names().iter().map(String::as_str).collect()
+        self.origin
+            .library
+            .names()
+            .iter()
+            .map(String::as_str)
+            .collect()
     }
 
     /// The device that it was compiled for.
     #[getter]
     fn device(&self) -> Device {
-        Device(self.library.device().clone())
+        Device(self.origin.library.device().clone())
     }
 
     /// Its source code, or None if it was loaded already compiled.
     #[getter]
     fn source(&self) -> Option<&str> {
-        self.library.source()
+        self.origin.library.source()
     }
 
     /// The kernel called `name`. `constants` maps function constants' names or indices to values.
@@ -62,9 +115,15 @@ impl Library {
         name: &str,
         constants: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Kernel> {
-        let constants = constants.map_or(Ok(Vec::new()), constant_values)?;
-        match without_gil(py, || self.library.kernel_with(name, constants)) {
-            Ok(kernel) => Ok(Kernel(kernel)),
+        let given = PyDict::new(py);
+        if let Some(constants) = constants {
+            let Ok(constants) = constants.cast::<PyMapping>() else {
+                refuse!("constants must be a dict, not {}", class_name(constants));
+            };
+            given.update(constants)?;
+        }
+        match self.origin.kernel(name, given) {
+            Ok(kernel) => Ok(kernel),
             Err(error) if self.has(name) => Err(error),
             Err(error) => Err(UnknownKernelError::new_err(error.value(py).to_string())),
         }
@@ -104,6 +163,16 @@ impl Library {
         PyList::new(py, self.names())?.try_iter()
     }
 
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyAny>,))> {
+        Ok((
+            python_module!(py, "_pickling").getattr("rebuild_library")?,
+            (self.origin.portable(py)?,),
+        ))
+    }
+
     fn __dir__(&self) -> Vec<&str> {
         [vec!["device", "kernel", "names", "source"], self.names()].concat()
     }
@@ -113,16 +182,13 @@ impl Library {
         let names = self.names();
         let shown = names[..names.len().min(SHOWN)].join(", ");
         let more = if names.len() > SHOWN { ", ..." } else { "" };
-        let id = self.library.device().id();
+        let id = self.origin.library.device().id();
         format!("<anymetal.Library on {id}: {shown}{more}>")
     }
 }
 
-fn constant_values(constants: &Bound<'_, PyAny>) -> PyResult<Vec<(ConstantKey, Value)>> {
+fn constant_values(constants: &Bound<'_, PyDict>) -> PyResult<Vec<(ConstantKey, Value)>> {
     let py = constants.py();
-    let Ok(constants) = constants.cast::<PyMapping>() else {
-        refuse!("constants must be a dict, not {}", class_name(constants));
-    };
     let constant = |item: Bound<'_, PyAny>| {
         let (key, given): (Bound<'_, PyAny>, Bound<'_, PyAny>) = item.extract()?;
         let given = value(&given).map_err(|error| {
@@ -134,5 +200,5 @@ fn constant_values(constants: &Bound<'_, PyAny>) -> PyResult<Vec<(ConstantKey, V
         };
         Ok((key, given))
     };
-    constants.items()?.iter().map(constant).collect()
+    constants.items().iter().map(constant).collect()
 }

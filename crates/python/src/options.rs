@@ -18,9 +18,9 @@ const BOUNDS: [(&str, Option<Bounds>); 3] = [
     ("unchecked", None),
 ];
 
-pub(crate) fn compile_options(keywords: Option<&Bound<'_, PyDict>>) -> PyResult<CompileOptions> {
+pub(crate) fn compile_options(keywords: &Bound<'_, PyDict>) -> PyResult<CompileOptions> {
     let mut options = CompileOptions::new();
-    for (name, value) in keywords.into_iter().flatten() {
+    for (name, value) in keywords {
         let py = value.py();
         options = match name.extract()? {
             "defines" | "include_dirs" | "language_version" if value.is_none() => options,

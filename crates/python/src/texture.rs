@@ -150,6 +150,10 @@ impl Texture {
         }
     }
 
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        python_module!(this.py(), "_pickling").call_method1("reduce_texture", (this,))
+    }
+
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let (kind, shape, format) = (self.kind(), self.shape(py)?, self.format());
         let id = self.inner.device().id();

@@ -5,9 +5,16 @@ import sys
 from collections.abc import Sequence
 
 from .. import Error, __version__
-from . import cache, compile, demo, devices, run
+from . import cache, compile, demo, devices, inspect, run
 
-COMMANDS = {"demo": demo, "devices": devices, "run": run, "compile": compile, "cache": cache}
+COMMANDS = {
+    "demo": demo,
+    "devices": devices,
+    "run": run,
+    "compile": compile,
+    "inspect": inspect,
+    "cache": cache,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,80 +1,90 @@
 """Compile every kernel of each file and print the diagnostics; exit 1 on an error."""
 
 import argparse
+import dataclasses
 import sys
+from dataclasses import dataclass, field
 
-from .. import ArgumentError, CompileError, Kernel, Library
+from .. import ArgumentError, CompileError, Device, Diagnostic
 from .. import device as open_device
+from . import _output, _sources
+
+
+@dataclass
+class _Outcome:
+    file: str
+    kernels: list[str] | None = None
+    """None if the file as a whole was refused."""
+    compiled: list[str] = field(default_factory=list)
+    needing_constants: dict[str, list[str]] = field(default_factory=dict)
+    errors: list[tuple[str | None, ArgumentError | CompileError]] = field(default_factory=list)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE")
-    parser.add_argument(
-        "-I",
-        dest="include_dirs",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="look for included files here too",
-    )
-    parser.add_argument(
-        "-D",
-        dest="defines",
-        action="append",
-        default=[],
-        type=_definition,
-        metavar="NAME[=VALUE]",
-        help="define a macro (as 1, without a value)",
-    )
-    parser.add_argument("--device", help="a device id (default: the default device)")
-    parser.add_argument("--math", choices=["fast", "relaxed", "safe"], default="fast")
-    parser.add_argument("--language-version", metavar="X.Y")
+    _sources.configure(parser)
+    _output.offer_json(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     device = open_device(options.device)
-    all_compile = True
+    outcomes = []
     for file in options.files:
+        outcomes.append(_compile(device, file, options))
+        if not options.json:
+            _report(outcomes[-1])
+    if options.json:
+        _output.print_json([_as_json(outcome) for outcome in outcomes])
+    return 1 if any(outcome.errors for outcome in outcomes) else 0
+
+
+def _compile(device: Device, file: str, options: argparse.Namespace) -> _Outcome:
+    try:
+        library = device.load(file, **_sources.chosen(options))
+    except (ArgumentError, CompileError) as error:
+        return _Outcome(file, errors=[(None, error)])
+    outcome = _Outcome(file, library.names)
+    for name in _output.with_progress(library.names):
         try:
-            library = device.load(
-                file,
-                defines=dict(options.defines),
-                include_dirs=options.include_dirs,
-                math=options.math,
-                language_version=options.language_version,
-            )
+            if required := [each.name for each in library[name].constants if each.required]:
+                outcome.needing_constants[name] = required
+            else:
+                library[name].prepare()
         except (ArgumentError, CompileError) as error:
-            print(error, file=sys.stderr)
-            all_compile = False
+            outcome.errors.append((name, error))
         else:
-            all_compile &= _compile_kernels(file, library)
-    return 0 if all_compile else 1
+            outcome.compiled.append(name)
+    return outcome
 
 
-def _definition(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    return name, value if equals else "1"
-
-
-def _compile_kernels(file: str, library: Library) -> bool:
-    compiled = 0
-    for name in library.names:
-        try:
-            _generate_code(file, library[name])
-        except (ArgumentError, CompileError) as error:
-            print(f"{file}: in kernel `{name}`:\n{error}", file=sys.stderr)
-        else:
-            compiled += 1
-    total = len(library.names)
-    print(f"{file}: {compiled} of {total} kernel{'' if total == 1 else 's'} compiled")
-    return compiled == total
-
-
-def _generate_code(file: str, kernel: Kernel) -> None:
-    if required := [constant.name for constant in kernel.constants if constant.required]:
+def _report(outcome: _Outcome) -> None:
+    file = outcome.file
+    for name, required in outcome.needing_constants.items():
         print(
-            f"{file}: note: `{kernel.name}` is checked, but its code depends on the function "
+            f"{file}: note: `{name}` is checked, but its code depends on the function "
             f"constants {', '.join(required)}"
         )
-    else:
-        kernel.prepare()
+    for kernel, error in outcome.errors:
+        print(f"{file}: in kernel `{kernel}`:\n{error}" if kernel else error, file=sys.stderr)
+    if outcome.kernels is not None:
+        total = len(outcome.kernels)
+        print(
+            f"{file}: {len(outcome.compiled)} of {total} kernel{'' if total == 1 else 's'} compiled"
+        )
+
+
+def _as_json(outcome: _Outcome) -> dict[str, object]:
+    def diagnostics(error: Exception) -> list[Diagnostic]:
+        plain = [Diagnostic(None, None, None, "error", str(error))]
+        return error.diagnostics if isinstance(error, CompileError) else plain
+
+    return {
+        "file": outcome.file,
+        "compiled": outcome.compiled,
+        "needing_constants": outcome.needing_constants,
+        "diagnostics": [
+            {"kernel": kernel} | dataclasses.asdict(each)
+            for kernel, error in outcome.errors
+            for each in diagnostics(error)
+        ],
+    }

@@ -1,12 +1,15 @@
 """List the devices and their limits, the compiler, and why a back end is absent."""
 
 import argparse
+import dataclasses
+import sys
 
 from .. import Device, DeviceError, _native, device, devices
+from . import _output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no options."""
+    _output.offer_json(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -14,8 +17,24 @@ def run(options: argparse.Namespace) -> int:
         default = device()
     except DeviceError as error:
         default = None
-        print(f"There is no default device: {error}\n")
+        print(f"There is no default device: {error}\n", file=sys.stderr if options.json else None)
+    if options.json:
+        _output.print_json(
+            {
+                "default": default and default.id,
+                "devices": [
+                    {"id": each.id, "name": each.name, "limits": dataclasses.asdict(each.limits)}
+                    for each in devices()
+                ],
+                "absent": dict(_native._absent_back_ends()),
+            }
+        )
+    else:
+        _report(default)
+    return 0 if default else 1
 
+
+def _report(default: Device | None) -> None:
     for present in devices():
         print(f"{present.id}: {present.name}{' (default)' if present == default else ''}")
         for label, text in _facts(present).items():
@@ -29,7 +48,6 @@ def run(options: argparse.Namespace) -> int:
     except DeviceError as error:
         print(f"\ncompiler: absent: {error}")
     print(f"cache: {_native._cache_folder() or 'none'}")
-    return 0 if default else 1
 
 
 def _facts(device: Device) -> dict[str, str]:

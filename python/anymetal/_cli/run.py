@@ -2,17 +2,19 @@
 metalcompute served by anymetal."""
 
 import argparse
+import contextlib
 import os
 import runpy
 import sys
 
-from .. import device
+from .. import device, profile
 from ..compat import _imports
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [-h] [--device ID] (SCRIPT | -m MODULE) [ARGS ...]"
+    parser.usage = "%(prog)s [-h] [--device ID] [--profile FILE] (SCRIPT | -m MODULE) [ARGS ...]"
     parser.add_argument("--device", metavar="ID", help="a device id (default: the default device)")
+    parser.add_argument("--profile", metavar="FILE", help="write a trace that Perfetto opens")
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
     parser.add_argument(
         "words",
@@ -42,10 +44,11 @@ def run(options: argparse.Namespace) -> int:
     os.environ["PYTHONPATH"] = os.pathsep.join(inherited)
 
     try:
-        if options.is_module:
-            runpy.run_module(_imports.real_name(program), run_name="__main__", alter_sys=True)
-        else:
-            runpy.run_path(os.path.abspath(program), run_name="__main__")
+        with profile(options.profile) if options.profile else contextlib.nullcontext():
+            if options.is_module:
+                runpy.run_module(_imports.real_name(program), run_name="__main__", alter_sys=True)
+            else:
+                runpy.run_path(os.path.abspath(program), run_name="__main__")
     except Exception as error:
         _report(error)
         return 1

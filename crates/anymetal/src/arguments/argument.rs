@@ -22,6 +22,7 @@ pub(super) enum Kind<'a> {
         region: Region,
         element: ElementType,
         last_axis: Option<usize>,
+        is_read_only: bool,
     },
     Host(HostArray<'a>),
     Value(Value),
@@ -60,7 +61,17 @@ impl Argument<'_> {
             region: buffer.region.clone(),
             element,
             last_axis,
+            is_read_only: false,
         })
+    }
+
+    /// The same buffer, for a parameter that is not writable.
+    #[doc(hidden)]
+    pub fn read_only(mut self) -> Self {
+        if let Kind::Buffer { is_read_only, .. } = &mut self.0 {
+            *is_read_only = true;
+        }
+        self
     }
 }
 
@@ -85,6 +96,7 @@ impl<T: Element> From<&Buffer<T>> for Argument<'_> {
             region: buffer.region.clone(),
             element: T::element_type(),
             last_axis: T::LAST_AXIS,
+            is_read_only: false,
         })
     }
 }

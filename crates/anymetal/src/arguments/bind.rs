@@ -17,6 +17,8 @@ use crate::memory::Region;
 use crate::schedule::Batch;
 use crate::{Result, Sampler, Texture};
 
+const READ_ONLY: &str = "the kernel can write to it, but the array is read-only";
+
 /// Metal sizes threadgroup memory in units of this many bytes.
 const THREADGROUP_UNIT: usize = 16;
 
@@ -269,8 +271,12 @@ pub(crate) unsafe fn bind_all<'a>(
                     region,
                     element,
                     last_axis,
+                    is_read_only,
                 },
             ) => {
+                if slot.parameter.writable && *is_read_only {
+                    return refusal(READ_ONLY);
+                }
                 element
                     .check(declared, *last_axis, region.length)
                     .map_err(|problem| slot.error(problem))?;
@@ -283,7 +289,7 @@ pub(crate) unsafe fn bind_all<'a>(
                     .check(declared, array.last_axis, length)
                     .map_err(|problem| slot.error(problem))?;
                 if slot.parameter.writable && array.access == Access::Read {
-                    return refusal("the kernel can write to it, but the array is read-only");
+                    return refusal(READ_ONLY);
                 }
                 check_length(slot, length)?;
                 let request = Request {

@@ -22,7 +22,7 @@ pub(crate) struct Allocation {
     /// The bytes that users can reach.
     length: usize,
     /// Declared after the back end's buffer, which points into it.
-    wrapped: Option<(Registration, Owner)>,
+    wrapped: Option<(Option<Registration>, Owner)>,
 }
 
 impl Allocation {
@@ -118,10 +118,46 @@ impl Region {
             usage: Guarded::new(Usage::default()),
             length,
             wrapped: Some((
-                Registration::new(device, start.addr(), length, allocation.clone()),
+                Some(Registration::new(
+                    device,
+                    start.addr(),
+                    length,
+                    allocation.clone(),
+                )),
                 owner,
             )),
         })))
+    }
+
+    /// # Safety
+    ///
+    /// The bytes are the device's, and stay valid until `owner` is dropped.
+    pub(crate) unsafe fn borrow(
+        device: &Device,
+        address: u64,
+        length: usize,
+        owner: Owner,
+    ) -> Result<Self> {
+        if length == 0 {
+            return Self::zeroed(device, 0, Storage::Shared);
+        }
+        Ok(Self::whole(Arc::new(Allocation {
+            // SAFETY: the allocation keeps the owner, and work keeps the allocation.
+            backend: unsafe { device.backend()?.borrow(address, length)? },
+            device: device.clone(),
+            storage: Storage::Shared,
+            usage: Guarded::new(Usage::default()),
+            length,
+            wrapped: Some((None, owner)),
+        })))
+    }
+
+    /// Waits for the work that uses these bytes, and lets other libraries use them on the device.
+    pub(crate) fn lend(&self) -> Result<()> {
+        self.allocation.device.backend()?;
+        let _hold = Hold::take(&self.allocation.usage, Intent::Modify)?;
+        // SAFETY: the hold keeps everyone else away.
+        Ok(unsafe { self.allocation.backend.lend() }?)
     }
 
     /// # Safety

@@ -77,7 +77,7 @@ impl Device {
 }
 
 impl<T: Element> Buffer<T> {
-    pub(super) fn of(region: Region) -> Result<Self> {
+    pub(crate) fn of(region: Region) -> Result<Self> {
         const { assert!(size_of::<T>() > 0, "an element needs a size") };
         const { assert!(align_of::<T>() <= 128, "no buffer is aligned that strictly") };
         let (length, size, name) = (region.length, size_of::<T>(), std::any::type_name::<T>());

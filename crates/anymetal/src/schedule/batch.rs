@@ -127,7 +127,8 @@ impl Batch {
         let outcome = started.and_then(|()| {
             // SAFETY: the caller keeps the order, and nothing runs on the host's memory afterwards.
             contain_panic(|| unsafe {
-                let outcome = backend.finish(&self.commands, timing, brake.flag());
+                let finish = || backend.finish(&self.commands, timing, brake.flag());
+                let outcome = hal::trace::span("launch", || self.name(), finish);
                 self.host_memory.copy_out();
                 let printed = self.logs.iter().try_for_each(|log| log.print());
                 match brake.reason() {
@@ -143,6 +144,20 @@ impl Batch {
             Ok(())
         };
         contain_panic(release).and(outcome)
+    }
+
+    /// What a profile calls it.
+    fn name(&self) -> String {
+        let name = |command: &hal::Command| match command {
+            hal::Command::Dispatch(dispatch) => dispatch.kernel.info().name.clone(),
+            hal::Command::Copy { .. } => "copy".to_owned(),
+            hal::Command::Fill { .. } => "fill".to_owned(),
+        };
+        match &self.commands[..] {
+            [] => "no commands".to_owned(),
+            [only] => name(only),
+            [first, rest @ ..] => format!("{} and {} more commands", name(first), rest.len()),
+        }
     }
 
     #[cold]

@@ -5,11 +5,11 @@ use std::ptr::{self, NonNull};
 use std::sync::Mutex;
 
 use super::coherence::Coherence;
-use super::context::Current;
+use super::context::{Context, Current};
 use super::lock;
 use super::memory::{ALIGNMENT, DeviceMemory, Pin};
 use super::stream::Stream;
-use crate::{Access, Result, host};
+use crate::{Access, Error, Result, host};
 
 /// Smaller mirrors are never pinned: their copies are bound by latency.
 const PINNED_FROM_BYTES: usize = 1 << 20;
@@ -17,8 +17,10 @@ const PINNED_FROM_BYTES: usize = 1 << 20;
 const COPIES_BEFORE_PINNING: u64 = 4;
 
 pub(super) struct Buffer {
-    memory: DeviceMemory,
-    /// The first byte, somewhere in `memory`.
+    context: &'static Context,
+    /// Absent if it is another library's.
+    owned: Option<DeviceMemory>,
+    /// The first byte, somewhere in that memory.
     address: u64,
     length: usize,
     state: Mutex<State>,
@@ -28,6 +30,8 @@ pub(super) struct Buffer {
 struct State {
     coherence: Coherence,
     mirror: Option<Mirror>,
+    /// Whether other libraries use the device's memory, on streams that we know nothing of.
+    is_lent: bool,
 }
 
 struct Mirror {
@@ -42,8 +46,9 @@ impl Buffer {
     pub fn zeroed(current: &Current, length: usize) -> Result<Self> {
         let memory = DeviceMemory::zeroed(current, length)?;
         Ok(Self {
+            context: current.context,
             address: memory.address,
-            memory,
+            owned: Some(memory),
             length,
             state: Mutex::default(),
         })
@@ -62,11 +67,36 @@ impl Buffer {
             copies_until_pinned: None,
         });
         Ok(Self {
+            context: current.context,
             address: memory.address + skew as u64,
-            memory,
+            owned: Some(memory),
             length,
-            state: Mutex::new(State { coherence, mirror }),
+            state: Mutex::new(State {
+                coherence,
+                mirror,
+                is_lent: false,
+            }),
         })
+    }
+
+    /// A buffer in another library's device memory.
+    pub fn borrowed(current: &Current, address: u64, length: usize) -> Self {
+        Self {
+            context: current.context,
+            owned: None,
+            address,
+            length,
+            state: Mutex::new(State::lent()),
+        }
+    }
+
+    fn wait_for_borrowers(&self, current: &Current) -> Result<()> {
+        let is_lent = lock(&self.state).is_lent;
+        if is_lent {
+            current.wait_for_everyone()
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether a batch that started now would have to upload the mirror.
@@ -81,7 +111,10 @@ impl Buffer {
     ///
     /// The buffer outlives the stream's work, and no other stream is using it.
     pub unsafe fn start_batch(&self, stream: Stream, access: Access) -> Result<()> {
-        let State { coherence, mirror } = &mut *lock(&self.state);
+        self.wait_for_borrowers(stream.current)?;
+        let State {
+            coherence, mirror, ..
+        } = &mut *lock(&self.state);
         if let Some(mirror) = mirror.as_mut().filter(|_| coherence.needs_upload()) {
             mirror.count_copy(stream.current, self.length);
             // SAFETY: both sides have this length, and the caller keeps them alive.
@@ -97,7 +130,9 @@ impl Buffer {
     ///
     /// The ranges are in bounds, and the host is not touching them.
     pub unsafe fn finish_writer(&self, current: &Current, written: &[Range<usize>]) -> Result<()> {
-        let State { coherence, mirror } = &mut *lock(&self.state);
+        let State {
+            coherence, mirror, ..
+        } = &mut *lock(&self.state);
         coherence.finish_writer();
         for range in written {
             if let (true, Some(mirror)) = (coherence.changed_on_device(range.clone()), &mut *mirror)
@@ -135,8 +170,15 @@ impl crate::Buffer for Buffer {
     }
 
     unsafe fn open_view(&self, access: Access) -> Result<NonNull<u8>> {
-        let current = self.memory.context.enter()?;
-        let State { coherence, mirror } = &mut *lock(&self.state);
+        if self.is_lent() {
+            return Err(Error::Argument(
+                "a buffer that another library shares on the GPU has no host view; copy it".into(),
+            ));
+        }
+        let current = self.context.enter()?;
+        let State {
+            coherence, mirror, ..
+        } = &mut *lock(&self.state);
         let mirror = match mirror {
             Some(mirror) => mirror,
             None => mirror.insert(Mirror::zeroed(self.length)?),
@@ -149,12 +191,42 @@ impl crate::Buffer for Buffer {
         Ok(mirror.memory.start())
     }
 
+    unsafe fn lend(&self) -> Result<()> {
+        let current = self.context.enter()?;
+        let state = &mut *lock(&self.state);
+        if state.coherence.has_views() {
+            return Err(Error::Argument(
+                "a buffer cannot be shared on the GPU while a host view of it is alive".into(),
+            ));
+        }
+        if let Some(mirror) = state
+            .mirror
+            .as_ref()
+            .filter(|_| state.coherence.needs_upload())
+        {
+            // SAFETY: both sides have this length, and we wait for the copy.
+            unsafe {
+                current
+                    .service()
+                    .upload(self.address, mirror.at(0), self.length)
+            }?;
+            current.service().wait()?;
+        }
+        *state = State::lent();
+        Ok(())
+    }
+
+    fn is_lent(&self) -> bool {
+        lock(&self.state).is_lent
+    }
+
     fn close_view(&self, access: Access) {
         lock(&self.state).coherence.close_view(access);
     }
 
     unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()> {
-        let current = self.memory.context.enter()?;
+        let current = self.context.enter()?;
+        self.wait_for_borrowers(&current)?;
         let state = lock(&self.state);
         let (start, length) = (destination.as_mut_ptr(), destination.len());
         // SAFETY: the caller keeps the range in bounds and free of writers.
@@ -172,8 +244,11 @@ impl crate::Buffer for Buffer {
     }
 
     unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()> {
-        let current = self.memory.context.enter()?;
-        let State { coherence, mirror } = &mut *lock(&self.state);
+        let current = self.context.enter()?;
+        self.wait_for_borrowers(&current)?;
+        let State {
+            coherence, mirror, ..
+        } = &mut *lock(&self.state);
         let (start, length) = (source.as_ptr(), source.len());
         if !coherence.needs_upload() {
             // SAFETY: the caller keeps the range in bounds, and we wait for the copy.
@@ -190,6 +265,25 @@ impl crate::Buffer for Buffer {
             unsafe { ptr::copy(start, mirror.at(offset), length) };
         }
         Ok(())
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // Another library may have let go of our memory with its work still queued.
+        if self.owned.is_some() {
+            self.context
+                .release(|current| self.wait_for_borrowers(current));
+        }
+    }
+}
+
+impl State {
+    fn lent() -> Self {
+        Self {
+            is_lent: true,
+            ..Self::default()
+        }
     }
 }
 

@@ -37,6 +37,10 @@ impl Coherence {
         }
     }
 
+    pub fn has_views(&self) -> bool {
+        self.views > 0
+    }
+
     pub fn close_view(&mut self, access: Access) {
         self.views -= 1;
         self.writable_views -= usize::from(access == Access::ReadWrite);

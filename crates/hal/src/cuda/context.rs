@@ -108,6 +108,11 @@ impl Current {
         self.context.pool.0
     }
 
+    /// Waits for the work of every stream, those of other libraries included.
+    pub fn wait_for_everyone(&self) -> Result<()> {
+        Ok(ctx::synchronize()?)
+    }
+
     /// The stream for work that belongs to no queue.
     pub fn service(&self) -> super::stream::Stream<'_> {
         super::stream::Stream::new(self, self.context.service.0)

@@ -120,6 +120,10 @@ impl crate::Device for Device {
         Ok(Arc::new(Buffer::mirroring(&self.enter()?, start, length)?))
     }
 
+    unsafe fn borrow(&self, address: u64, length: usize) -> Result<Arc<dyn crate::Buffer>> {
+        Ok(Arc::new(Buffer::borrowed(&self.enter()?, address, length)))
+    }
+
     fn queue(&self) -> Result<Box<dyn crate::Queue>> {
         Ok(Box::new(Queue::new(self.generator.device)))
     }

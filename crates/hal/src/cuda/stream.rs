@@ -7,7 +7,7 @@ use cudarc::driver::sys;
 
 use super::context::{Context, Current, Handle};
 use super::lock;
-use crate::Result;
+use crate::{Result, trace};
 
 /// A stream whose context is current. Its work runs in order, and may end after the call returns.
 #[derive(Clone, Copy)]
@@ -34,8 +34,10 @@ impl<'a> Stream<'a> {
     /// Both sides have `length` bytes, which last until they have been copied.
     pub unsafe fn upload(self, destination: u64, source: *const u8, length: usize) -> Result<()> {
         // SAFETY: by the caller's promise.
-        unsafe { sys::cuMemcpyHtoDAsync_v2(destination, source.cast(), length, self.handle) }
-            .result()?;
+        let copy = || unsafe {
+            sys::cuMemcpyHtoDAsync_v2(destination, source.cast(), length, self.handle)
+        };
+        trace::span("transfer", || format!("upload {length} bytes"), copy).result()?;
         let mut transfers = lock(&self.current.context.transfers);
         transfers.uploads += 1;
         transfers.uploaded_bytes += length as u64;
@@ -48,10 +50,13 @@ impl<'a> Stream<'a> {
     ///
     /// Both sides have `length` bytes, and nothing else uses those on the host.
     pub unsafe fn download(self, destination: *mut u8, source: u64, length: usize) -> Result<()> {
-        // SAFETY: by the caller's promise.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(destination.cast(), source, length, self.handle) }
-            .result()?;
-        self.wait()?;
+        let copy = || {
+            // SAFETY: by the caller's promise.
+            unsafe { sys::cuMemcpyDtoHAsync_v2(destination.cast(), source, length, self.handle) }
+                .result()?;
+            self.wait()
+        };
+        trace::span("transfer", || format!("download {length} bytes"), copy)?;
         let mut transfers = lock(&self.current.context.transfers);
         transfers.downloads += 1;
         transfers.downloaded_bytes += length as u64;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use anymetal_codegen::{self as codegen, Edges, Facts, Fault, Prepared, Variant, ptx};
+use anymetal_codegen::{self as codegen, Edges, Facts, Fault, Prepared, Variant, cpu, ptx};
 use anymetal_reflect::{CompileError, Diagnostic, Parameter, ParameterKind};
 use anymetal_toolchain::Toolchain;
 use serde::Serialize;
@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::cache::Key;
 use super::variants::Variants;
 use super::{Function, Library, StrayWrite, Units, toolchain};
-use crate::{Argument, Bounds, Dispatch, Error, Grid, KernelInfo, Result};
+use crate::{Argument, Bounds, Dispatch, Error, Grid, KernelInfo, Result, trace};
 
 /// A back end's half of compilation.
 pub trait Generator: Send + Sync + 'static {
@@ -184,7 +184,10 @@ impl<G: Generator> Kernel<G> {
     fn code_of(&self, variant: &Variant) -> Result<&G::Code> {
         match self.variants.get(variant) {
             Some(code) => Ok(code),
-            None => self.generate(variant),
+            None => {
+                let name = || format!("generate {}", self.info.name);
+                trace::span("compile", name, || self.generate(variant))
+            }
         }
     }
 
@@ -233,17 +236,31 @@ impl<G: Generator> crate::Kernel for Kernel<G> {
         self.code_of(&self.likeliest_variant(group_size)).map(drop)
     }
 
-    fn typical_ptx(&self, group_size: [u32; 3], architecture: &str) -> Result<String> {
-        let target = ptx::Target::ALL
-            .into_iter()
-            .find(|target| target.name() == architecture)
-            .ok_or_else(|| Error::Device(format!("there is no PTX target `{architecture}`")))?;
+    fn typical_code(&self, group_size: [u32; 3], form: &str) -> Result<String> {
+        let (prepared, toolchain) = (self.prepared()?, toolchain()?);
         let variant = Variant {
             alignment: Variant::MAX_ALIGNMENT,
             ..self.likeliest_variant(group_size)
         };
-        let code = ptx::generate(self.prepared()?, &variant, target, toolchain()?);
-        Ok(code.map_err(|error| explain(&self.function, error))?.ptx)
+        let on_host =
+            |stage| cpu::text(prepared, &variant, &cpu::Target::host()?, toolchain, stage);
+        let architecture = ptx::Target::ALL
+            .into_iter()
+            .find(|each| each.name() == form);
+        let code = match (form, architecture) {
+            ("ir", _) => on_host(cpu::Stage::Scalar),
+            ("asm", _) => on_host(cpu::Stage::Assembly),
+            (_, Some(target)) => {
+                ptx::generate(prepared, &variant, target, toolchain).map(|code| code.ptx)
+            }
+            _ => {
+                let known = ptx::Target::ALL.map(ptx::Target::name).join(", ");
+                return Err(Error::Argument(format!(
+                    "the architecture `{form}` is none of {known}"
+                )));
+            }
+        };
+        code.map_err(|error| explain(&self.function, error))
     }
 }
 

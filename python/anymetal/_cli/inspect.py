@@ -1,0 +1,96 @@
+"""Show the signatures and layouts of a file's kernels, or the code that is generated for one."""
+
+import argparse
+import dataclasses
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from .. import ArgumentError, Kernel, _native
+from .. import device as open_device
+from .._arrays import Dtype
+from . import _output, _sources
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("kernel", nargs="?", metavar="KERNEL", help="default: all of them")
+    parser.add_argument("--emit", choices=["ir", "asm", "ptx"], help="show generated code")
+    parser.add_argument("--architecture", default="sm_90", help="of the PTX (default: %(default)s)")
+    parser.add_argument(
+        "-C",
+        dest="constants",
+        action="append",
+        default=[],
+        type=_constant,
+        metavar="NAME=VALUE",
+        help="set a function constant to a number, true, false or [a, list]",
+    )
+    _sources.configure(parser)
+    _output.offer_json(parser)
+
+
+def _constant(text: str) -> tuple[str, object]:
+    name, value = _sources.definition(text)
+    return name, json.loads(value)
+
+
+def run(options: argparse.Namespace) -> int:
+    # Any of the three forms can be had from the CPU's device, and needs no GPU.
+    device = open_device(options.device or ("cpu" if options.emit else None))
+    library = device.load(options.file, **_sources.chosen(options))
+    names = [options.kernel] if options.kernel else library.names
+    if options.emit and len(names) != 1:
+        raise ArgumentError(f"--emit needs the name of one of the {len(names)} kernels")
+    kernels = [
+        library.kernel(name, dict(options.constants)) for name in _output.with_progress(names)
+    ]
+    if options.emit:
+        code = _native._code(
+            kernels[0], options.architecture if options.emit == "ptx" else options.emit
+        )
+        print(json.dumps({"name": names[0], "code": code}) if options.json else code)
+    elif options.json:
+        _output.print_json([_as_json(kernel) for kernel in kernels])
+    else:
+        print("\n\n".join("\n".join(_lines(kernel)) for kernel in kernels))
+    return 0
+
+
+def _fields(dtype: Dtype, prefix: str = "", start: int = 0) -> Iterator[dict[str, Any]]:
+    """Every field, those of nested structs by their dotted names."""
+    for name, (inner, offset, *_) in (dtype.fields or {}).items():
+        if inner.names:
+            yield from _fields(inner, f"{prefix}{name}.", start + offset)
+        else:
+            element = "struct" if inner.base.names else inner.base.name
+            spelling = element + "".join(f"[{length}]" for length in inner.shape)
+            yield {
+                "name": prefix + name,
+                "offset": start + offset,
+                "size": inner.itemsize,
+                "dtype": spelling,
+            }
+
+
+def _as_json(kernel: Kernel) -> dict[str, object]:
+    parameters = [
+        vars(each)
+        | {"dtype": str(each.dtype), "size": each.dtype.itemsize, "fields": [*_fields(each.dtype)]}
+        for each in kernel.parameters
+    ]
+    constants = [dataclasses.asdict(each) for each in kernel.constants]
+    return {"name": kernel.name, "parameters": parameters, "constants": constants}
+
+
+def _lines(kernel: Kernel) -> Iterator[str]:
+    yield f"kernel {kernel.name}"
+    for parameter in kernel.parameters:
+        slot, size = f"{parameter.kind}({parameter.index})", parameter.dtype.itemsize
+        notes = [f"{size} bytes"] * bool(parameter.dtype.names) + ["optional"] * parameter.optional
+        yield f"  {slot:<22}{', '.join([f'{parameter.type} {parameter.name}', *notes])}"
+        for field in _fields(parameter.dtype):
+            yield f"  {'':<22}  {field['offset']:>5}  {field['name']}: {field['dtype']}"
+    for constant in kernel.constants:
+        slot = f"function_constant({constant.index})"
+        yield f"  {slot:<21} {constant.type} {constant.name}{'' if constant.required else ', optional'}"
