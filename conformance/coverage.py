@@ -8,6 +8,7 @@ import argparse
 import hashlib
 import json
 import os
+import random
 import subprocess
 import sys
 import time
@@ -87,7 +88,8 @@ def entries_of(package: str, unit: str) -> list[Entry]:
     """All of a unit's entry points, or a sample of those in a metallib that need no Metal 4."""
     entries = [Entry(package, unit, name) for name in library("cpu", package, unit).names]
     if package.endswith(".metallib"):
-        return shuffled(each for each in entries if "_nax" not in each.name)[:MOST_OF_A_METALLIB]
+        usable = [each for each in entries if "_nax" not in each.name]
+        return random.Random(0).sample(sorted(usable), min(len(usable), MOST_OF_A_METALLIB))
     return entries
 
 

@@ -141,7 +141,8 @@ OVERSIZED = """if True:
     signal.signal(signal.SIGXFSZ, signal.{action})
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    print(am.compile("kernel void k(device char* x) {{ *x = *\\"" + "x" * 200_000 + "\\"; }}").names)
+    text = "x" * 200_000
+    print(am.compile("kernel void k(device char* x) {{ *x = *\\"" + text + "\\"; }}").names)
 """
 
 

@@ -1,5 +1,6 @@
 """The `anymetal` command."""
 
+import json
 import struct
 import zlib
 
@@ -104,3 +105,49 @@ class TestCompile:
     def test_a_kernel_that_needs_constants_is_noted(self, compile):
         result = compile("constant.metal")
         assert result.returncode == 0 and "function constants N" in result.stdout
+
+
+INSPECTED = """struct Pair { char tag; float2 at; };
+constant int step [[function_constant(3)]];
+kernel void move(device Pair* pairs [[buffer(2)]]) { pairs->at += step; }
+"""
+
+
+@pytest.fixture
+def inspected(tmp_path):
+    (tmp_path / "move.metal").write_text(INSPECTED)
+    return tmp_path / "move.metal"
+
+
+def test_inspect_shows_layouts(device, inspected):
+    text = anymetal("inspect", inspected, "--device", device.id).stdout
+    assert "buffer(2)" in text and "8  at: float32[2]" in text and "function_constant(3)" in text
+    [kernel] = json.loads(anymetal("inspect", inspected, "--device", device.id, "--json").stdout)
+    assert [field["offset"] for field in kernel["parameters"][0]["fields"]] == [0, 8]
+
+
+@pytest.mark.only_on("cpu")
+@pytest.mark.parametrize(("form", "mark"), [("ir", "fadd"), ("asm", ".text"), ("ptx", ".entry")])
+def test_inspect_emits_code(device, inspected, form, mark):
+    assert mark in anymetal("inspect", inspected, "--emit", form, "-C", "step=2").stdout
+
+
+def test_json_for_scripts(device, inspected, tmp_path):
+    (tmp_path / "typo.metal").write_text("\nkernel void k() { oops; }")
+    result = anymetal(
+        "compile", inspected, tmp_path / "typo.metal", "--json", "--device", device.id
+    )
+    good, bad = json.loads(result.stdout)
+    assert result.returncode == 1
+    assert (good["needing_constants"], bad["diagnostics"][0]["line"]) == ({"move": ["step"]}, 2)
+    listed = json.loads(anymetal("devices", "--json").stdout)["devices"]
+    assert device.id in [each["id"] for each in listed]
+
+
+def test_run_writes_a_profile(device, tmp_path):
+    script, trace = tmp_path / "script.py", tmp_path / "trace.json"
+    script.write_text(
+        "import anymetal\nanymetal.compile('kernel void k() {}').k(threads=1)\nexit(3)"
+    )
+    assert anymetal("run", "--device", device.id, "--profile", trace, script).returncode == 3
+    assert "launch" in {event["cat"] for event in json.loads(trace.read_text())["traceEvents"]}

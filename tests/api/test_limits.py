@@ -1,4 +1,4 @@
-"""Source that would take the compiler or a thread too far is refused, and the device stays usable."""
+"""Source that would take the compiler or a thread too far is refused, and the device survives."""
 
 import numpy as np
 import pytest
@@ -14,7 +14,8 @@ DOUBLING_MACROS += "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(20))
 
 # Each level has two instances of the one below that are not the same.
 DOUBLING_TEMPLATES = """
-template <int depth, long path> struct Tree : Tree<depth - 1, 2 * path>, Tree<depth - 1, 2 * path + 1> {};
+template <int depth, long path>
+struct Tree : Tree<depth - 1, 2 * path>, Tree<depth - 1, 2 * path + 1> {};
 template <long path> struct Tree<0, path> {};
 constant int size = sizeof(Tree<40, 1>);
 """

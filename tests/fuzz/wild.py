@@ -46,8 +46,9 @@ using namespace metal;
 struct Big { uint words[9]; };
 constant uint table[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
 """
-_KERNEL = """kernel void wild{seed}(device uint* a, device uint* b, constant uint* c, constant uint& n,
-        constant uint& most, threadgroup uint* sized, uint i [[thread_position_in_grid]],
+_KERNEL = """kernel void wild{seed}(device uint* a, device uint* b, constant uint* c,
+        constant uint& n, constant uint& most, threadgroup uint* sized,
+        uint i [[thread_position_in_grid]],
         uint t [[thread_index_in_threadgroup]], uint size [[threads_per_threadgroup]]) {{
     threadgroup uint tile[32];
     uint own[16] = {{}};

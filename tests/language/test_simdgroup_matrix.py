@@ -49,13 +49,15 @@ def test_products_of_tiles_within_larger_matrices(device, name, dtype):
 BLOCKS = """
 kernel void k(const device A* a, const device B* b, device float* out, device uint* talk,
               constant uint& busy, uint t [[thread_index_in_threadgroup]],
-              uint lane [[thread_index_in_simdgroup]], uint group [[simdgroup_index_in_threadgroup]]) {
+              uint lane [[thread_index_in_simdgroup]],
+              uint group [[simdgroup_index_in_threadgroup]]) {
     if (group < LIMIT) {
         simdgroup_float8x8 sums[3][2] = {};
         for (uint k = 0; k < 24; k += 8) {
             simdgroup_matrix<A, 8> left[3];
             simdgroup_matrix<B, 8> right[2];
-            for (uint i = 0; i < 3; ++i) simdgroup_load(left[i], a, 24, ulong2(k, 24 * group + 8 * i));
+            for (uint i = 0; i < 3; ++i)
+                simdgroup_load(left[i], a, 24, ulong2(k, 24 * group + 8 * i));
             for (uint j = 0; j < 2; ++j) simdgroup_load(right[j], b, 16, ulong2(8 * j, k));
             for (uint i = 0; i < 3; ++i) for (uint j = 0; j < 2; ++j)
                 simdgroup_multiply_accumulate(sums[i][j], left[i], right[j], sums[i][j]);

@@ -17,7 +17,7 @@ def print_json(value: object) -> None:
 
 
 def with_progress(names: Sequence[str]) -> Iterator[str]:
-    """Yields each name under a bar, if the standard error is a terminal. The bar leaves no trace."""
+    """Yields each name under a bar, if standard error is a terminal. The bar leaves no trace."""
     for done, name in enumerate(names):
         if sys.stderr.isatty():
             bar = "#" * (_WIDTH * done // len(names))

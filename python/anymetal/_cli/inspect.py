@@ -93,4 +93,5 @@ def _lines(kernel: Kernel) -> Iterator[str]:
             yield f"  {'':<22}  {field['offset']:>5}  {field['name']}: {field['dtype']}"
     for constant in kernel.constants:
         slot = f"function_constant({constant.index})"
-        yield f"  {slot:<21} {constant.type} {constant.name}{'' if constant.required else ', optional'}"
+        note = "" if constant.required else ", optional"
+        yield f"  {slot:<21} {constant.type} {constant.name}{note}"
