@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ..api import metallib
 from .helpers import ROOT, missing
 
 
@@ -16,3 +17,12 @@ def c_library():
     if not path.exists():
         missing(f"{path} is not built; run `make c`")
     return path.resolve()
+
+
+@pytest.fixture
+def blend_metallib(tmp_path):
+    path = tmp_path / "mes noyaux é" / "default.metallib"
+    path.parent.mkdir()
+    text = (ROOT / "tests" / "api" / "blend.ll").read_text()
+    path.write_bytes(metallib.pack({"blend": metallib.bitcode(text)}))
+    return path

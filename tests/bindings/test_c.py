@@ -123,6 +123,12 @@ def test_the_manual(build, device, tmp_path):
     assert run(build(tmp_path / "manual.c"), ANYMETAL_DEVICE=device.id) == "2.5 5 7.5\n"
 
 
+@pytest.mark.not_on("interpreter", "metal")  # Metal would not take bitcode from our clang.
+def test_a_metallib_opens_by_path_and_as_bytes(build, device, blend_metallib):
+    output = run(build(HERE / "metallib.c"), blend_metallib, ANYMETAL_DEVICE=device.id)
+    assert output == "8.5 6.5 6.5 4.5\n" * 2
+
+
 def test_the_header_is_also_cpp():
     need("c++", "g++")
     run("c++", "-std=c++11", *WARNINGS, "-fsyntax-only", "-x", "c++", INCLUDE / "anymetal.h")

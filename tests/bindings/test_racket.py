@@ -76,6 +76,25 @@ def test_the_manual(racket, tmp_path):
     assert racket(tmp_path / "old.rkt") == "'((7.0 10.0) (15.0 22.0))\n"
 
 
+@pytest.mark.not_on("interpreter", "metal")  # Metal would not take bitcode from our clang.
+def test_a_metallib_opens_through_both_modules(racket, blend_metallib, tmp_path):
+    (tmp_path / "blend.rkt").write_text("""#lang racket
+        (require anymetal anymetal/metal-ffi)
+        (current-directory (vector-ref (current-command-line-arguments) 0))
+        (for ([library (list (load-library "default.metallib")
+                             (metal_config->library (initialize-metal metallib-path)))])
+          (define blend (library-kernel library 'blend #:constants (hash 'gain 2 'biased #t)))
+          (define x (list->buffer '(1 2 3 4)))
+          (kernel-run blend x (make-buffer 32 #:type 'uchar) 0.5 #:threads 1)
+          (displayln (list (library-kernel-names library) (buffer->list x))))
+        (display-to-file "MTLB" metallib-path #:exists 'truncate)
+        (with-handlers ([exn:fail:metal:compile? (compose displayln exn-message)])
+          (initialize-metal metallib-path))""")
+    *results, failure = racket(tmp_path / "blend.rkt", blend_metallib.parent).split("\n", 2)
+    assert results == ["((blend) (0.5 0.5 0.5 0.5))"] * 2
+    assert "corrupt in its header" in failure
+
+
 def test_a_missing_library_says_how_to_build_it(installed, tmp_path):
     environment = {**installed, "ANYMETAL_C_LIBRARY": tmp_path / "absent.so"}
     result = attempt("racket", "-l", "anymetal", **environment)

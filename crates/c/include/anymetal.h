@@ -691,6 +691,13 @@ am_status am_library_load(const struct am_device *device,
                           const struct am_options *options,
                           struct am_library **library);
 
+// Opens the `size` bytes of a .metallib file, which it copies. `options` may be NULL.
+am_status am_library_load_bytes(const struct am_device *device,
+                                const uint8_t *data,
+                                size_t size,
+                                const struct am_options *options,
+                                struct am_library **library);
+
 // Describes a library, for as long as this handle lives.
 am_status am_library_get_info(const struct am_library *library,
                               const struct am_library_info **info);

@@ -55,7 +55,7 @@ respects NaN and infinity. Except on Apple's Metal, a write out of bounds is dro
 @racket[bounds] says whether the launch then fails.}
 
 @defproc[(load-library [path path-string?]) library?]{
-The same for a @filepath{.metal} file, with the same keywords. On Apple's Metal it also opens a
+The same for a @filepath{.metal} file, with the same keywords. It also opens a
 @filepath{.metallib} file.}
 
 @deftogether[(@defproc[(library? [v any/c]) boolean?]

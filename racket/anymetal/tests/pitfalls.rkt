@@ -2,8 +2,8 @@
 
 ;; What goes wrong for users of other Metal tools, and must not here. Leaks are in memory.rkt.
 
-(require (only-in ffi/unsafe _double) compiler/find-exe ffi/cvector racket/flonum racket/list
-         racket/place racket/system rackunit anymetal "common.rkt")
+(require (only-in ffi/unsafe _double _fun _int _ptr _void get-ffi-obj) compiler/find-exe
+         ffi/cvector racket/flonum racket/list racket/place racket/system rackunit anymetal "common.rkt")
 
 (define increment (kernel-named 'increment))
 
@@ -48,6 +48,27 @@
   (check-equal? (system*/exit-code (find-exe) "-l" "racket/base" "-l" "anymetal"
                                    "-e" (format "~s" program))
                 7))
+
+(test-case "after a fork a launch works or says why not"
+  (define fork (get-ffi-obj "fork" #f (_fun -> _int)))
+  (define alarm (get-ffi-obj "alarm" #f (_fun _int -> _int)))
+  (define exit-at-once (get-ffi-obj "_exit" #f (_fun _int -> _void)))
+  (define wait-for
+    (get-ffi-obj "waitpid" #f (_fun _int [status : (_ptr o _int)] [_int = 0] -> _int -> status)))
+  (define x (make-buffer 16384 #:type 'uint))
+  (define (launch)
+    (kernel-run increment x #:threads 16384)
+    (last (buffer->list x)))
+  (define on-gpu? (regexp-match? #rx"^(cuda|metal)" (device-id (default-device))))
+  (launch)
+  (define child (fork))
+  (when (zero? child)
+    (alarm 60) ; Ends a child that hangs.
+    (define outcome (with-handlers ([exn:fail? exn-message]) (format "~a" (launch))))
+    (exit-at-once (if (regexp-match? (if on-gpu? #rx"fork" #rx"^2$") outcome) 0 1)))
+  (check-pred positive? child)
+  (check-equal? (wait-for child) 0)
+  (check-equal? (launch) 2))
 
 (test-case "threads are not threadgroups"
   (define x (make-buffer 256 #:type 'uint))
