@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import ArgumentError, Buffer, Kernel, _arrays, _exchange, device
+from .. import ArgumentError, Buffer, Device, Kernel, _arrays, _exchange
 from .._arrays import Array, Dtype
+from . import _runtime
 
 __all__ = ["metal_kernel"]
 
@@ -89,11 +90,11 @@ def metal_kernel(
         group_size = [min(sizes) for sizes in zip(threadgroup, grid, strict=True)]
         if 0 not in grid:
             try:
-                kernel = _compile(device().id, text, math)
+                kernel = _compile(_runtime.default_device(), text, math)
                 kernel(*(argument for _, argument in bindings), threads=grid, group_size=group_size)
             except ArgumentError as error:
                 raise ValueError(f"{name}: {error}") from None
-        return list(map(_like, outputs, output_dtypes))
+        return _without_gradient(name, inputs, list(map(_like, outputs, output_dtypes)))
 
     return call
 
@@ -127,6 +128,20 @@ def _like(output: Array, dtype: Any) -> Any:
     core = importlib.import_module("mlx.core")
     is_bfloat = output.dtype.name == "bfloat16"
     return core.array(output.view(np.uint16)).view(dtype) if is_bfloat else core.array(output)
+
+
+def _without_gradient(name: str, inputs: Sequence[Any], outputs: list[Any]) -> list[Any]:
+    """Left alone, MLX would take the outputs for constants, and find a gradient of zero."""
+    if not all(map(_is_mlx, outputs)):
+        return outputs
+
+    def refuse(*_: Any) -> None:
+        raise ValueError(f"{name} has no gradient; give it one with mx.custom_function")
+
+    function = importlib.import_module("mlx.core").custom_function(lambda *_: outputs)
+    function.vjp(refuse)
+    function.jvp(refuse)
+    return list(function(*filter(_is_mlx, inputs)))
 
 
 def _bindable(array: Array) -> Array:
@@ -187,6 +202,6 @@ def _text(
 
 
 @functools.cache
-def _compile(device_id: str, text: str, math: Any) -> Kernel:
-    library = device(device_id).compile(text, include_dirs=pathlib.Path(__file__).parent, math=math)
+def _compile(device: Device, text: str, math: Any) -> Kernel:
+    library = device.compile(text, include_dirs=pathlib.Path(__file__).parent, math=math)
     return library["custom_kernel"]

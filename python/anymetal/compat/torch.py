@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import Buffer, CompileError, ComputeEncoder, Kernel, Library, _arrays, device
+from .. import Buffer, CompileError, ComputeEncoder, Kernel, Library, _arrays
+from . import _runtime
 
 __all__ = ["compile_shader"]
 
@@ -25,9 +26,10 @@ def compile_shader(source: str) -> Any:
 
     headers = pathlib.Path(torch.__file__).parent / "include"
     try:
-        return _Shaders(device().compile(source, include_dirs=headers, math="safe"))
+        library = _runtime.default_device().compile(source, include_dirs=headers, math="safe")
     except CompileError as error:
         raise SyntaxError(str(error)) from None
+    return _Shaders(library)
 
 
 class _Shaders:
