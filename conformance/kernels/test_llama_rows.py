@@ -46,7 +46,7 @@ def test_l2_norm(llama, normal):
 def test_group_norm(llama, normal):
     x, out = normal(6, 5, 7), unset(6, 5, 7)
     fields = layouts(x, to=out) | {"ngrp": 3, "eps": 1e-3}
-    # With a second SIMD-group, the kernel would race: see docs/conformance.md.
+    # With a second SIMD-group, the kernel would race: see docs/corpus-faults.md.
     llama("norm", "group_norm_f32", fields, x, out, shared=128, groups=3, group_size=32)
     assert_close(out.reshape(3, -1), layer_norm(x.reshape(3, -1), 1e-3))
 

@@ -167,6 +167,48 @@ def test_the_librarys_branches_pass_the_doubt_on(bench):
     bench.plant(body, "reads `flag`")
 
 
+def test_a_choice_passes_the_doubt_on(bench):
+    body = """
+    float limit, low = 1, high = 2;
+    float chosen = limit > 0 ? low : high;  // error
+    y[i] = BUG(chosen, 1);  // note
+    """
+    bench.plant(body, "reads `limit`", "reaches `y[0]`")
+
+
+def test_a_choice_puts_in_doubt_what_either_side_sets(bench):
+    body = """
+    float limit BUG(, = 0), one = 0, other = 0;
+    float chosen = limit > 0 ? (one = 1) : (other = 1);  // error
+    y[i] = one;  // note
+    """
+    bench.plant(body, "reads `limit`", "reaches `y[0]`")
+
+
+def test_a_choice_that_writes_memory_is_a_branch(bench):
+    body = """
+    float limit BUG(, = 0), low = 1;
+    float chosen = limit > 0 ? (y[i] = 1) : low;  // error, note
+    """
+    bench.plant(body, "reads `limit`", "decides a branch")
+
+
+def test_a_scan_whose_upper_lanes_are_thrown_away(bench):
+    body = """
+    threadgroup long partial[32];
+    if (t < 2) partial[t] = 5 - t;
+    BARRIER;
+    long best = partial[lane];  // error
+    for (uint reach = 1; reach < 32; reach *= 2) {
+        uint2 other = simd_shuffle_and_fill_up(as_type<uint2>(best), uint2(0), reach);
+        best = larger(best, as_type<long>(other));
+    }
+    if (t < BUG(3, 2)) y[t] = best;  // note
+    """
+    before = "long larger(long a, long b) { return a >= b ? a : b; }"
+    assert bench.plant(body, "thread 2 reads `partial[2]`", before=before)[1] == 5
+
+
 def test_a_matrix_accumulator(bench):
     body = """
     simdgroup_float8x8 a, sum BUG(, (0));

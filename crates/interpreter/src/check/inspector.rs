@@ -6,6 +6,7 @@ use anymetal_ir::{BinaryOp, Op, Type};
 use smallvec::SmallVec;
 
 use super::access::Area;
+use super::choice::{Chosen, chosen};
 use super::doubt::{Cause, Doubt, MemoryDoubts, RegisterDoubts, Source};
 use super::history::History;
 use super::nan::NanSearch;
@@ -50,6 +51,8 @@ pub(super) struct Shadow {
     /// the function at this depth of calls.
     misled: Mask,
     misled_by: [(usize, Doubt); WIDTH],
+    /// The lanes that are within a choice whose condition is in doubt, until their next jump.
+    choosing: Vec<(usize, Doubt, Chosen)>,
     pub polls: u32,
 }
 
@@ -170,11 +173,20 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    fn branch(&mut self, shadow: &mut Shadow, scene: Scene, condition: Register) {
+    fn branch(
+        &mut self,
+        shadow: &mut Shadow,
+        scene: Scene,
+        condition: Register,
+        sides: &[Transfer; 2],
+    ) {
         for lane in shadow.registers.among(condition, scene.strand.lanes) {
             let doubt = shadow.registers.get(condition, lane);
             if self.checker.is_users(scene.index) {
-                self.report_use(scene, lane, doubt, Use::Branch);
+                match chosen(&self.checker.program.steps, sides) {
+                    Some(chosen) => shadow.choosing.push((lane, doubt, chosen)),
+                    None => self.report_use(scene, lane, doubt, Use::Branch),
+                }
             } else if !shadow.misled.contains(lane) {
                 shadow.misled.0 |= 1 << lane;
                 shadow.misled_by[lane] = (scene.strand.calls().len(), doubt);
@@ -218,6 +230,19 @@ impl Shadow {
         }
     }
 
+    /// Passes the doubt about a choice's condition to what was chosen.
+    #[cold]
+    fn end_choices(&mut self, lanes: Mask) {
+        let ended = self
+            .choosing
+            .extract_if(.., |choice| lanes.contains(choice.0));
+        for (lane, doubt, chosen) in ended {
+            for (register, bits) in chosen {
+                self.registers.add(register, lane, doubt.spread_to(bits));
+            }
+        }
+    }
+
     #[inline]
     fn leave(&mut self, strand: &Strand, ty: Type, result: Register) {
         for lane in Mask(self.misled.0 & strand.lanes.0) {
@@ -241,6 +266,7 @@ impl Watcher for Inspector<'_> {
             private: (0..WIDTH).map(private).collect(),
             misled: Mask(0),
             misled_by: [(0, Doubt::NONE); WIDTH],
+            choosing: Vec::new(),
             polls: 0,
         }
     }
@@ -286,9 +312,14 @@ impl Watcher for Inspector<'_> {
             }
             Step::Run(_) | Step::Barrier => {}
             &Step::Move { to, from, .. } => self.copy(shadow, scene, to, from),
-            Step::Jump(transfer) | Step::Call(transfer) => shadow.follow(transfer, lanes),
+            Step::Jump(transfer) | Step::Call(transfer) => {
+                shadow.follow(transfer, lanes);
+                if !shadow.choosing.is_empty() {
+                    shadow.end_choices(lanes);
+                }
+            }
             Step::Branch(condition, transfers) => {
-                self.branch(shadow, scene, *condition);
+                self.branch(shadow, scene, *condition, transfers);
                 if transfers.iter().any(|transfer| !transfer.moves.is_empty()) {
                     let sides = lanes.split(&scene.threads.registers[*condition]);
                     for (transfer, lanes) in transfers.iter().zip(sides) {

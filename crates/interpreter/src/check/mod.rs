@@ -5,6 +5,7 @@
 //! | `inspector` | Follows the control flow and the values, and holds the rest together |
 //! | `access` | Judges each access to memory |
 //! | `doubt` | Which bits of registers and of memory are undefined, and why |
+//! | `choice` | Which branches only choose between values |
 //! | `order`, `history` | What happens before what, and which accesses a later one may race with |
 //! | `nan` | Where a NaN first appears |
 //! | `report`, `words` | Collects the findings, and words them |
@@ -13,6 +14,7 @@
 
 mod access;
 mod checks;
+mod choice;
 mod doubt;
 mod history;
 mod inspector;
