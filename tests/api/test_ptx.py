@@ -23,5 +23,5 @@ def test_ptx_is_for_the_architecture_and_holds_the_constants(device, architectur
 
 def test_an_unknown_architecture_is_refused(device):
     kernel = build(device, SOURCE).kernel("advance", {"stride": 1})
-    with pytest.raises(am.DeviceError, match="sm_20"):
+    with pytest.raises(am.ArgumentError, match="sm_20"):
         _native._code(kernel, "sm_20")

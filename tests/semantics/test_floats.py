@@ -167,3 +167,14 @@ def test_volatile_locals_keep_a_compensated_sum_under_fast_math(device):
     out = np.zeros(40, np.float32)
     kernel(np.full(1000, 2.0**-26, np.float32), out, threads=out.size)
     assert (out == (np.arange(1, 41) + 1000 * 2.0**-26).astype(np.float32)).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, am.bfloat16], ids=spelling)
+@pytest.mark.not_on("metal")
+def test_safe_math_fuses_alike_whether_or_not_the_factors_are_known(device, dtype):
+    type, factor = spelling(np.dtype(dtype)), np.array([1.1], dtype)
+    rounded = factor * factor
+    known = f"{type}({float(factor[0])!r}f)"
+    results = apply(device, factor, rounded, "a * a - b", f"{known} * {known} - b")
+    error = float(factor[0]) ** 2 - float(rounded[0])
+    assert error != 0 and results.astype(np.float64).ravel().tolist() == [error, error]

@@ -101,7 +101,7 @@ pub fn ternary(op: TernaryOp, ty: Type, a: u64, b: u64, c: u64) -> u64 {
     let bits = u64::from(ty.bits());
     let joined = (u128::from(a) << bits) | u128::from(b);
     match op {
-        TernaryOp::Fma | TernaryOp::MulAdd => {
+        TernaryOp::Fma => {
             let product = to_real(ty, a) * to_real(ty, b);
             from_real(ty, sum_rounded_to_odd(product, to_real(ty, c)))
         }

@@ -4,7 +4,9 @@ use crate::{FunctionId, Global, Local};
 
 /// Defines an enum whose variants each have a name in LLVM text.
 macro_rules! spelled {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+    ($(#[$meta:meta])* $name:ident {
+        $($(#[$doc:meta])* $variant:ident = $text:literal $(| $alias:literal)?,)*
+    }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum $name {
@@ -22,7 +24,7 @@ macro_rules! spelled {
 
             /// The variant with that name in LLVM text.
             pub fn from_spelling(text: &str) -> Option<Self> {
-                match text { $($text => Some(Self::$variant),)* _ => None }
+                match text { $($text $(| $alias)? => Some(Self::$variant),)* _ => None }
             }
         }
     };
@@ -98,9 +100,9 @@ spelled! {
 spelled! {
     /// An operation on three values of one type, giving that type.
     TernaryOp {
-        Fma = "llvm.fma",
-        /// Fused wherever the hardware can.
-        MulAdd = "llvm.fmuladd",
+        /// What clang leaves open to fusing is always fused. LLVM would otherwise round the product
+        /// only when it knows both factors, and safe math would depend on what it knows.
+        Fma = "llvm.fma" | "llvm.fmuladd",
         FunnelLeft = "llvm.fshl",
         FunnelRight = "llvm.fshr",
     }

@@ -49,7 +49,7 @@ impl Emitter<'_> {
             (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), [x]) => {
                 self.float_to_int(op, x, inst.ty)
             }
-            (Op::Ternary(TernaryOp::Fma | TernaryOp::MulAdd), _) if self.isa == Isa::Sse4 => {
+            (Op::Ternary(TernaryOp::Fma), _) if self.isa == Isa::Sse4 => {
                 doubles::fma(&mut self.out, args)
             }
             (

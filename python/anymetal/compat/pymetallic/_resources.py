@@ -42,7 +42,7 @@ class Buffer:
             if storage_mode == cls.STORAGE_PRIVATE:
                 buffer._native = device._native.array(data, storage="private")
             else:
-                # As on a Mac, the bytes are in the host's memory; a GPU gets them when it needs them.
+                # As on a Mac, the bytes are in the host's memory; a GPU gets them when needed.
                 buffer._native = device._native.empty(
                     data.size, np.uint8, storage=_storage(storage_mode)
                 )
