@@ -87,6 +87,43 @@ def test_what_a_thread_writes_before_returning_is_seen_after_the_barrier(device)
     assert_array_equal(per_thread(device, body, X), expected.ravel())
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        # The optimiser moves this write to the loops' exits.
+        (
+            """for (uint j = 0; j < x + 5; ++j) {
+                tile[local] = max(tile[local], j);
+                if (j == x + local % 2 * 2000000 - 2000000) return;
+            }""",
+            "",
+        ),
+        # It would make these two writes one.
+        ("if (local % 2) { tile[local] = x; return; }", "out[i] = r; tile[local] = r; return;"),
+    ],
+    ids=["in a loop", "like a later write"],
+)
+def test_a_write_on_the_way_out_stays_before_the_barrier(device, before, after):
+    kernel = build(
+        device,
+        f"""kernel void leave(device const uint* in, device uint* out, uint i IN_GRID,
+                              uint local [[thread_index_in_threadgroup]]) {{
+            threadgroup uint tile[64];
+            uint x = in[i];
+            tile[local] = 0;
+            BARRIER;
+            {before}
+            BARRIER;
+            uint r = tile[63 - local];
+            {after}
+            out[i] = r;
+        }}""",
+    )
+    out = np.zeros_like(X)
+    kernel(X, out, threads=X.size, group_size=64)
+    assert_array_equal(out, (GROUPS[:, ::-1] * (np.arange(64) % 2 == 0)).ravel())
+
+
 def test_threads_drop_out_of_a_reduction_one_round_at_a_time(device):
     body = """
         threadgroup uint tile[64];

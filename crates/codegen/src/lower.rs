@@ -72,6 +72,7 @@ pub fn lower(
     }
     prepare_locals(&mut function, prepared, &escaped);
     soften_unrolling(&mut function);
+    passes::pin_ways_out(&mut function);
     check(&function, "specialising")?;
 
     let (mut function, globals) = optimize::optimize(

@@ -448,6 +448,11 @@ impl Op {
         )
     }
 
+    /// Whether it makes other threads' writes visible.
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Self::Barrier | Self::SimdBarrier)
+    }
+
     /// Whether it involves the other lanes of the SIMD-group.
     pub fn is_simd(self) -> bool {
         matches!(

@@ -1,6 +1,6 @@
 //! Puts blocks in an order that structured source could have had.
 
-use crate::{Block, Cfg, Function, Op, SecondaryMap};
+use crate::{Block, Cfg, Function, SecondaryMap};
 
 /// For each block, the header of the innermost loop that it lies in but does not head.
 fn enclosing_headers(cfg: &Cfg) -> SecondaryMap<Block, Option<Block>> {
@@ -49,7 +49,7 @@ pub fn topological_order(function: &Function) -> Option<Vec<Block>> {
         let has_barrier = function[block]
             .insts
             .iter()
-            .any(|&inst| function[inst].op == Op::Barrier);
+            .any(|&inst| function[inst].op.is_barrier());
         leads_to_barrier[block] = has_barrier || forward(block).any(|to| leads_to_barrier[to]);
     }
 
@@ -57,9 +57,10 @@ pub fn topological_order(function: &Function) -> Option<Vec<Block>> {
     let mut ready = vec![function.entry()];
     let mut open_loop = None;
     while !ready.is_empty() {
-        let Some(position) = ready
-            .iter()
-            .rposition(|&block| enclosing[block] == open_loop)
+        // Lanes on their way out go first, so that a barrier sees what they write.
+        let Some(position) = (0..ready.len())
+            .filter(|&position| enclosing[ready[position]] == open_loop)
+            .max_by_key(|&position| !leads_to_barrier[ready[position]])
         else {
             open_loop = open_loop.and_then(|header| enclosing[header]);
             continue;
@@ -73,9 +74,7 @@ pub fn topological_order(function: &Function) -> Option<Vec<Block>> {
         {
             open_loop = Some(block);
         }
-        let mut successors: Vec<Block> = forward(block).collect();
-        // Lanes on their way out go first, so that a barrier sees what they write.
-        successors.sort_by_key(|&to| leads_to_barrier[to]);
+        let successors: Vec<Block> = forward(block).collect();
         for to in successors.into_iter().rev() {
             unplaced_sources[to] -= 1;
             ready.extend((unplaced_sources[to] == 0).then_some(to));

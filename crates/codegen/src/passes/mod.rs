@@ -22,7 +22,7 @@ pub use duplicate::Copies;
 pub use fold::fold;
 pub use inline::flatten;
 pub use odd_widths::split_odd_accesses;
-pub use pin::{remove_pins, separate_nested_loops};
+pub use pin::{pin_ways_out, remove_pins, separate_nested_loops};
 pub use simplify::simplify;
 pub use small_floats::{Halves, widen_small_floats};
 pub use specialize::specialize;

@@ -5,6 +5,8 @@
 //! reached it in different iterations. So a loop with convergent operations gets one latch that
 //! cannot be copied or bypassed, and such blocks leave through it.
 
+use std::collections::BTreeSet;
+
 use anymetal_ir::{
     Block, Builder, Cfg, Edge, Function, FunctionId, IntPredicate, Op, SecondaryMap, Terminator,
     Type,
@@ -135,6 +137,46 @@ pub fn separate_nested_loops(function: &mut Function, loops: &Loops) {
     {
         Builder::new(function, inner.preheader).push(Op::Pin, Type::Void, &[]);
     }
+}
+
+/// Pins each edge by which lanes that skipped a barrier rejoin the others on the way to the end. The
+/// optimiser would otherwise merge a write before that edge with one after the barrier.
+pub fn pin_ways_out(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    let barriers: Vec<Block> = (cfg.order().iter().copied())
+        .filter(|&block| has(function, block, Op::is_barrier))
+        .collect();
+    let before_a_barrier = flood(&barriers, |block| cfg.predecessors(block).to_vec());
+    let mut edges = BTreeSet::new();
+    for barrier in &barriers {
+        let after = flood([barrier], |block| {
+            function[block].terminator.successors().collect()
+        });
+        for &join in after.difference(&before_a_barrier) {
+            let skipping = cfg.predecessors(join).iter();
+            let skipping = skipping.filter(|&from| !after.contains(from));
+            edges.extend(skipping.map(|&from| (from, join)));
+        }
+    }
+    for (from, join) in edges {
+        let between = funnel(function, &[from], join);
+        Builder::new(function, between).push(Op::Pin, Type::Void, &[]);
+    }
+}
+
+/// The blocks in `starts`, and all that `next` leads to from them.
+fn flood<'a>(
+    starts: impl IntoIterator<Item = &'a Block>,
+    next: impl Fn(Block) -> Vec<Block>,
+) -> BTreeSet<Block> {
+    let mut pending: Vec<Block> = starts.into_iter().copied().collect();
+    let mut found = BTreeSet::new();
+    while let Some(block) = pending.pop() {
+        if found.insert(block) {
+            pending.extend(next(block));
+        }
+    }
+    found
 }
 
 /// Removes the pins, once the control flow is final.

@@ -101,8 +101,12 @@ pub fn attributes(op: Op) -> &'static str {
     match op {
         Op::Barrier | Op::SimdBarrier => "nounwind convergent nomerge",
         // Their hidden state is the set of active lanes.
-        Op::Shuffle | Op::Ballot | Op::Reduce(_) | Op::TileProduct | Op::Pin => {
+        Op::Shuffle | Op::Ballot | Op::Reduce(_) | Op::TileProduct => {
             "nounwind willreturn convergent nomerge memory(inaccessiblemem: readwrite)"
+        }
+        // No write may move past it.
+        Op::Pin => {
+            "nounwind willreturn convergent nomerge memory(read, inaccessiblemem: readwrite)"
         }
         Op::Fault => "nounwind willreturn cold memory(inaccessiblemem: readwrite)",
         _ => "nounwind willreturn nosync speculatable memory(none)",
