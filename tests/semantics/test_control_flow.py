@@ -224,3 +224,17 @@ def test_a_branch_that_no_thread_takes_has_no_effect(device, bounds):
     out = Fenced(np.zeros(3, np.uint32))
     kernel(X, out.array, 2**30, threads=X.size)
     out.assert_holds([0, 0, 3])
+
+
+def test_a_loop_counts_down_to_a_negated_bound(device):
+    kernel = build(
+        device,
+        """kernel void down(device const uint* in, device uint* out, uint i IN_GRID) {
+            uint sum = 1;
+            for (int k = 0; k > -int(i % 32); --k) sum = sum * 3 + in[uint(4 + k)];
+            out[i] = sum;
+        }""",
+    )
+    out = np.zeros(20, np.uint32)
+    kernel(np.zeros(2, np.uint32), out, threads=out.size)
+    assert out.tolist() == [3**count for count in range(out.size)]

@@ -174,7 +174,14 @@ def test_volatile_locals_keep_a_compensated_sum_under_fast_math(device):
 def test_safe_math_fuses_alike_whether_or_not_the_factors_are_known(device, dtype):
     type, factor = spelling(np.dtype(dtype)), np.array([1.1], dtype)
     rounded = factor * factor
-    known = f"{type}({float(factor[0])!r}f)"
-    results = apply(device, factor, rounded, "a * a - b", f"{known} * {known} - b")
+    known = f"[=]({type} c) {{ return c * c - b; }}({type}({float(factor[0])!r}f))"
+    results = apply(device, factor, rounded, "a * a - b", known)
     error = float(factor[0]) ** 2 - float(rounded[0])
     assert error != 0 and results.astype(np.float64).ravel().tolist() == [error, error]
+
+
+def test_a_choice_of_negative_zero_keeps_its_sign(device):
+    a = np.array([2, -3], np.float32)
+    [chosen] = apply(device, a, a, "a * (a > 1 ? 1.0f : -0.0f)")
+    assert_same_floats(chosen, np.array([2, 0], np.float32))
+    assert not np.signbit(chosen).any()

@@ -115,9 +115,3 @@ fn assembly(out: &mut Writer, ty: Type, instruction: &str, operand: &Operand) ->
     let result = out.assign(result, 1, call);
     out.cast(CastOp::Bitcast, &result, ty)
 }
-
-/// Asked to flush float denormals, LLVM makes half instructions flush too. This undoes that.
-pub(super) fn keep_half_denormals(ptx: &str) -> String {
-    ptx.replace(".ftz.f16", ".f16")
-        .replace(".ftz.NaN.f16", ".NaN.f16")
-}

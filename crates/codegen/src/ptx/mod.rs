@@ -11,6 +11,7 @@ mod division;
 mod fault;
 mod math;
 mod memory;
+mod mend;
 mod objects;
 mod runs;
 mod simd;
@@ -86,7 +87,7 @@ pub fn generate(
         &module,
     )?;
     Ok(Code {
-        ptx: math::keep_half_denormals(&String::from_utf8_lossy(&ptx)),
+        ptx: mend::mend(&String::from_utf8_lossy(&ptx)),
         parameters: objects.parameters,
     })
 }
