@@ -22,7 +22,9 @@ def test_example(device, name):
     assert_runs(device, ROOT / "examples" / name)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/textures.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/textures.md", "docs/switching/mlx.md"]
+)
 def test_page(device, page):
     text = (ROOT / page).read_text(encoding="utf-8")
     blocks = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
