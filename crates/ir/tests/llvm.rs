@@ -140,7 +140,7 @@ fn what_is_unknown_is_named() {
     assert!(refusal("call void @llvm.debugtrap()").contains("`llvm.debugtrap`"));
     assert!(refusal("call void @absent()").contains("`absent`"));
     assert!(refusal("call void %p()").contains("function pointer"));
-    assert!(refusal("call void @f(ptr %p)").contains("recursion"));
+    assert!(refusal("call void @f(ptr %p)\nstore i8 0, ptr %p").contains("recursion"));
 }
 
 #[test]

@@ -176,7 +176,7 @@ fn variables_that_outlive_a_call_are_constant() {
 #[test]
 fn missing_features_are_named() {
     check(
-        "kernel void k(metal::texture2d<float> ^image [[texture(0)]]) {}",
+        "kernel void k(metal::texturecube<float> ^image [[texture(0)]]) {}",
         "textures",
     );
     check("kernel void k(device double* ^x) {}", "'double'");
@@ -186,7 +186,7 @@ fn missing_features_are_named() {
     );
     check("#include ^<metal_tensor>", "Metal 4 tensors");
     check(
-        "kernel void k(device uint* x) {\n^*x = metal::texture2d<float>().get_width();\n}",
+        "kernel void k(device uint* x) {\n^*x = metal::texturecube<float>().get_width();\n}",
         "textures",
     );
     check(
@@ -231,10 +231,7 @@ fn recursion_that_is_no_loop_is_refused() {
 fn a_missing_feature_spoils_only_the_kernels_that_use_it() {
     let unit = compile(
         "using namespace metal;
-         kernel void blur(texture2d<half> from, texture2d<half, access::write> to, uint2 i [[thread_position_in_grid]]) {
-             constexpr sampler smooth(coord::pixel, filter::linear);
-             to.write(from.sample(smooth, float2(i) / from.get_width()).bgra, i);
-         }
+         kernel void sky(texturecube<half> from, device uint* x) { *x = from.get_width(); }
          kernel void wide(device float* x) { double d = *x; *x = d * d; }
          kernel void fine(device float* x) { *x = 1; }",
     );
