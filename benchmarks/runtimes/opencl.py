@@ -23,15 +23,17 @@ def page_aligned(array: Array) -> Array:
 
 
 @cache
-def _queue() -> Any:
+def _context_and_queue() -> tuple[Any, Any]:
+    """Both are kept, since a queue of Intel's does not keep its context alive."""
     (platform,) = cl.get_platforms()
-    return cl.CommandQueue(cl.Context(platform.get_devices(cl.device_type.CPU)[:1]))
+    context = cl.Context(platform.get_devices(cl.device_type.CPU)[:1])
+    return context, cl.CommandQueue(context)
 
 
 class Launcher(Base):
     def __init__(self, case: Case, options: Sequence[str]) -> None:
-        self._case, self._queue = case, _queue()
-        context = self._queue.context
+        self._case = case
+        context, self._queue = _context_and_queue()
         program = cl.Program(context, case.source("cl")).build(options=list(options))
         self._kernel = cl.Kernel(program, case.name)
 

@@ -177,7 +177,7 @@ fn variables_that_outlive_a_call_are_constant() {
 fn missing_features_are_named() {
     check(
         "kernel void k(metal::texturecube<float> ^image [[texture(0)]]) {}",
-        "textures",
+        "texturecube",
     );
     check("kernel void k(device double* ^x) {}", "'double'");
     check(
@@ -187,7 +187,7 @@ fn missing_features_are_named() {
     check("#include ^<metal_tensor>", "Metal 4 tensors");
     check(
         "kernel void k(device uint* x) {\n^*x = metal::texturecube<float>().get_width();\n}",
-        "textures",
+        "cube",
     );
     check(
         "struct S { device int* p; };\nkernel void k(S ^s) {}",
