@@ -121,9 +121,10 @@ impl Threads {
                 op in BinaryOp::{Add, Sub, Mul, And, Or, Xor, FAdd, FSub, FMul} =>
                 lanes.compute(|lane| eval::binary(op, ty, a[lane], b[lane]))
             },
-            Op::Ternary(op) => {
+            Op::Ternary(op) => specialized! {
+                ty in Type::{Float} =>
                 lanes.compute(|lane| eval::ternary(op, ty, a[lane], b[lane], c[lane]))
-            }
+            },
             Op::Cast(op) => specialized! {
                 op in CastOp::{Truncate, ZeroExtend, SignExtend, Bitcast} =>
                 lanes.compute(|lane| eval::cast(op, operand, ty, a[lane]))

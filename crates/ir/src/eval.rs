@@ -96,7 +96,7 @@ pub fn binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> u64 {
 }
 
 /// The value of a ternary operation.
-#[inline]
+#[inline(always)]
 pub fn ternary(op: TernaryOp, ty: Type, a: u64, b: u64, c: u64) -> u64 {
     let bits = u64::from(ty.bits());
     let joined = (u128::from(a) << bits) | u128::from(b);
@@ -172,7 +172,7 @@ pub fn identity(op: BinaryOp, ty: Type) -> Option<u64> {
 }
 
 /// The number that the bits of a float stand for in arithmetic.
-#[inline]
+#[inline(always)]
 pub fn to_real(ty: Type, bits: u64) -> f64 {
     match ty {
         Type::Half => f16::from_bits(bits as u16).to_f64(),
@@ -182,7 +182,7 @@ pub fn to_real(ty: Type, bits: u64) -> f64 {
 }
 
 /// The bits of the float nearest to a number.
-#[inline]
+#[inline(always)]
 pub fn from_real(ty: Type, real: f64) -> u64 {
     match ty {
         Type::Half => f16::from_f32(narrowed_to_odd(real)).to_bits().into(),
@@ -219,7 +219,7 @@ fn narrowed_to_odd(real: f64) -> f32 {
     f32::from_bits((nearest.to_bits() - u32::from(overshot)) | 1)
 }
 
-#[inline]
+#[inline(always)]
 fn sum_rounded_to_odd(a: f64, b: f64) -> f64 {
     let sum = a + b;
     let part_of_b = sum - a;

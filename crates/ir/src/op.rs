@@ -324,6 +324,7 @@ impl Access {
     }
 
     /// Whether it may be merged, moved or repeated.
+    #[inline]
     pub fn is_plain(self) -> bool {
         !self.volatile && !self.atomic
     }
@@ -412,6 +413,7 @@ impl Op {
     }
 
     /// Whether its value depends only on its arguments and on which thread runs it.
+    #[inline]
     pub fn is_pure(self) -> bool {
         matches!(
             self,
@@ -429,6 +431,7 @@ impl Op {
     }
 
     /// Whether its first argument is the address of one scalar that it reads or writes.
+    #[inline]
     pub fn is_access(self) -> bool {
         matches!(
             self,
@@ -437,6 +440,7 @@ impl Op {
     }
 
     /// Whether it writes through its first argument.
+    #[inline]
     pub fn writes_memory(self) -> bool {
         matches!(
             self,
@@ -454,6 +458,7 @@ impl Op {
     }
 
     /// Whether it involves the other lanes of the SIMD-group.
+    #[inline]
     pub fn is_simd(self) -> bool {
         matches!(
             self,
