@@ -42,10 +42,11 @@ const HARDWARE: Hardware = Hardware {
 };
 
 /// Products and sums fuse only where the kernel allows it. Combining vectors would take wide loads
-/// apart and lose what is known about them. A GPU repays more unrolling than LLVM expects.
+/// apart and lose what is known about them. A GPU repays more unrolling than LLVM expects. Guards
+/// make many blocks, for which LLVM takes quadratic time unless told that the function is huge.
 const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -Xclang -target-feature -Xclang +ptx80 -x ir \
     -O3 -ffp-contract=on -fno-vectorize -fno-slp-vectorize -mllvm -disable-vector-combine \
-    -mllvm -unroll-threshold=1000 -fno-verbose-asm -w -S - -o -";
+    -mllvm -unroll-threshold=1000 -mllvm -cgpp-huge-func=0 -fno-verbose-asm -w -S - -o -";
 
 /// A kernel as PTX.
 #[derive(Clone, Debug, Serialize, Deserialize)]
