@@ -6,7 +6,9 @@ import pytest
 
 import anymetal as am
 
-NOTEBOOK = Path(__file__).parents[2] / "examples" / "notebook.ipynb"
+from ..manual import ROOT
+
+NOTEBOOK = ROOT / "examples" / "notebook.ipynb"
 
 
 @pytest.mark.not_on("interpreter")  # It has no id to be opened by.

@@ -1,7 +1,6 @@
 """Choosing the device and its checks, the form of a report, and kernels that must pass."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +9,8 @@ import anymetal as am
 from benchmarks.cases import CASES
 
 from ..api.helpers import python
+from ..manual import code_blocks
 
-ROOT = Path(__file__).parents[2]
 STRAY_READ = "y[i] = x[i + 1];"
 
 
@@ -77,10 +76,8 @@ def test_an_included_file_as_people_save_it(checker, tmp_path):
 
 
 def test_the_manuals_report_is_what_its_example_prints(checker, tmp_path):
-    page = (ROOT / "docs" / "checking.md").read_text(encoding="utf-8")
     metal, script, report = (
-        re.search(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[1]
-        for language in ("metal", "python", "text")
+        code_blocks("docs/checking.md", language)[0] for language in ("metal", "python", "text")
     )
     (tmp_path / "reverse.metal").write_text(metal)
     result = python("-c", script, cwd=tmp_path, ANYMETAL_DEVICE="check")
