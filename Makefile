@@ -3,13 +3,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 PEERS ?= .cache/peers
+PREFIX ?= /usr/local
 BIN := $(abspath $(VENV))/bin
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+
+ifeq ($(shell uname),Darwin)
+C_LIBRARY := target/release/libanymetal_c.dylib
+else
+C_LIBRARY := target/release/libanymetal_c.so
+# Zig links against an old glibc, so the wheel suits other machines than the one that built it.
+WHEEL_OPTIONS := --zig --compatibility manylinux2014
+endif
 
 # The Rust tests use the compiler that came with the Python package. macOS has none.
 FIND_ZIG := "$(BIN)/python" -c 'import ziglang; print(ziglang.__path__[0] + "/zig")' 2>/dev/null
 WITH_COMPILER := if zig=$$($(FIND_ZIG)); then export ANYMETAL_CLANG="$${ANYMETAL_CLANG:-$$zig}"; fi;
 
-.PHONY: demo build c test test-install conformance conformance-sample bench lint
+.PHONY: demo build c install-c dist test test-install test-packages conformance conformance-sample bench lint
 
 demo: build
 	"$(BIN)/anymetal" demo
@@ -21,14 +31,32 @@ build: $(VENV)/ready
 c:
 	cargo build --release --package anymetal-c
 
+install-c: export DESTINATION = $(DESTDIR)$(PREFIX)
+install-c: c
+	install -d "$$DESTINATION/include" "$$DESTINATION/lib/pkgconfig"
+	install -m 644 crates/c/include/anymetal.h "$$DESTINATION/include"
+	install -m 755 "$(C_LIBRARY)" "$$DESTINATION/lib"
+	sed 's/@VERSION@/$(VERSION)/' crates/c/anymetal.pc.in >"$$DESTINATION/lib/pkgconfig/anymetal.pc"
+	chmod 644 "$$DESTINATION/lib/pkgconfig/anymetal.pc"
+
+# An sdist, and the wheel that is built from it.
+dist: $(VENV)/ready
+	rm -rf dist
+	PATH="$(BIN):$$PATH" maturin build --release --sdist --out dist $(WHEEL_OPTIONS)
+
 # ARGS go to pytest: make test ARGS="--devices cpu -k atomic"
 test: build c
 	$(WITH_COMPILER) cargo test --workspace
 	"$(BIN)/pytest" --numprocesses auto $(ARGS)
 
-# Uses the last commit as others would: as a wheel, and as a git dependency of a Rust crate.
+# Uses the last commit as others would: by its git URL, from pip and from cargo.
 test-install: $(VENV)/ready
-	"$(BIN)/pytest" --noconftest tests/install/check_install.py
+	"$(BIN)/pytest" --noconftest tests/install/check_git_url.py
+
+# Installs the wheel and the sdist, and builds each crate from its package.
+test-packages: dist
+	"$(BIN)/pytest" --noconftest tests/install/check_packages.py
+	cargo package --workspace
 
 # Other people's kernels and tests, which it downloads. All of them take some core-hours.
 conformance: build

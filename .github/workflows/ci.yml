@@ -29,7 +29,7 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends racket valgrind
+          sudo apt-get install --yes --no-install-recommends pkg-config racket valgrind
           echo ANYMETAL_REQUIRE_TOOLS=1 >> "$GITHUB_ENV"
       - run: make test
       - run: make lint
