@@ -1,36 +1,70 @@
-"""The examples, and the Python in the manual, run as they are written."""
+"""The Python and Metal in the manual run as they are written, and its links lead somewhere."""
 
 import re
-from pathlib import Path
 
 import pytest
 
+from ..manual import ROOT, code_blocks
 from .helpers import python
-
-ROOT = Path(__file__).parents[2]
 
 pytestmark = pytest.mark.not_on("interpreter")  # It has no id to be opened by.
 
+PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *ROOT.glob("docs/**/*.md")]
 
-def assert_runs(device, *arguments):
-    result = python(*arguments, ANYMETAL_DEVICE=device.id)
+
+def output(device, program):
+    result = python("-c", program, ANYMETAL_DEVICE=device.id)
     assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("examples/*.py")))
-def test_example(device, name):
-    assert_runs(device, ROOT / "examples" / name)
+def joined(page, language):
+    return "".join(code_blocks(page, language))
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/textures.md", "docs/switching/mlx.md"]
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/textures.md",
+        "docs/switching/README.md",
+        "docs/switching/mlx.md",
+    ],
 )
 def test_page(device, page):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    blocks = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    assert blocks
-    assert_runs(device, "-c", "\n".join(blocks))
+    assert output(device, joined(page, "python")) == ""
+
+
+def test_the_page_on_pytorch(device):
+    pytest.importorskip("torch", reason="PyTorch is not installed")
+    assert output(device, joined("docs/switching/torch.md", "python")) == ""
+
+
+@pytest.mark.not_on("interpreter", "metal")  # There, a parameter's type is spelt differently.
+def test_the_tutorial_prints_what_it_shows(device):
+    page = "docs/tutorials/python.md"
+    assert output(device, joined(page, "python")) == joined(page, "text")
+
+
+def test_the_samples_of_the_language(device):
+    assert device.compile(joined("docs/language.md", "metal")).names == ["scale"]
 
 
 def test_the_packages_docstring(device):
-    assert_runs(device, "-c", "import anymetal, doctest; exit(doctest.testmod(anymetal).failed)")
+    program = "import anymetal, doctest; print(doctest.testmod(anymetal).failed)"
+    assert output(device, program) == "0\n"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links():
+    for page in PAGES:
+        text = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page} links to {path}"
+            assert not anchor or anchor in anchors(target), f"{page} links to {path}#{anchor}"

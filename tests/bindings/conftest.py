@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from ..api import metallib
-from .helpers import ROOT, missing
+from ..manual import ROOT
+from .helpers import missing
 
 
 @pytest.fixture(scope="session")

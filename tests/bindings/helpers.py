@@ -1,7 +1,6 @@
 """Running programs in other languages."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,6 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 
 
 def missing(reason):
@@ -42,10 +40,3 @@ def run(*command, **options):
     result = attempt(*command, **options)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout + result.stderr
     return result.stdout
-
-
-def code_blocks(page, language):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    blocks = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    assert blocks
-    return blocks

@@ -1,10 +1,14 @@
 """Compiles and runs the C tests in `c/`, the C example and the manual's C."""
 
 import re
+import shlex
 
 import pytest
 
-from .helpers import HERE, ROOT, attempt, code_blocks, need, run
+import anymetal as am
+
+from ..manual import ROOT, code_blocks
+from .helpers import HERE, attempt, need, run
 
 pytestmark = pytest.mark.not_on("interpreter")  # It has no id to be opened by.
 
@@ -118,9 +122,35 @@ def test_the_example_has_no_fault_on_the_check_device(example):
     assert run(example, ANYMETAL_DEVICE="check") == EXAMPLE_OUTPUT
 
 
-def test_the_manual(build, device, tmp_path):
-    (tmp_path / "manual.c").write_text(code_blocks("docs/c.md", "c")[0])
-    assert run(build(tmp_path / "manual.c"), ANYMETAL_DEVICE=device.id) == "2.5 5 7.5\n"
+@pytest.mark.only_on("cpu", "metal")
+def test_the_example_builds_against_an_install(c_library, device, tmp_path):
+    need("pkg-config", "pkg-config")
+    stage = tmp_path / "my stage"
+    places = [f"DESTDIR={stage}", "PREFIX=/opt/am", f"C_LIBRARY={c_library}"]
+    run("make", "--old-file=c", "install-c", *places, cwd=ROOT, MAKEFLAGS=None)
+
+    libraries = stage / "opt" / "am" / "lib"
+    search = {"PKG_CONFIG_PATH": libraries / "pkgconfig"}
+    assert run("pkg-config", "--modversion", "anymetal", **search) == f"{am.__version__}\n"
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "anymetal", **search))
+    run("cc", ROOT / "examples" / "dot_product.c", *flags, f"-Wl,-rpath,{libraries}", cwd=tmp_path)
+    assert run(tmp_path / "a.out", ANYMETAL_DEVICE=device.id) == EXAMPLE_OUTPUT
+
+
+def test_the_tutorial_prints_what_it_shows(build, device, tmp_path):
+    page = "docs/tutorials/c.md"
+    for program, shown in zip(code_blocks(page, "c"), code_blocks(page, "text"), strict=True):
+        (tmp_path / "program.c").write_text(program)
+        assert run(build(tmp_path / "program.c"), ANYMETAL_DEVICE=device.id) == shown
+
+
+def test_the_references_grid(build, tmp_path):
+    (grid,) = code_blocks("docs/c.md", "c")
+    (tmp_path / "grid.c").write_text(
+        "#include <stdio.h>\n#include <anymetal.h>\n"
+        f'int main(void) {{ {grid} printf("%zu", grid.count[1]); }}\n'
+    )
+    assert run(build(tmp_path / "grid.c")) == "480"
 
 
 @pytest.mark.not_on("interpreter", "metal")  # Metal would not take bitcode from our clang.

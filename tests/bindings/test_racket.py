@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from .helpers import HERE, ROOT, attempt, code_blocks, need, run
+from ..manual import ROOT, code_blocks
+from .helpers import HERE, attempt, need, run
 
 pytestmark = pytest.mark.not_on("interpreter")  # It has no id to be opened by.
 
@@ -62,11 +63,15 @@ def test_the_benchmark(racket):
     assert "[20 x 300] [300 x 1]: Racket" in output
 
 
-def test_the_manual(racket, tmp_path):
-    program, replacement = code_blocks("docs/racket.md", "racket")
-    (tmp_path / "scale.rkt").write_text(program)
-    assert racket(tmp_path / "scale.rkt") == "'(2.5 5.0 7.5)\n"
+@pytest.mark.not_on("interpreter", "metal")  # There, a parameter's type is spelt differently.
+def test_the_tutorial_prints_what_it_shows(racket, tmp_path):
+    page = "docs/tutorials/racket.md"
+    (tmp_path / "program.rkt").write_text("".join(code_blocks(page, "racket")))
+    assert racket(tmp_path / "program.rkt") == "".join(code_blocks(page, "text"))
 
+
+def test_the_manuals_replacement(racket, tmp_path):
+    (replacement,) = code_blocks("docs/racket.md", "racket")
     (tmp_path / "metal-ffi.rkt").write_text(replacement)
     (tmp_path / "old.rkt").write_text("""#lang racket
         (require ffi/unsafe ffi/unsafe/define ffi/cvector ffi/unsafe/cvector "metal-ffi.rkt")

@@ -75,5 +75,6 @@ pub mod dynamic {
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/tutorials/rust.md")]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
