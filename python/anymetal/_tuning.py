@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _exchange, _pickling
 from ._arrays import Array
 from ._errors import ArgumentError, CompileError, KernelError
-from ._native import Buffer, Device, Kernel, Texture
+from ._native import Kernel
+from ._rehearsal import Rehearsal
 
-_LAUNCH = ("threads", "groups", "group_size", "timeout")
 _GROUP_SIZES: dict[int, Sequence[Any]] = {
     1: [32, 64, 128, 256, 512, 1024],
     2: [(8, 8), (16, 16), (32, 8), (64, 4), (128, 2), (256, 1), (32, 32)],
@@ -53,68 +52,10 @@ class Tuning:
     trials: list[Trial] = dataclasses.field(repr=False)
 
 
-class _Rehearsal:
-    """A call on copies of its arguments, which every run finds as the caller gave them."""
-
-    def __init__(self, device: Device, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
-        self._device, self._queue = device, device.command_queue()
-        self._copies: dict[int, tuple[Any, Any]] = {}
-        self._arguments = [self._copy(each) for each in arguments]
-        self._keywords = {
-            name: value if name in _LAUNCH else self._copy(value)
-            for name, value in keywords.items()
-        }
-
-    def _copy(self, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {name: self._copy(each) for name, each in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._copy(each) for each in value]
-        if dataclasses.is_dataclass(value):
-            return self._copy(dict(_arrays.fields(value) or ()))
-        if id(value) not in self._copies:
-            if isinstance(value, Texture):
-                pair: list[Any] = [
-                    self._device.texture(value.numpy(), value.format, kind=value.kind) for _ in "ab"
-                ]
-            elif (data := _contents(value)) is not None:
-                pair = [self._device.array(data) for _ in "ab"]
-            else:
-                return value
-            self._copies[id(value)] = pair[0], pair[1]
-        return self._copies[id(value)][1]
-
-    def time(self, kernel: Kernel, runs: int, **changes: Any) -> Timing:
-        """The first run warms the caches, and does not count."""
-        seconds = [self._run(kernel, changes) for _ in range(runs + 1)][1:]
-        return Timing(min(seconds), statistics.median(seconds), runs)
-
-    def _run(self, kernel: Kernel, changes: dict[str, Any]) -> float:
-        commands = self._queue.command_buffer()
-        with commands.blit() as blit:
-            for original, working in self._copies.values():
-                blit.copy(original, working)
-        commands.commit()
-        commands.wait()
-        submission = kernel.submit(*self._arguments, **self._keywords | changes)
-        submission.wait()
-        return submission.gpu_time or 0.0
-
-    def results(self) -> list[Array]:
-        return [np.array(working.numpy()) for _, working in self._copies.values()]
-
-
-def _contents(value: Any) -> Array | None:
-    if isinstance(value, np.generic | bytes):
-        return None
-    if not isinstance(value, Buffer | np.ndarray) and (adopted := _exchange.adopt(value)):
-        value = adopted[0]
-    if isinstance(value, Buffer):
-        return _pickling.contents(value)
-    try:
-        return _arrays.view(value)
-    except ArgumentError:
-        return None
+def _time(rehearsal: Rehearsal, kernel: Kernel, runs: int, **changes: Any) -> Timing:
+    """The first run warms the caches, and does not count."""
+    seconds = [rehearsal.run(kernel, changes) for _ in range(runs + 1)][1:]
+    return Timing(min(seconds), statistics.median(seconds), runs)
 
 
 def _options(keywords: dict[str, Any], **defaults: Any) -> list[Any]:
@@ -131,7 +72,7 @@ def _options(keywords: dict[str, Any], **defaults: Any) -> list[Any]:
 
 def benchmark(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any]) -> Timing:
     [runs] = _options(keywords, runs=10)
-    return _Rehearsal(kernel.device, arguments, keywords).time(kernel, runs)
+    return _time(Rehearsal(kernel.device, arguments, keywords), kernel, runs)
 
 
 def autotune(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any]) -> Tuning:
@@ -139,11 +80,11 @@ def autotune(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any])
         keywords, runs=5, group_sizes=None, constants={}, tolerance=1e-3
     )
     sizes = list(_default_sizes(keywords) if sizes is None else sizes)
-    rehearsal = _Rehearsal(kernel.device, arguments, keywords)
+    rehearsal = Rehearsal(kernel.device, arguments, keywords)
     trials, expected = [], None
     for constants, size in itertools.product(_combinations(choices), sizes):
         try:
-            timing = rehearsal.time(kernel._with_constants(constants), runs, group_size=size)
+            timing = _time(rehearsal, kernel._with_constants(constants), runs, group_size=size)
         except (ArgumentError, CompileError, KernelError) as error:
             trials.append(Trial(size, constants, None, str(error)))
             continue

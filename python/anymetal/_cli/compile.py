@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from .. import ArgumentError, CompileError, Device, Diagnostic
 from .. import device as open_device
 from . import _output, _sources
+from ._progress import with_progress
 
 
 @dataclass
@@ -44,7 +45,7 @@ def _compile(device: Device, file: str, options: argparse.Namespace) -> _Outcome
     except (ArgumentError, CompileError) as error:
         return _Outcome(file, errors=[(None, error)])
     outcome = _Outcome(file, library.names)
-    for name in _output.with_progress(library.names):
+    for name in with_progress(library.names):
         try:
             if required := [each.name for each in library[name].constants if each.required]:
                 outcome.needing_constants[name] = required

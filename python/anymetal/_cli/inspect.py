@@ -10,6 +10,7 @@ from .. import ArgumentError, Kernel, _native
 from .. import device as open_device
 from .._arrays import Dtype
 from . import _output, _sources
+from ._progress import with_progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +43,7 @@ def run(options: argparse.Namespace) -> int:
     names = [options.kernel] if options.kernel else library.names
     if options.emit and len(names) != 1:
         raise ArgumentError(f"--emit needs the name of one of the {len(names)} kernels")
-    kernels = [
-        library.kernel(name, dict(options.constants)) for name in _output.with_progress(names)
-    ]
+    kernels = [library.kernel(name, dict(options.constants)) for name in with_progress(names)]
     if options.emit:
         code = _native._code(
             kernels[0], options.architecture if options.emit == "ptx" else options.emit

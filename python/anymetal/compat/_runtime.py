@@ -1,17 +1,15 @@
-"""What the drop-in modules share: anymetal's command model, as lenient as Apple's hardware.
+"""anymetal's devices, memory and errors as the drop-in modules need them.
 
-A stray write and an unbound buffer are errors elsewhere in anymetal. Here they are warnings.
+A stray write is an error elsewhere in anymetal. Here it is a warning.
 """
 
-import collections
 import contextlib
-import functools
 import inspect
 import operator
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, Self, SupportsInt
+from typing import Any, SupportsInt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +20,7 @@ from .. import (
     CommandBuffer,
     Device,
     Error,
-    Kernel,
     KernelError,
-    Sampler,
     Texture,
     device,
     devices,
@@ -36,9 +32,6 @@ Size = Sequence[SupportsInt]
 
 STORAGES: tuple[Storage, ...] = ("shared", "managed", "private")
 """In the order of Metal's storage modes."""
-
-_MAX_INLINE_BYTES = 4096
-"""Metal's stated limit for bytes that are bound without a buffer. Apple silicon takes more."""
 
 
 class KernelWarning(RuntimeWarning):
@@ -125,144 +118,3 @@ def part(buffer: Buffer, offset: int, length: int) -> Buffer:
             f"{length} bytes at offset {offset} are not within the buffer's {buffer.nbytes}"
         )
     return buffer[offset : offset + length]
-
-
-class Pipeline:
-    """A kernel, with the facts that each dispatch needs."""
-
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self.max_threads = kernel.max_threads_per_group
-        self.execution_width = kernel.execution_width
-        self.required = {
-            (parameter.kind, parameter.index): parameter.name
-            for parameter in kernel.parameters
-            if parameter.kind != "threadgroup" and not parameter.optional
-        }
-
-
-class Encoder:
-    """A compute encoder that takes sizes as C would, and runs kernels with unbound buffers."""
-
-    def __init__(self, device: Device, commands: CommandBuffer) -> None:
-        self.native = commands.compute()
-        self._device = device
-        self._pipeline: Pipeline | None = None
-        self._bound: set[tuple[str, int]] = set()
-
-    def set_pipeline(self, pipeline: Pipeline) -> None:
-        self.native.set_kernel(pipeline.kernel)
-        self._pipeline = pipeline
-
-    def set_buffer(self, index: int, buffer: Buffer | None, offset: int = 0) -> None:
-        if buffer is not None:
-            self.native.set_buffer(index, buffer, offset)
-        self._note("buffer", index, buffer)
-
-    def set_texture(self, index: int, texture: Texture | None) -> None:
-        if texture is not None:
-            self.native.set_texture(index, texture)
-        self._note("texture", index, texture)
-
-    def set_sampler(self, index: int, sampler: Sampler | None) -> None:
-        if sampler is not None:
-            self.native.set_sampler(index, sampler)
-        self._note("sampler", index, sampler)
-
-    def set_bytes(self, index: int, data: NDArray[np.uint8]) -> None:
-        if data.size > _MAX_INLINE_BYTES:
-            self.native.set_buffer(index, self._device.array(data))
-        else:
-            self.native.set_bytes(index, data.tobytes())
-        self._note("buffer", index, data)
-
-    def dispatch_threads(self, grid: Size, group_size: Size) -> None:
-        self._bind_the_rest()
-        self.native.dispatch_threads(_whole(grid), _whole(group_size))
-
-    def dispatch_groups(self, groups: Size, group_size: Size) -> None:
-        self._bind_the_rest()
-        self.native.dispatch_groups(_whole(groups), _whole(group_size))
-
-    def dispatch_indirect(self, counts: Buffer, offset: int, group_size: Size) -> None:
-        self._bind_the_rest()
-        self.native.dispatch_indirect(counts, _whole(group_size), offset=offset)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.native.end()
-
-    def _note(self, kind: str, index: int, argument: object) -> None:
-        (self._bound.discard if argument is None else self._bound.add)((kind, index))
-
-    def _bind_the_rest(self) -> None:
-        """Metal needs no buffer for a parameter that the kernel does not reach."""
-        if self._pipeline is None:
-            return
-        kernel, required = self._pipeline.kernel, self._pipeline.required
-        for kind, index in required.keys() - self._bound:
-            problem = (
-                f"no {kind} is bound at index {index} for `{required[kind, index]}` of kernel "
-                f"`{kernel.name}`"
-            )
-            if kind != "buffer":
-                raise ArgumentError(problem)
-            warn(f"{problem}, so it gets an empty one", KernelWarning)
-            self.native.set_buffer(index, self._device.zeros(0, np.uint8))
-
-
-def _whole(size: Size) -> list[int]:
-    return [int(length) for length in size]
-
-
-class Stream:
-    """One queue for all work on a device, so that it keeps its order."""
-
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self.queue = device.command_queue()
-        self._unfinished: collections.deque[CommandBuffer] = collections.deque()
-        self._lock = threading.RLock()
-
-    def launch(
-        self,
-        pipeline: Pipeline,
-        buffers: Sequence[Buffer | None],
-        grid: Size,
-        group_size: Size,
-    ) -> CommandBuffer:
-        """Starts a kernel on `grid` threads. A buffer's place in the list is its index.
-
-        The error of a launch that nobody waited for is raised by a later one.
-        """
-        commands = self.queue.command_buffer()
-        with Encoder(self._device, commands) as encoder:
-            encoder.set_pipeline(pipeline)
-            for index, buffer in enumerate(buffers):
-                encoder.set_buffer(index, buffer)
-            encoder.dispatch_threads(grid, group_size)
-        with self._lock:
-            while self._unfinished and self._unfinished[0].done:
-                wait(self._unfinished.popleft())
-            commands.commit()
-            self._unfinished.append(commands)
-        return commands
-
-    def wait(self, commands: CommandBuffer) -> None:
-        """Waits for one launch, whose error is then not raised again."""
-        with self._lock, contextlib.suppress(ValueError):
-            self._unfinished.remove(commands)
-        wait(commands)
-
-    def finish(self) -> None:
-        """Waits for every launch so far."""
-        with self._lock:
-            while self._unfinished:
-                wait(self._unfinished.popleft())
-
-
-@functools.cache
-def stream(device: Device) -> Stream:
-    return Stream(device)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .. import Buffer as _Buffer
 from .. import CommandBuffer as _CommandBuffer
 from .. import _native
-from . import _runtime
+from . import _dispatch, _runtime, _streams
 
 __all__ = ["Device", "compile", "error", "get_devices", "init", "release", "rerun", "run"]
 
@@ -74,7 +74,7 @@ class Function:
             raise error("Function not found")
         self._device = kernel._device
         with _runtime.raising(error):
-            self._pipeline = _runtime.Pipeline(kernel._native[name])
+            self._pipeline = _dispatch.Pipeline(kernel._native[name])
 
     def __call__(self, *count_and_buffers: Any) -> "Run":
         """Starts `count` threads, and as many more as fill the last threadgroup."""
@@ -96,7 +96,7 @@ class Function:
         group = self._pipeline.max_threads
         threads = int(count) + -int(count) % group
         with _runtime.raising(error):
-            stream = _runtime.stream(self._device._native)
+            stream = _streams.stream(self._device._native)
             return stream.launch(self._pipeline, buffers, [threads], [group])
 
 
@@ -104,7 +104,7 @@ class Run:
     """A launch in progress. Dropping it waits for the launch."""
 
     def __init__(self, device: Device, commands: _CommandBuffer) -> None:
-        self._stream = _runtime.stream(device._native)
+        self._stream = _streams.stream(device._native)
         self._commands = commands
 
     def __del__(self) -> None:
@@ -195,7 +195,7 @@ def rerun(count: int) -> None:
         raise error("Not ready to run")
     commands = _session.function._launch(count, list(_session.buffers))
     with _runtime.raising(error):
-        _runtime.stream(_session.device._native).wait(commands)
+        _streams.stream(_session.device._native).wait(commands)
 
 
 def _elements(data: Any, role: str) -> memoryview:

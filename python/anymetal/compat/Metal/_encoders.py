@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ... import ArgumentError, Buffer
-from .. import _blits, _runtime
+from .. import _blits, _dispatch, _runtime
 from .._objects import Copyable, accessors
 from .._runtime import Size
 from ._heaps import MTLHeap
@@ -59,7 +59,7 @@ class _Encoder(Debuggable):
 class MTLComputeCommandEncoder(_Encoder):
     def __init__(self, commands: "MTLCommandBuffer", dispatch_type: int) -> None:
         super().__init__(commands)
-        self._encoder = _runtime.Encoder(self._device._native, commands._native)
+        self._encoder = _dispatch.Encoder(self._device._native, commands._native)
         self._dispatch_type = dispatch_type
         self._bound: dict[int, MTLBuffer | None] = {}
 

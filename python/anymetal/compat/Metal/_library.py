@@ -8,7 +8,7 @@ import numpy as np
 from ... import CompileError, Error, Kernel, Library
 from ..._arrays import bfloat16
 from ..._defaults import CompileOptions
-from .. import _runtime
+from .. import _dispatch, _runtime
 from .._objects import NO_LABEL, Copyable, NSObject, accessors
 from ..Foundation import NSArray, NSError
 from ._constants import (
@@ -210,7 +210,7 @@ class MTLComputePipelineState(AlsoAPair, DeviceObject):
         function = expect(descriptor.computeFunction(), MTLFunction)
         super().__init__(function.device())
         self.setLabel_(descriptor.label())
-        self._pipeline = _runtime.Pipeline(function._kernel)
+        self._pipeline = _dispatch.Pipeline(function._kernel)
         limit = self._pipeline.max_threads
         self._max_threads = min(limit, descriptor.maxTotalThreadsPerThreadgroup() or limit)
 

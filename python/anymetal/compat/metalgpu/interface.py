@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import Error, Library
-from .. import _runtime
+from .. import _dispatch, _runtime, _streams
 from .buffer import Buffer, element_type
 from .utils import anyToNumpy
 
@@ -29,9 +29,9 @@ class Interface:
 
     def __init__(self) -> None:
         self._device = _runtime.default_device()
-        self._stream = _runtime.stream(self._device)
+        self._stream = _streams.stream(self._device)
         self._library: Library | None = None
-        self._pipeline: _runtime.Pipeline | None = None
+        self._pipeline: _dispatch.Pipeline | None = None
         self._numbers = itertools.count()
         self._buffers: weakref.WeakValueDictionary[int, Buffer] = weakref.WeakValueDictionary()
         self.load_shader_from_string("kernel void emptyFunc() {}")
@@ -51,7 +51,7 @@ class Interface:
             print("[MetalGPU] Couldn't create function: no shader is loaded")
             return
         try:
-            self._pipeline = _runtime.Pipeline(self._library[function_name])
+            self._pipeline = _dispatch.Pipeline(self._library[function_name])
         except Error as error:
             print(f"[MetalGPU] Couldn't create function: {error}")
 
@@ -120,7 +120,7 @@ def _check_size(size: int) -> None:
         raise AssertionError("[MetalGPU] Buffer size must be greater than 0")
 
 
-def _group_size(pipeline: _runtime.Pipeline, grid: tuple[int, int, int]) -> tuple[int, int, int]:
+def _group_size(pipeline: _dispatch.Pipeline, grid: tuple[int, int, int]) -> tuple[int, int, int]:
     """The original's choice, which kernels with threadgroup memory depend on."""
     if grid[1:] == (1, 1):
         return pipeline.max_threads, 1, 1

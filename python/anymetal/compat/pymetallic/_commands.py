@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .. import _blits, _runtime
+from .. import _blits, _dispatch, _runtime, _streams
 from .._runtime import Size
 from ._resources import Buffer, ComputePipelineState, MetalError
 
@@ -25,7 +25,7 @@ class CommandBuffer:
         self.command_queue = command_queue
         self._device = command_queue.device._native
         with _runtime.raising(MetalError):
-            self._native = _runtime.stream(self._device).queue.command_buffer()
+            self._native = _streams.stream(self._device).queue.command_buffer()
 
     def make_compute_command_encoder(self) -> "ComputeCommandEncoder":
         return ComputeCommandEncoder(self)
@@ -58,7 +58,7 @@ class ComputeCommandEncoder:
     def __init__(self, command_buffer: CommandBuffer) -> None:
         self.command_buffer = command_buffer
         with _runtime.raising(MetalError):
-            self._encoder = _runtime.Encoder(command_buffer._device, command_buffer._native)
+            self._encoder = _dispatch.Encoder(command_buffer._device, command_buffer._native)
 
     def set_compute_pipeline_state(self, pipeline: ComputePipelineState) -> None:
         with _runtime.raising(MetalError):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from ... import Device as _Device
-from .. import _runtime
+from .. import _dispatch, _runtime, _streams
 from .._runtime import Size
 from ._commands import CommandQueue
 from ._resources import Buffer, ComputePipelineState, MetalError
@@ -108,10 +108,10 @@ def launch(
     ]
     memory = [None if buffer is None else buffer._native for buffer in buffers]
     with _runtime.raising(MetalError):
-        pipeline, stream = _pipeline(device._native, source, name), _runtime.stream(device._native)
+        pipeline, stream = _pipeline(device._native, source, name), _streams.stream(device._native)
         stream.wait(stream.launch(pipeline, memory, grid, group_size))
 
 
 @functools.cache
-def _pipeline(device: _Device, source: str, name: str) -> _runtime.Pipeline:
-    return _runtime.Pipeline(device.compile(source)[name])
+def _pipeline(device: _Device, source: str, name: str) -> _dispatch.Pipeline:
+    return _dispatch.Pipeline(device.compile(source)[name])

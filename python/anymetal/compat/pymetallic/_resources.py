@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..._defaults import Storage
-from .. import _runtime
+from .. import _dispatch, _runtime
 
 if TYPE_CHECKING:
     from ._device import Device
@@ -101,4 +101,4 @@ class ComputePipelineState:
     def __init__(self, device: "Device", function: Function) -> None:
         self.device, self.function = device, function
         with _runtime.raising(MetalError, "Failed to create compute pipeline state: "):
-            self._pipeline = _runtime.Pipeline(function.library._native[function.name])
+            self._pipeline = _dispatch.Pipeline(function.library._native[function.name])

@@ -1,0 +1,74 @@
+"""Repeats a kernel's call without touching the caller's data."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _exchange, _pickling
+from ._arrays import Array
+from ._errors import ArgumentError
+from ._native import Buffer, Device, Kernel, Texture
+
+_LAUNCH = ("threads", "groups", "group_size", "timeout")
+
+
+class Rehearsal:
+    """A call on copies of its arguments, which every run finds as the caller gave them."""
+
+    def __init__(self, device: Device, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
+        self._device, self._queue = device, device.command_queue()
+        self._copies: dict[int, tuple[Any, Any]] = {}
+        self._arguments = [self._copy(each) for each in arguments]
+        self._keywords = {
+            name: value if name in _LAUNCH else self._copy(value)
+            for name, value in keywords.items()
+        }
+
+    def _copy(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {name: self._copy(each) for name, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._copy(each) for each in value]
+        if dataclasses.is_dataclass(value):
+            return self._copy(dict(_arrays.fields(value) or ()))
+        if id(value) not in self._copies:
+            if isinstance(value, Texture):
+                pair: list[Any] = [
+                    self._device.texture(value.numpy(), value.format, kind=value.kind) for _ in "ab"
+                ]
+            elif (data := _contents(value)) is not None:
+                pair = [self._device.array(data) for _ in "ab"]
+            else:
+                return value
+            self._copies[id(value)] = pair[0], pair[1]
+        return self._copies[id(value)][1]
+
+    def run(self, kernel: Kernel, changes: dict[str, Any]) -> float:
+        """Its seconds on the device, with `changes` to the call's keywords."""
+        commands = self._queue.command_buffer()
+        with commands.blit() as blit:
+            for original, working in self._copies.values():
+                blit.copy(original, working)
+        commands.commit()
+        commands.wait()
+        submission = kernel.submit(*self._arguments, **self._keywords | changes)
+        submission.wait()
+        return submission.gpu_time or 0.0
+
+    def results(self) -> list[Array]:
+        return [np.array(working.numpy()) for _, working in self._copies.values()]
+
+
+def _contents(value: Any) -> Array | None:
+    if isinstance(value, np.generic | bytes):
+        return None
+    if not isinstance(value, Buffer | np.ndarray) and (adopted := _exchange.adopt(value)):
+        value = adopted[0]
+    if isinstance(value, Buffer):
+        return _pickling.contents(value)
+    try:
+        return _arrays.view(value)
+    except ArgumentError:
+        return None

@@ -1,0 +1,62 @@
+"""Keeps the launches of the drop-in modules in order on each device."""
+
+import collections
+import contextlib
+import functools
+import threading
+from collections.abc import Sequence
+
+from .. import Buffer, CommandBuffer, Device
+from ._dispatch import Encoder, Pipeline
+from ._runtime import Size, wait
+
+
+class Stream:
+    """One queue for all work on a device, so that it keeps its order."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self.queue = device.command_queue()
+        self._unfinished: collections.deque[CommandBuffer] = collections.deque()
+        self._lock = threading.RLock()
+
+    def launch(
+        self,
+        pipeline: Pipeline,
+        buffers: Sequence[Buffer | None],
+        grid: Size,
+        group_size: Size,
+    ) -> CommandBuffer:
+        """Starts a kernel on `grid` threads. A buffer's place in the list is its index.
+
+        The error of a launch that nobody waited for is raised by a later one.
+        """
+        commands = self.queue.command_buffer()
+        with Encoder(self._device, commands) as encoder:
+            encoder.set_pipeline(pipeline)
+            for index, buffer in enumerate(buffers):
+                encoder.set_buffer(index, buffer)
+            encoder.dispatch_threads(grid, group_size)
+        with self._lock:
+            while self._unfinished and self._unfinished[0].done:
+                wait(self._unfinished.popleft())
+            commands.commit()
+            self._unfinished.append(commands)
+        return commands
+
+    def wait(self, commands: CommandBuffer) -> None:
+        """Waits for one launch, whose error is then not raised again."""
+        with self._lock, contextlib.suppress(ValueError):
+            self._unfinished.remove(commands)
+        wait(commands)
+
+    def finish(self) -> None:
+        """Waits for every launch so far."""
+        with self._lock:
+            while self._unfinished:
+                wait(self._unfinished.popleft())
+
+
+@functools.cache
+def stream(device: Device) -> Stream:
+    return Stream(device)
