@@ -39,10 +39,11 @@ install-c: c
 	sed 's/@VERSION@/$(VERSION)/' crates/c/anymetal.pc.in >"$$DESTINATION/lib/pkgconfig/anymetal.pc"
 	chmod 644 "$$DESTINATION/lib/pkgconfig/anymetal.pc"
 
-# An sdist, and the wheel that is built from it.
+# The sdist and the wheel.
 dist: $(VENV)/ready
 	rm -rf dist
-	PATH="$(BIN):$$PATH" maturin build --release --sdist --out dist $(WHEEL_OPTIONS)
+	"$(BIN)/maturin" sdist --out dist
+	PATH="$(BIN):$$PATH" maturin build --release --out dist $(WHEEL_OPTIONS)
 
 # ARGS go to pytest: make test ARGS="--devices cpu -k atomic"
 test: build c

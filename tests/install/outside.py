@@ -13,7 +13,7 @@ def run(*command, cwd, **environment):
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if name not in ("ANYMETAL_CLANG", "PYTHONPATH", "VIRTUAL_ENV")
+        if name not in ("ANYMETAL_CLANG", "CARGO_TARGET_DIR", "PYTHONPATH", "VIRTUAL_ENV")
     }
     return subprocess.check_output(command, cwd=cwd, env=inherited | environment, text=True)
 
