@@ -13,6 +13,15 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise ArgumentError(f"{message}\n{self.format_usage()}")
 
+    def parse_line(self, line: str) -> argparse.Namespace:
+        try:
+            options = self.parse_args(shlex.split(line))
+        except ValueError as error:
+            self.error(str(error))
+        if options.name and not options.name.isidentifier():
+            self.error(f"`{options.name}` cannot be the name of a variable")
+        return options
+
 
 def register(shell: Any) -> None:
     parser = _Parser(prog="%%metal", add_help=False)
@@ -27,7 +36,7 @@ def register(shell: Any) -> None:
         With NAME, only that variable is set, to the library.
         """
         try:
-            options = parser.parse_args(shlex.split(line))
+            options = parser.parse_line(line)
             # The magic's own line is the cell's first.
             library = device(options.device).compile("\n" + cell, **_sources.chosen(options))
             kernels = (name for name in library if name.isidentifier())

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import numbers
 import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -79,7 +80,12 @@ def autotune(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any])
     runs, sizes, choices, tolerance = _options(
         keywords, runs=5, group_sizes=None, constants={}, tolerance=1e-3
     )
-    sizes = list(_default_sizes(keywords) if sizes is None else sizes)
+    if not isinstance(choices, Mapping):
+        raise ArgumentError(f"constants must be a dict, not {choices!r}")
+    if not isinstance(tolerance, numbers.Real):
+        raise ArgumentError(f"tolerance must be a number, not {tolerance!r}")
+    choices = {name: _to_try(each, f"constants[{name!r}]") for name, each in choices.items()}
+    sizes = _to_try(_default_sizes(keywords) if sizes is None else sizes, "group_sizes")
     rehearsal = Rehearsal(kernel.device, arguments, keywords)
     trials, expected = [], None
     for constants, size in itertools.product(_combinations(choices), sizes):
@@ -90,7 +96,7 @@ def autotune(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any])
             continue
         results = rehearsal.results()
         expected = results if expected is None else expected
-        if all(map(_agree, results, expected, itertools.repeat(tolerance))):
+        if all(map(_agree, results, expected, itertools.repeat(float(tolerance)))):
             trials.append(Trial(size, constants, timing.best))
         else:
             trials.append(Trial(size, constants, None, "its results differ from the first's"))
@@ -106,6 +112,12 @@ def autotune(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any])
         best.seconds,
         trials,
     )
+
+
+def _to_try(values: Any, name: str) -> list[Any]:
+    if not np.iterable(values):
+        raise ArgumentError(f"{name} must be a list of the values to try, not {values!r}")
+    return list(values)
 
 
 def _default_sizes(keywords: dict[str, Any]) -> Iterable[Any]:

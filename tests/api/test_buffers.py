@@ -37,6 +37,7 @@ class TestMaking:
         expected = np.array(data, dtype)
         assert (buffer.shape, buffer.dtype) == (expected.shape, dtype)
         assert (buffer.nbytes, buffer.storage, buffer.device) == (expected.nbytes, "shared", device)
+        assert (buffer.ndim, buffer.size) == (expected.ndim, expected.size)
         np.testing.assert_array_equal(buffer.numpy(), expected, strict=True)
 
     def test_array_of_bytes(self, device):
@@ -108,6 +109,12 @@ class TestMaking:
 
 
 class TestSlices:
+    def test_one_element_is_a_number(self, device):
+        assert float(device.array([1.5, 2.5])[1]) == 2.5
+        assert int(device.array(b"7")[0]) == ord("7")
+        with pytest.raises(TypeError):
+            int(device.array(b"12"))
+
     @pytest.mark.parametrize(
         "key",
         [1, -1, np.s_[1:], np.s_[:-1], (1, 2), np.s_[1, 1:], np.s_[1:2, 2, 1:3], (1, 2, 3), ...],

@@ -1,7 +1,10 @@
 """The `anymetal` command."""
 
 import json
+import os
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
@@ -36,6 +39,7 @@ def test_version_and_usage():
     assert anymetal("--version").stdout == f"anymetal {am.__version__}\n"
     result = anymetal()
     assert result.returncode == 2 and "usage" in result.stderr
+    assert all(command in result.stderr for command in ("demo", "devices", "inspect"))
 
 
 def test_demo(device, tmp_path):
@@ -130,6 +134,27 @@ def test_inspect_shows_layouts(device, inspected):
 @pytest.mark.parametrize(("form", "mark"), [("ir", "fadd"), ("asm", ".text"), ("ptx", ".entry")])
 def test_inspect_emits_code(device, inspected, form, mark):
     assert mark in anymetal("inspect", inspected, "--emit", form, "-C", "step=2").stdout
+
+
+def test_inspect_says_what_a_constant_may_be(inspected):
+    result = anymetal("inspect", inspected, "-C", "step=two")
+    assert result.returncode == 2 and "`step` needs a number" in result.stderr
+
+
+def test_inspect_says_that_a_file_has_no_kernels(device, tmp_path):
+    (tmp_path / "empty.metal").touch()
+    result = anymetal("inspect", "empty.metal", "--device", device.id, cwd=tmp_path)
+    assert result.stdout == "empty.metal has no kernels\n"
+    assert "no kernels" in repr(device.load(tmp_path / "empty.metal"))
+
+
+def test_a_reader_that_has_left_is_no_cause_for_complaint():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "anymetal", "cache"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, timeout=60)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (1, b"")
 
 
 def test_json_for_scripts(device, inspected, tmp_path):

@@ -45,6 +45,11 @@ def test_an_absent_device_is_an_error(id):
         am.device(id)
 
 
+def test_an_unknown_id_gets_the_list_of_ids():
+    with pytest.raises(am.DeviceError, match="`metal`, `cuda`, `cpu`, `check`"):
+        am.device("gpu")
+
+
 def test_an_absent_default_is_never_replaced(monkeypatch):
     monkeypatch.setenv("ANYMETAL_DEVICE", "cuda:99")
     with pytest.raises(am.DeviceError, match="ANYMETAL_DEVICE"):

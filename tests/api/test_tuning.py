@@ -40,6 +40,15 @@ def test_wrong_options_are_refused(device, options):
         build(device).nothing.benchmark(threads=1, options=options)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"group_sizes": 64}, {"constants": {"stride": 10}}, {"constants": [10]}, {"tolerance": "1%"}],
+)
+def test_a_wrong_choice_is_refused_by_name(device, options):
+    with pytest.raises(am.ArgumentError, match=f"^{next(iter(options))}"):
+        build(device).nothing.autotune(threads=1, options=options)
+
+
 def test_a_profile_has_compiles_and_launches(device, tmp_path):
     path = tmp_path / "a trace.json"
     with am.profile(path):

@@ -30,9 +30,10 @@ impl Device {
         match (backend, index.parse()) {
             (Some(backend), Ok(index)) => open(backend, index),
             _ => {
-                let hint = suggest::hint(name, Backend::PUBLIC.map(Backend::name));
+                // The nearest name would be bad advice: for `gpu` it is `cpu`.
+                let names = suggest::quoted(Backend::PUBLIC.map(Backend::name), ", ");
                 Err(Error::device(format!(
-                    "anymetal has no device `{id}`; {hint}"
+                    "there is no device `{id}`; an id is one of {names}, or numbered as in `cuda:1`"
                 )))
             }
         }

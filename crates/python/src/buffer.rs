@@ -1,8 +1,8 @@
 //! Buffers with a shape and a dtype, and NumPy's views of them.
 
 use std::ffi::c_int;
+use std::ptr;
 use std::sync::{Mutex, PoisonError};
-use std::{ptr, slice};
 
 use anymetal::dynamic::{ElementType, HostView};
 use anymetal::ops::{Array, Binary, Unary};
@@ -14,10 +14,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 
 use crate::argument::{adopt, memory_of};
-use crate::convert::python_module;
+use crate::convert::{bytes_to_copy, python_module};
 use crate::device::Device;
 use crate::dtype::{element_type, ends_in_padding, scalar_dtype};
-use crate::error::{OrRaise, refuse, without_gil};
+use crate::error::{OrRaise, check_status, refuse, without_gil};
 use crate::ops::{self, Object};
 
 pub(crate) const STORAGES: [(&str, Storage); 3] = [
@@ -66,9 +66,12 @@ impl Layout {
         Self::new(shape, dtype)
     }
 
+    fn size(&self) -> usize {
+        self.shape.iter().copied().fold(1, usize::saturating_mul)
+    }
+
     fn nbytes(&self) -> usize {
-        let lengths = self.shape.iter();
-        lengths.fold(self.element.size(), |size, &n| size.saturating_mul(n))
+        self.size().saturating_mul(self.element.size())
     }
 }
 
@@ -96,13 +99,7 @@ impl Buffer {
         let data = adopt(data)?.map_or_else(|| data.clone(), |(array, _)| array);
         let array = python_module!(py, "_arrays").call_method1("contiguous", (data, dtype))?;
         let array = array.cast::<PyUntypedArray>()?;
-        assert!(array.is_c_contiguous());
-        let layout = Layout::of(array)?;
-        let contents = match layout.nbytes() {
-            0 => &[],
-            // SAFETY: the array is contiguous and outlives the slice, whose bytes are only copied.
-            length => unsafe { slice::from_raw_parts(memory_of(array).0.cast_const(), length) },
-        };
+        let (layout, contents) = (Layout::of(array)?, bytes_to_copy(array));
         let bytes = without_gil(py, || device.buffer_in(contents, storage))?;
         Ok(Self::new(bytes, layout))
     }
@@ -185,6 +182,18 @@ impl Buffer {
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         PyTuple::new(py, &self.layout.shape)
+    }
+
+    /// The number of axes.
+    #[getter]
+    fn ndim(&self) -> usize {
+        self.layout.shape.len()
+    }
+
+    /// The number of elements.
+    #[getter]
+    fn size(&self) -> usize {
+        self.layout.size()
     }
 
     /// The NumPy type of its elements.
@@ -330,6 +339,15 @@ impl Buffer {
         self.layout.shape.first().copied().ok_or_else(no_axes)
     }
 
+    // Without these two, Python would read the buffer's bytes as the digits of a number.
+    fn __float__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.numpy(py)?.call_method0("__float__")
+    }
+
+    fn __int__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.numpy(py)?.call_method0("__int__")
+    }
+
     #[pyo3(signature = (dtype=None, copy=None))]
     fn __array__<'py>(
         &self,
@@ -436,11 +454,4 @@ pub(crate) fn _borrow(device: &Device, array: Bound<'_, PyUntypedArray>) -> PyRe
 #[pyfunction]
 pub(crate) fn _lend(py: Python<'_>, buffer: &Buffer) -> PyResult<u64> {
     without_gil(py, || internal::lend(&buffer.bytes)).map(|()| buffer.address())
-}
-
-pub(crate) fn check_status(py: Python<'_>, status: c_int) -> PyResult<()> {
-    match status {
-        0 => Ok(()),
-        _ => Err(PyErr::fetch(py)),
-    }
 }

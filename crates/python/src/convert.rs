@@ -1,10 +1,14 @@
-//! Reads small arguments, refusing wrong ones by name.
+//! Reads plain arguments, refusing wrong ones by name.
+
+use std::slice;
 
 use anymetal::Size;
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::PyClass;
 use pyo3::prelude::*;
 use pyo3::types::PyInt;
 
+use crate::argument::memory_of;
 use crate::error::refuse;
 
 /// One of the package's own Python modules, imported once.
@@ -95,5 +99,15 @@ where
             let (wanted, given) = (<T as PyClass>::NAME, class_name(object));
             refuse!("{name} must be an anymetal.{wanted}, not {given}")
         }
+    }
+}
+
+/// The memory of a contiguous array.
+pub(crate) fn bytes_to_copy<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a [u8] {
+    assert!(array.is_c_contiguous());
+    match array.len() * array.dtype().itemsize() {
+        0 => &[],
+        // SAFETY: the array is contiguous and outlives the slice, whose bytes are only copied.
+        length => unsafe { slice::from_raw_parts(memory_of(array).0.cast_const(), length) },
     }
 }

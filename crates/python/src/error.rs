@@ -1,10 +1,12 @@
 //! Turns the crate's errors, and its panics, into Python exceptions.
 
 use std::any::Any;
+use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
 
 use anymetal::ErrorKind;
 use anymetal::reflect::Diagnostic;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::convert::python_module;
@@ -44,6 +46,19 @@ impl<T, E: Into<anymetal::Error>> OrRaise<T> for Result<T, E> {
     fn or_raise(self, py: Python<'_>) -> PyResult<T> {
         self.map_err(|error| exception(py, &error.into()).unwrap_or_else(|failure| failure))
     }
+}
+
+/// Raises what a function of Python's C interface has set, unless it returned zero.
+pub(crate) fn check_status(py: Python<'_>, status: c_int) -> PyResult<()> {
+    match status {
+        0 => Ok(()),
+        _ => Err(PyErr::fetch(py)),
+    }
+}
+
+/// The error that Python itself gives for a keyword that a function lacks.
+pub(crate) fn unknown_keyword(name: &Bound<'_, PyAny>) -> PyErr {
+    PyTypeError::new_err(format!("got an unexpected keyword argument {name:?}"))
 }
 
 #[cold]

@@ -6,7 +6,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::buffer::check_status;
+use crate::error::check_status;
 
 /// A base class whose instances export the memory of what their `_memory()` returns.
 #[pyclass(frozen, subclass, name = "_Exporter", module = "anymetal._native")]

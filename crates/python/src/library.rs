@@ -181,7 +181,11 @@ impl Library {
         const SHOWN: usize = 8;
         let names = self.names();
         let shown = names[..names.len().min(SHOWN)].join(", ");
-        let more = if names.len() > SHOWN { ", ..." } else { "" };
+        let more = match names.len() {
+            0 => "no kernels",
+            1..=SHOWN => "",
+            _ => ", ...",
+        };
         let id = self.origin.library.device().id();
         format!("<anymetal.Library on {id}: {shown}{more}>")
     }

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use anymetal::{Bounds, CompileOptions, LanguageVersion, MathMode, Value};
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyString};
 
 use crate::convert::{choice, class_name};
-use crate::error::{OrRaise, refuse};
+use crate::error::{OrRaise, refuse, unknown_keyword};
 use crate::value::value;
 
 /// `None` removes the guards.
@@ -33,10 +32,7 @@ pub(crate) fn compile_options(keywords: &Bound<'_, PyDict>) -> PyResult<CompileO
                 None => unsafe { options.unchecked_bounds() },
             },
             "language_version" => options.language_version(language_version(&value)?),
-            _ => {
-                let message = format!("got an unexpected keyword argument {name:?}");
-                return Err(PyTypeError::new_err(message));
-            }
+            _ => return Err(unknown_keyword(&name)),
         };
     }
     Ok(options)

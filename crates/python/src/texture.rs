@@ -1,20 +1,18 @@
 //! Textures as NumPy arrays, and samplers.
 
-use std::slice;
 use std::str::FromStr;
 
 use anymetal::dynamic::ElementType;
 use anymetal::{AddressMode, PixelFormat, SamplerOptions, TextureKind};
 use numpy::{PyArray1, PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::argument::memory_of;
-use crate::convert::python_module;
+use crate::convert::{bytes_to_copy, python_module};
 use crate::device::Device;
 use crate::dtype::{element_type, scalar_dtype};
-use crate::error::{OrRaise, refuse, without_gil};
+use crate::error::{OrRaise, refuse, unknown_keyword, without_gil};
 
 type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -180,12 +178,7 @@ fn bytes_of<'a>(array: &'a Array<'_>, format: PixelFormat) -> PyResult<&'a [u8]>
     if given != stored {
         refuse!("a {format} texture holds {stored}, but the array holds {given}");
     }
-    assert!(array.is_c_contiguous());
-    Ok(match array.len() * stored.size() {
-        0 => &[],
-        // SAFETY: the array is contiguous and outlives the slice, whose bytes are only copied.
-        length => unsafe { slice::from_raw_parts(memory_of(array).0.cast_const(), length) },
-    })
+    Ok(bytes_to_copy(array))
 }
 
 /// A last axis of up to four is taken for channels, unless that would leave one axis.
@@ -248,10 +241,7 @@ impl Sampler {
                 "address" => options.address_by_axis(address_modes(&value)?),
                 "coord" => options.coordinates(named(&value)?),
                 "border_color" => options.border_color(named(&value)?),
-                _ => {
-                    let message = format!("got an unexpected keyword argument {name:?}");
-                    return Err(PyTypeError::new_err(message));
-                }
+                _ => return Err(unknown_keyword(&name)),
             };
         }
         device.sampler(&options).map(Self).or_raise(py)

@@ -24,8 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="define a macro (as 1, without a value)",
     )
     parser.add_argument("--device", help="a device id (default: the default device)")
-    parser.add_argument("--math", choices=["fast", "relaxed", "safe"], default="fast")
-    parser.add_argument("--language-version", metavar="X.Y")
+    parser.add_argument(
+        "--math",
+        choices=["fast", "relaxed", "safe"],
+        default="fast",
+        help="which floating-point shortcuts are allowed (default: %(default)s)",
+    )
+    parser.add_argument("--language-version", metavar="X.Y", help="of Metal's shading language")
 
 
 def chosen(options: argparse.Namespace) -> CompileOptions:

@@ -33,7 +33,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _constant(text: str) -> tuple[str, object]:
     name, value = _sources.definition(text)
-    return name, json.loads(value)
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        message = f"`{name}` needs a number, true, false or [a, list], not `{value}`"
+        raise argparse.ArgumentTypeError(message) from None
 
 
 def run(options: argparse.Namespace) -> int:
@@ -52,7 +56,10 @@ def run(options: argparse.Namespace) -> int:
     elif options.json:
         _output.print_json([_as_json(kernel) for kernel in kernels])
     else:
-        print("\n\n".join("\n".join(_lines(kernel)) for kernel in kernels))
+        print(
+            "\n\n".join("\n".join(_lines(kernel)) for kernel in kernels)
+            or f"{options.file} has no kernels"
+        )
     return 0
 
 
