@@ -23,6 +23,7 @@ LONGEST_TURN = 0.3
 
 def take_turn(launch: Callable[[int], None], count: int) -> float:
     """The least seconds for each launch."""
+    launch(1)  # Another manner of launching may take other code.
     samples: list[float] = []
     while len(samples) < SAMPLES_PER_TURN and sum(samples) < LONGEST_TURN:
         start = time.perf_counter()

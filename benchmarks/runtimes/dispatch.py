@@ -9,6 +9,8 @@ import anymetal as am
 from ..cases.case import Argument
 from . import Base
 
+FIRST_COMMANDS = 10
+
 
 class Dispatch(Base):
     """A kernel with its arguments, of which the arrays are copied to its device.
@@ -43,6 +45,14 @@ class Dispatch(Base):
             self._kernel(*self.arguments, groups=self._groups, group_size=self._group_size)
 
     def batched(self, count: int) -> None:
+        """Starts with a short command buffer, so that the device works while the rest is encoded."""
+        size = FIRST_COMMANDS
+        while count > size:
+            self._commit(size)
+            count, size = count - size, 4 * size
+        self._commit(count).wait()
+
+    def _commit(self, count: int) -> am.CommandBuffer:
         parameters = [each for each in self._kernel.parameters if not each.optional]
         commands = self._queue.command_buffer()
         with commands.compute() as encoder:
@@ -57,7 +67,7 @@ class Dispatch(Base):
             for _ in range(count):
                 encoder.dispatch_groups(self._groups, self._group_size)
         commands.commit()
-        commands.wait()
+        return commands
 
 
 def struct(parameter: am.Parameter, **fields: int) -> Argument:

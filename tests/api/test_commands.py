@@ -40,6 +40,23 @@ class TestCommandBuffers:
             made[digit].commit()
         assert x.numpy()[0] == 312
 
+    @pytest.mark.heavy
+    @pytest.mark.parametrize("count", [256, 200_000])
+    def test_each_dispatch_sees_all_that_the_one_before_wrote(self, device, commands, count):
+        source = """kernel void step(device const uint* from, device uint* to,
+                                     uint i [[thread_position_in_grid]], uint n [[threads_per_grid]]) {
+            to[i] = from[n - 1 - i] + 1;
+        }"""
+        buffers = [device.array(np.arange(count, dtype=np.uint32)) for _ in range(2)]
+        with commands.compute() as encoder:
+            encoder.set_kernel(device.compile(source).step)
+            for turn in range(200):
+                encoder.set_buffer(0, buffers[turn % 2])
+                encoder.set_buffer(1, buffers[1 - turn % 2])
+                encoder.dispatch_threads(count, 64)
+        finish(commands)
+        assert np.array_equal(buffers[0].numpy(), np.arange(count) + 200)
+
     def test_data_is_read_at_the_commit_not_when_encoded(self, device, commands):
         x = words(device, 0)
         encode(commands, build(device).increment, x)

@@ -144,6 +144,7 @@ PRODUCTS = [
     ((3, 4), (4, 5)),
     ((9, 17), (17, 131)),
     ((8, 3), (3, 64)),
+    ((131, 36), (36, 68)),
     ((2, 300), (300, 2)),
     ((301, 3), (3,)),
     ((5, 200), (200, 1)),
@@ -171,7 +172,7 @@ def test_products(device, left, right):
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("rows", "depth", "columns"),
-    [(70_001, 100, 1), (30, 100_001, 1), (257, 300, 259), (3, 10**6, 2)],
+    [(70_001, 100, 1), (30, 100_001, 1), (257, 300, 259), (384, 512, 128), (3, 10**6, 2)],
 )
 def test_large_products(device, rows, depth, columns):
     a, b = abs(random((rows, depth))), abs(random((depth, columns), seed=1))

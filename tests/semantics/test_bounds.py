@@ -124,6 +124,19 @@ def test_a_dropped_write_is_reported_and_the_device_lives_on(device):
         target.assert_holds(TEN)
 
 
+def test_of_neighbouring_writes_the_first_dropped_one_is_reported(device):
+    kernel = build(
+        device,
+        """kernel void eight(device uint* out, constant ulong& first) {
+            for (int j = 0; j < 8; ++j) (out + first)[j] = j + 1;
+        }""",
+    )
+    out = np.zeros(13, np.uint32)
+    with pytest.raises(am.KernelError, match="offset 52"):
+        kernel(out, 8, threads=1)
+    assert_array_equal(out[8:], [1, 2, 3, 4, 5])
+
+
 def test_a_slice_of_a_buffer_has_its_own_bounds(device):
     kernel = build(
         device,

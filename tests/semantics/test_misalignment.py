@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import anymetal as am
 
-from .support import Fenced, build
+from .support import Fenced, build, spelling
 
 pytestmark = pytest.mark.not_on("metal")
 
@@ -42,6 +42,31 @@ def test_float4_at_every_float(device, bounds):
     x, out = np.arange(73, dtype=np.float32), np.zeros((70, 4), np.float32)
     kernel(x, out, threads=70)
     assert_array_equal(out, np.lib.stride_tricks.sliding_window_view(x, 4) + x[1:5])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32])
+def test_runs_of_neighbours_at_any_pitch(device, dtype):
+    kernel = build(
+        device,
+        f"""typedef {spelling(dtype)} T;
+        kernel void rows(device const T* x, device T* out, constant long& pitch,
+                         constant long& first, uint i IN_GRID) {{
+            threadgroup T staged[32][8];
+            for (int j = 0; j < 8; ++j) staged[i][j] = (x + first + i * pitch)[j];
+            BARRIER;
+            for (int j = 0; j < 8; ++j) (out + first + i * pitch)[j] = staged[31 - i][j];
+        }}""",
+        bounds="ignore",
+    )
+    x = (np.arange(300) % 97 + 1).astype(dtype)
+    for pitch, first in [(8, 0), (9, 0), (8, 3), (16, 0), (10, -4), (16, -8), (8, -1)]:
+        places = first + pitch * np.arange(32)[:, None] + np.arange(8)
+        inside = (places >= 0) & (places < x.size)
+        expected = np.zeros_like(x)
+        expected[places[inside]] = np.where(inside, x[places % x.size], 0)[::-1][inside]
+        target = Fenced(np.zeros_like(x))
+        kernel(x, target.array, pitch, first, threads=32, group_size=32)
+        target.assert_holds(expected)
 
 
 @pytest.mark.parametrize("space", ["thread", "threadgroup"])

@@ -93,7 +93,7 @@ pub fn lower(
 
     let checks = bounds::guard_hidden(&mut function, &objects(&globals, hidden));
     let loops = Loops::new(&function);
-    bounds::hoist_guards(&mut function, &loops, &checks);
+    bounds::hoist_guards(&mut function, &loops, &checks, !variant.large);
     check(&function, "guarding")?;
     passes::simplify(&mut function);
     let loops = layout::arrange(&mut function)?;

@@ -105,6 +105,15 @@ fn an_address_that_may_be_misaligned_gets_a_slow_path() {
 }
 
 #[test]
+fn neighbours_move_whole_where_round_strides_would_align_them() {
+    let parameters = "device const float* x, device float* y, constant ulong& n";
+    let body = "x += i * n; y[i] = x[0] * x[1] + x[2] * x[3];";
+    check(parameters, body, |_| (), &[("ld.global.nc.v4", 1)]);
+    let body = "x += i * 5; y[i] = x[0] * x[1] + x[2] * x[3];";
+    check(parameters, body, |_| (), &[("ld.global.nc.v", 0)]);
+}
+
+#[test]
 fn inline_bytes_are_read_from_the_parameters() {
     let inline = |variant: &mut Variant| variant.fixed_sizes[0] = Some(64);
     check(

@@ -172,6 +172,8 @@ pub enum Unroll {
     Full,
     /// Unroll it by this factor.
     By(u32),
+    /// Unroll it by this factor, and let later compilers go on from there. Made by passes.
+    AtLeast(u32),
 }
 
 /// The contents of a block.

@@ -13,7 +13,8 @@ pub(super) enum Source {
     Arithmetic,
     Cast,
     Functions,
-    Product,
+    ProductPanels,
+    ProductTiles,
     Reduce,
 }
 
@@ -69,7 +70,8 @@ impl Source {
             Self::Arithmetic => include_str!("arithmetic.metal"),
             Self::Cast => include_str!("cast.metal"),
             Self::Functions => include_str!("functions.metal"),
-            Self::Product => include_str!("product.metal"),
+            Self::ProductPanels => include_str!("product_panels.metal"),
+            Self::ProductTiles => include_str!("product_tiles.metal"),
             Self::Reduce => include_str!("reduce.metal"),
         }
     }

@@ -1,5 +1,6 @@
 //! Products of matrices and vectors.
 
+use anymetal_hal::Backend;
 use smallvec::SmallVec;
 
 use super::array::{Array, Shape, Sharing, produce};
@@ -8,10 +9,26 @@ use super::{fill, reduce};
 use crate::error::refuse;
 use crate::{Grid, Result};
 
-/// The threads of a threadgroup, and the rows and columns that it computes, as in `product.metal`.
-const THREADS: usize = 32;
-const TILE_ROWS: usize = 4;
-const TILE_COLUMNS: usize = 2 * THREADS;
+/// The threads of a threadgroup, and the rows and columns that it computes, as in its source.
+struct Tiling {
+    source: Source,
+    threads: usize,
+    rows: usize,
+    columns: usize,
+}
+
+const FOR_CPU: Tiling = Tiling {
+    source: Source::ProductPanels,
+    threads: 1024,
+    rows: 192,
+    columns: 64,
+};
+const FOR_GPU: Tiling = Tiling {
+    source: Source::ProductTiles,
+    threads: 128,
+    rows: 128,
+    columns: 64,
+};
 
 /// The matrix product. A vector is a row on the left and a column on the right, and leaves no
 /// axis in the result.
@@ -38,9 +55,11 @@ pub fn matmul(a: &Array, b: &Array, out: Option<&Array>) -> Result<Array> {
         (0, _) => fill(result, 0),
         (_, 1) => reduce::sum_rows(a, Some(b), types.working, result),
         _ => {
-            let tiles = [columns.div_ceil(TILE_COLUMNS), rows.div_ceil(TILE_ROWS)];
-            let kernel = Source::Product.kernel(a.device(), types, "multiply_tiles")?;
-            let mut launch = kernel.launch(Grid::groups(tiles, THREADS));
+            let is_cpu = a.device().id() == Backend::Cpu.name();
+            let tiling = if is_cpu { FOR_CPU } else { FOR_GPU };
+            let tiles = [columns.div_ceil(tiling.columns), rows.div_ceil(tiling.rows)];
+            let kernel = tiling.source.kernel(a.device(), types, "multiply")?;
+            let mut launch = kernel.launch(Grid::groups(tiles, tiling.threads));
             launch.arg(a.argument()).arg(b.argument());
             launch.arg(result.argument());
             launch.arg(rows).arg(*depth).arg(columns).run()

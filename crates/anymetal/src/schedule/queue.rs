@@ -37,6 +37,8 @@ struct Entry {
     ticket: Ticket,
     /// Whether it is the last step of its submission.
     completes: bool,
+    /// Decided when it starts.
+    timing: Timing,
 }
 
 pub(crate) struct Queue {
@@ -183,6 +185,7 @@ impl Queue {
                 submission: submission.clone(),
                 ticket: self.brake.next_ticket(&mut lock),
                 completes: index == last,
+                timing: Timing::Timed,
             };
             self.state.get(&mut lock).waiting.push_back(entry);
         }
@@ -302,12 +305,16 @@ impl Queue {
                 .pop_front_if(|next| can_advance && fits(next));
             if let Some(mut entry) = next {
                 entry.submission.set_status(&mut lock, Status::Scheduled);
+                // Timing costs a GPU more than a launch does, and nobody is left to ask.
+                if entry.submission.is_only_handle() {
+                    entry.timing = Timing::Untimed;
+                }
                 let mut started = Ok(());
                 if let Step::Run(batch) = &mut entry.step {
                     batch.mark_started(&mut lock, self.id());
                     drop(lock);
                     // SAFETY: the batch is marked, and `unfinished` keeps the order.
-                    started = unsafe { batch.start(backend, Timing::Timed) };
+                    started = unsafe { batch.start(backend, entry.timing) };
                     lock = Lock::take();
                 }
                 unfinished.push_back((entry, started));
@@ -346,7 +353,7 @@ impl Entry {
     ) {
         let outcome = match &mut self.step {
             // SAFETY: the caller's promise is the same.
-            Step::Run(batch) => unsafe { batch.finish(backend, Timing::Timed, started, brake) },
+            Step::Run(batch) => unsafe { batch.finish(backend, self.timing, started, brake) },
             Step::Wait(..) | Step::Signal(..) => Ok(Duration::ZERO),
         };
         let mut lock = Lock::take();

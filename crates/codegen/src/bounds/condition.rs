@@ -16,8 +16,18 @@ pub fn within(
     if is_small && let Some(condition) = index_within(builder, offset, width, size) {
         return condition;
     }
-    let starts = builder.binary_with(BinaryOp::USubSat, size, width - 1);
+    let starts = starts_within(builder, width, size, is_small);
     builder.compare(IntPredicate::Ult, offset, starts)
+}
+
+/// The number of offsets at which `width` bytes lie within `size` bytes.
+pub fn starts_within(builder: &mut Builder, width: u64, size: Value, is_small: bool) -> Value {
+    if !is_small || width > u32::MAX.into() {
+        return builder.binary_with(BinaryOp::USubSat, size, width - 1);
+    }
+    let size = builder.cast(CastOp::Truncate, size, Type::I32);
+    let starts = builder.binary_with(BinaryOp::USubSat, size, width - 1);
+    builder.cast(CastOp::ZeroExtend, starts, Type::I64)
 }
 
 /// The usual case, an array index, as one 32-bit comparison with a limit that rarely changes.

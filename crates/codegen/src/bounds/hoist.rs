@@ -7,6 +7,7 @@ use anymetal_ir::{
 };
 
 use super::affine::{Affine, Evolution, Survey};
+use super::condition::starts_within;
 use super::guard::{Check, size_for};
 use crate::analysis::{Homes, Incoming, Loop, Loops, Sum};
 use crate::passes::Copies;
@@ -22,8 +23,9 @@ struct Family {
     affine: Affine,
 }
 
-/// Leaves the function in need of being simplified and arranged again.
-pub fn hoist_guards(function: &mut Function, loops: &Loops, checks: &[Check]) {
+/// Leaves the function in need of being simplified and arranged again. `is_small` promises that
+/// all sizes fit a signed 32-bit integer.
+pub fn hoist_guards(function: &mut Function, loops: &Loops, checks: &[Check], is_small: bool) {
     let survey = Survey {
         cfg: Cfg::new(function),
         homes: Homes::new(function),
@@ -52,14 +54,18 @@ pub fn hoist_guards(function: &mut Function, loops: &Loops, checks: &[Check]) {
         if let Some(evolution) = (!inside.is_empty())
             .then(|| Evolution::new(function, &survey, loops, each))
             .flatten()
-            && let Some((all_pass, families)) = test_in_advance(evolution, &inside)
+            && let Some((all_pass, families)) = test_in_advance(evolution, &inside, is_small)
         {
             add_unguarded_copy(function, each, all_pass, &families);
         }
     }
 }
 
-fn test_in_advance(mut evolution: Evolution, checks: &[Check]) -> Option<(Value, Vec<Family>)> {
+fn test_in_advance(
+    mut evolution: Evolution,
+    checks: &[Check],
+    is_small: bool,
+) -> Option<(Value, Vec<Family>)> {
     let mut related: BTreeMap<_, Vec<(Check, i64)>> = BTreeMap::new();
     for &check in checks {
         let size = size_for(evolution.builder.function, check.access, check.pointer);
@@ -102,7 +108,7 @@ fn test_in_advance(mut evolution: Evolution, checks: &[Check]) -> Option<(Value,
             .iter()
             .map(|(check, constant)| constant + width(check))
             .max()?;
-        let starts = evolution.arithmetic_with(BinaryOp::USubSat, size, (end - first - 1) as u64);
+        let starts = starts_within(&mut evolution.builder, (end - first) as u64, size, is_small);
         for offset in [affine.start, evolution.end(affine)?] {
             let offset = evolution.arithmetic_with(BinaryOp::Add, offset, first as u64);
             let passes = evolution.builder.compare(IntPredicate::Ult, offset, starts);

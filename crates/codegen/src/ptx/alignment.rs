@@ -2,6 +2,8 @@
 
 use anymetal_ir::{BinaryOp, CastOp, Function, Op, SecondaryMap, Value};
 
+use crate::analysis::Address;
+
 /// More low bits than this are never of use.
 const TRACKED_BITS: u32 = 16;
 
@@ -39,7 +41,26 @@ pub(super) struct Alignments(SecondaryMap<Value, Option<LowBits>>);
 
 impl Alignments {
     /// Analyses a function, given the alignment of each [`Op::Global`] and [`Op::Local`].
-    pub fn new(function: &Function, alignment_of_object: impl Fn(Op) -> u32) -> Self {
+    pub fn proved(function: &Function, alignment_of_object: impl Fn(Op) -> u32) -> Self {
+        Self::assuming(function, alignment_of_object, |_| false)
+    }
+
+    /// What would hold if the sizes and strides among the arguments were round, as they usually are.
+    pub fn likely(function: &Function, alignment_of_object: impl Fn(Op) -> u32) -> Self {
+        let is_argument = |value: Value| {
+            matches!(function[value].op, Op::Load(_)) && {
+                let address = Address::of(function, function[value].args[0]);
+                function[address.base].op.is_constant() && address.fixed_offset().is_some()
+            }
+        };
+        Self::assuming(function, alignment_of_object, is_argument)
+    }
+
+    fn assuming(
+        function: &Function,
+        alignment_of_object: impl Fn(Op) -> u32,
+        is_round: impl Fn(Value) -> bool,
+    ) -> Self {
         let mut known = Self(SecondaryMap::new());
         for (value, inst) in function
             .values
@@ -56,7 +77,10 @@ impl Alignments {
         while std::mem::take(&mut changed) {
             for &block in &function.layout {
                 for &value in &function[block].insts {
-                    let low = known.compute(function, value);
+                    let low = match is_round(value) {
+                        true => LowBits::new(TRACKED_BITS, 0),
+                        false => known.compute(function, value),
+                    };
                     known.0[value] = Some(LowBits::new(
                         low.count.min(function[value].ty.bits()),
                         low.bits,

@@ -4,7 +4,8 @@ use std::mem::offset_of;
 
 use anymetal_ir::llvm::{self, Dialect, Operand, Operands, Writer};
 use anymetal_ir::{
-    Access, Axis, BinaryOp, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Type, Value,
+    Access, Axis, BinaryOp, Function, IntPredicate, Op, Query, SIMD_WIDTH, SecondaryMap, Type,
+    Value,
 };
 
 use super::Target;
@@ -66,6 +67,9 @@ impl<'a> Nvptx<'a> {
             out.line(format_args!(
                 "call void asm sideeffect \"\", \"l\"(ptr {BLOCK})"
             ));
+        }
+        if self.target.starts_early() {
+            wait_for_earlier_launch(&mut out);
         }
         llvm::body(&mut out, function, &mut Operands::default(), &mut self);
         out.top_level("}");
@@ -158,8 +162,12 @@ impl<'a> Nvptx<'a> {
             {
                 Operand::constant(inst.ty, 1, 0u8)
             }
-            Op::Fault if self.runs.moved_faults.contains(value) => out.fresh(Type::Void, 1),
-            Op::Fault => fault::write(out, function, value, operands),
+            Op::Fault => {
+                if !self.runs.moved_faults.contains(value) {
+                    fault::write(out, function, &[value], operands);
+                }
+                out.fresh(Type::Void, 1)
+            }
             _ => self.math.write(out, function, value, operands)?,
         })
     }
@@ -190,6 +198,21 @@ impl Dialect for Nvptx<'_> {
         }
         operands[value].clone()
     }
+}
+
+/// Waits until the launch ahead has ended.
+///
+/// Compilers move read-only loads up past the wait, but cannot move them past a way out, which is
+/// there for that alone: no grid is empty.
+fn wait_for_earlier_launch(out: &mut Writer) {
+    out.line(r#"call void asm sideeffect "griddepcontrol.wait;", "~{memory}"()"#);
+    let threads = parameter(out, Type::I32, offset_of!(Launch, grid));
+    let is_empty = out.compare(IntPredicate::Eq, &threads, &threads.like(0u8));
+    let [leave, go_on] = [(); 2].map(|()| out.new_label());
+    out.branch(&is_empty, leave, go_on);
+    out.start(leave);
+    out.line("ret void");
+    out.start(go_on);
 }
 
 /// The form that lets lanes arrive apart, as they may after some have returned. It costs nothing

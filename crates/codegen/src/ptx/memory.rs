@@ -7,8 +7,11 @@ use anymetal_ir::{BinaryOp, CastOp, Function, IntPredicate, Op, Type, Value};
 use super::alignment::Alignments;
 use super::fault;
 use super::runs::{Part, Run};
-use super::transfer::{Memory, load_read_only_if};
+use super::transfer::{Memory, pack, unpack};
 use crate::analysis::Address;
+
+/// From this many members on, one test for all is worth a second copy of their code.
+const FEWEST_VOUCHED_FOR: usize = 5;
 
 /// What writing an access needs to look at.
 pub(super) struct Accesses<'a> {
@@ -21,17 +24,13 @@ impl Accesses<'_> {
     /// Writes a run, and gives the value of each member that is a load.
     pub fn run(&self, out: &mut Writer, run: &Run) -> Vec<Operand> {
         let one_by_one = |out: &mut Writer| {
-            for &fault in &run.faults {
-                fault::write(out, self.function, fault, self.operands);
-            }
-            let alone = |&(access, alignment): &_| self.alone(out, run.memory, access, alignment);
-            run.members.iter().flat_map(alone).collect()
+            let alone = |&(access, alignment): &_| self.alone(out, run, access, alignment);
+            let loaded = run.members.iter().flat_map(alone).collect();
+            fault::write(out, self.function, &run.faults, self.operands);
+            loaded
         };
-        if run
-            .parts
-            .iter()
-            .all(|part| part.members.len() == 1 && !part.needs_test)
-        {
+        let is_lone = |part: &Part| part.members.len() == 1 && !part.needs_test;
+        if run.parts.iter().all(is_lone) && run.members.len() < FEWEST_VOUCHED_FOR {
             return one_by_one(out);
         }
 
@@ -40,14 +39,7 @@ impl Accesses<'_> {
                 |part: &Part| self.together(out, run.memory, &part.members, part.alignment);
             run.parts.iter().flat_map(together).collect()
         };
-        let outer = [run.members[0], run.members[run.members.len() - 1]];
-        let vouching = if run.is_in_one_object {
-            &outer
-        } else {
-            &run.members[..]
-        };
-        let guards = vouching.iter().filter_map(|member| self.guard(member.0));
-        let mut conditions: Vec<_> = guards.cloned().collect();
+        let mut conditions = self.tests_of_bounds(out, run);
         for part in run.parts.iter().filter(|part| part.needs_test) {
             let pointer = self.function[part.members[0]].args[0];
             conditions.push(self.is_aligned(out, pointer, part.alignment));
@@ -57,7 +49,58 @@ impl Accesses<'_> {
             return in_parts(out);
         };
         let all = likely(out, &all, true);
-        out.choose(&all, in_parts, one_by_one)
+        // Narrow elements stay packed, several to a register, where the paths meet.
+        let packed = |out: &mut Writer, loaded: Vec<Operand>| {
+            let mut rest = &loaded[..];
+            let parts = run
+                .parts
+                .iter()
+                .map_while(|part| rest.split_off(..part.members.len()));
+            parts.map(|elements| pack(out, elements)).collect()
+        };
+        let packed = out.choose(
+            &all,
+            |out| {
+                let loaded = in_parts(out);
+                packed(out, loaded)
+            },
+            |out| {
+                let loaded = one_by_one(out);
+                packed(out, loaded)
+            },
+        );
+        let elements: Vec<_> = packed.iter().flat_map(|part| unpack(out, part)).collect();
+        let loads = elements.iter().zip(&run.members);
+        loads
+            .map(|(bits, member)| out.cast(CastOp::Bitcast, bits, self.function[member.0].ty))
+            .collect()
+    }
+
+    /// What must hold for all the members of a run to be in bounds.
+    fn tests_of_bounds(&self, out: &mut Writer, run: &Run) -> Vec<Operand> {
+        let members = || run.members.iter().map(|member| member.0);
+        if !run.is_in_one_object {
+            return members()
+                .filter_map(|each| self.guard(each).cloned())
+                .collect();
+        }
+        let (first, last) = (run.members[0].0, run.members[run.members.len() - 1].0);
+        let mut tests = [first, last].map(|each| self.guard(each).cloned());
+        // If the last is in bounds, the first needs only not to be negative, which is one bit.
+        if let Some(offset) = self.compared_offset(first).filter(|_| first != last) {
+            tests[0] = Some(out.compare(IntPredicate::Sge, offset, &offset.like(0u8)));
+        }
+        tests.into_iter().flatten().collect()
+    }
+
+    /// An access's offset, if its guard compares all 64 bits of that.
+    fn compared_offset(&self, access: Value) -> Option<&Operand> {
+        let inst = &self.function[access];
+        let (guard, pointer) = (&self.function[inst.guard?], &self.function[inst.args[0]]);
+        let is_compared = guard.op == Op::IntCompare(IntPredicate::Ult)
+            && pointer.op == Op::Offset
+            && guard.args[0] == pointer.args[1];
+        is_compared.then(|| &self.operands[guard.args[0]])
     }
 
     /// Writes an atomic among the threads of this GPU; its guard has ruled out misalignment.
@@ -88,18 +131,21 @@ impl Accesses<'_> {
     }
 
     /// Writes one access under its own guard, and gives its value if it is a load.
-    fn alone(
-        &self,
-        out: &mut Writer,
-        memory: Memory,
-        access: Value,
-        alignment: u32,
-    ) -> Option<Operand> {
-        let ty = self.function[access].ty;
-        if let (Memory::ReadOnly, Some(guard)) = (memory, self.guard(access))
-            && (1..=alignment.into()).contains(&ty.bytes())
+    fn alone(&self, out: &mut Writer, run: &Run, access: Value, alignment: u32) -> Option<Operand> {
+        let (memory, ty) = (run.memory, self.function[access].ty);
+        let moved = self.function.accessed_type(access);
+        if let (Some(space), Some(guard)) = (run.space, self.guard(access))
+            && (1..=alignment.into()).contains(&moved.bytes())
+            && moved != Type::BOOL
+            && memory != Memory::Volatile
         {
-            let bits = load_read_only_if(out, guard, self.argument(access, 0), ty.as_int());
+            let pointer = self.argument(access, 0);
+            if ty == Type::Void {
+                let bits = out.cast(CastOp::Bitcast, self.argument(access, 1), moved.as_int());
+                space.store_if(out, guard, pointer, &bits);
+                return None;
+            }
+            let bits = space.load_if(out, memory, guard, pointer, ty.as_int());
             return Some(out.cast(CastOp::Bitcast, &bits, ty));
         }
         let value = self.under_guard(out, access, |out| {

@@ -8,6 +8,7 @@ mod alignment;
 mod convergence;
 mod dialect;
 mod division;
+mod early_loads;
 mod fault;
 mod math;
 mod memory;
@@ -19,7 +20,7 @@ mod target;
 mod tiles;
 mod transfer;
 
-use anymetal_ir::{Access, Function, Op, Type};
+use anymetal_ir::{Access, Function, Op, Type, Unroll};
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +31,7 @@ use self::dialect::Nvptx;
 use self::objects::Objects;
 use self::runs::Runs;
 use self::tiles::Tiles;
-use crate::analysis::Uniformity;
+use crate::analysis::{Loops, Uniformity};
 use crate::lower::{Hardware, Lowered, lower};
 use crate::passes::{self, Halves};
 use crate::{Error, Prepared, Variant, check, ssa};
@@ -73,8 +74,10 @@ pub fn generate(
     } = lower(prepared, variant, HARDWARE, toolchain)?;
     let objects = Objects::new(prepared, variant, &globals);
     adapt_to_independent_lanes(&mut function);
+    unroll_short_loops(&mut function, &loops);
     let mut tiles = Tiles::new(&mut function, variant, target);
     let runs = Runs::new(&function, &objects, clusters);
+    early_loads::start_loads_early(&mut function, &runs);
     let uniformity = Uniformity::new(&function, &loops, anymetal_ir::SIMD_WIDTH);
     let lanes = convergence::converge(&mut function, |value| uniformity.is_uniform(value));
     ssa::repair(&mut function);
@@ -91,6 +94,20 @@ pub fn generate(
         ptx: mend::mend(&String::from_utf8_lossy(&ptx)),
         parameters: objects.parameters,
     })
+}
+
+/// Keeps many loads in flight. LLVM takes a guarded load for a dear call, and would hardly unroll.
+fn unroll_short_loops(function: &mut Function, loops: &Loops) {
+    const LONGEST: usize = 32;
+    for each in loops.iter() {
+        let blocks = each.blocks(function).iter();
+        let insts: Vec<_> = blocks.flat_map(|&block| &function[block].insts).collect();
+        let has_guard = insts.iter().any(|&&value| function[value].guard.is_some());
+        let (is_short, header) = (insts.len() <= LONGEST, &mut function[each.header]);
+        if header.is_brief_loop && is_short && has_guard && header.unroll.is_none() {
+            header.unroll = Some(Unroll::AtLeast(16));
+        }
+    }
 }
 
 /// Lets each lane choose its own copy of a loop, and brings lanes into step where they may talk

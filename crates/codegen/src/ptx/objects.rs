@@ -11,6 +11,7 @@ use anymetal_ir::{
 };
 
 use super::abi::{Parameters, SLOT_ALIGN, Slot};
+use super::transfer::Space;
 use crate::analysis::Origins;
 use crate::cpu::Span;
 use crate::{Prepared, Variant};
@@ -18,8 +19,8 @@ use crate::{Prepared, Variant};
 /// The name of the kernel's one parameter.
 pub(super) const BLOCK: &str = "%parameters";
 
-const GLOBAL_SPACE: u32 = 1;
-const SHARED_SPACE: u32 = 3;
+const GLOBAL_SPACE: u32 = Space::Global as u32;
+const SHARED_SPACE: u32 = Space::Shared as u32;
 
 /// The objects of one variant of a kernel.
 pub(super) struct Objects<'a> {
@@ -64,6 +65,22 @@ impl<'a> Objects<'a> {
         match (self.kind(position), self.variant.fixed_size(position)) {
             (BindingKind::Buffer, None) => self.variant.alignment.into(),
             _ => SLOT_ALIGN as u32,
+        }
+    }
+
+    /// The space of the object at this address, unless it is a local or in the parameter block.
+    pub fn space(&self, function: &Function, address: Value) -> Option<Space> {
+        let Op::Global(global) = function[address].op else {
+            return None;
+        };
+        match self.globals[global].storage {
+            _ if self.prepared.is_threadgroup(global) => Some(Space::Shared),
+            Storage::Constant(_) => Some(Space::Global),
+            Storage::Binding(position) => {
+                matches!(self.parameters.slots[position as usize], Slot::Span(_))
+                    .then_some(Space::Global)
+            }
+            Storage::Threadgroup | Storage::Private(_) => None,
         }
     }
 
@@ -177,7 +194,7 @@ pub(super) fn parameter(out: &mut Writer, ty: Type, offset: usize) -> Operand {
 }
 
 /// Writes a load of an address in global memory from the parameter block.
-pub(super) fn buffer_address(out: &mut Writer, offset: usize) -> Operand {
+fn buffer_address(out: &mut Writer, offset: usize) -> Operand {
     let address = parameter_address(out, offset);
     let loaded = out.assign(
         Type::Ptr,

@@ -1,14 +1,14 @@
 //! Plans how loads and stores are made: as wide as possible, and never misaligned.
 //!
 //! A misaligned access ends the whole context, and the source's types promise nothing. So an access
-//! relies only on the alignment that is proved. Where its type suggests more, the address is tested.
+//! relies only on the alignment that is proved. Where more is likely, the address is tested.
 
 use anymetal_ir::{Access, BinaryOp, Block, EntitySet, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::alignment::Alignments;
 use super::objects::Objects;
-use super::transfer::Memory;
+use super::transfer::{Memory, Space};
 use crate::Variant;
 use crate::analysis::Origins;
 use crate::passes::Cluster;
@@ -21,6 +21,8 @@ pub(super) struct Run {
     /// Whether the members lie in one object, so that the outer two vouch for the others.
     pub is_in_one_object: bool,
     pub memory: Memory,
+    /// Where all the objects that it may lie in are.
+    pub space: Option<Space>,
     /// The faults of its members, which need no look while all guards pass.
     pub faults: Vec<Value>,
 }
@@ -50,10 +52,12 @@ impl Runs {
         mut clusters: FxHashMap<Value, Cluster>,
     ) -> Self {
         let origins = Origins::new(function);
+        let of_object = |object| objects.alignment(function, object);
+        let likely = Alignments::likely(function, of_object);
         let mut runs = Self {
             by_first: FxHashMap::default(),
             moved_faults: EntitySet::new(),
-            alignments: Alignments::new(function, |object| objects.alignment(function, object)),
+            alignments: Alignments::proved(function, of_object),
         };
         let mut accesses = function
             .insts()
@@ -74,10 +78,13 @@ impl Runs {
                 }
                 false => Memory::Ordinary,
             };
+            let mut spaces = (origin.roots.iter()).map(|&root| objects.space(function, root));
+            let space = spaces.next().flatten();
+            let space = space.filter(|_| !origin.is_unknown && spaces.all(|other| other == space));
             let mut parts = Vec::new();
             let mut rest = &members[..];
             while !rest.is_empty() {
-                let part = runs.widest_part(function, rest);
+                let part = runs.widest_part(function, &likely, rest);
                 rest = &rest[part.members.len()..];
                 parts.push(part);
             }
@@ -89,6 +96,7 @@ impl Runs {
                 parts,
                 is_in_one_object: !origin.is_unknown,
                 memory,
+                space,
                 faults: Vec::new(),
             };
             runs.by_first.insert(first, run);
@@ -100,7 +108,12 @@ impl Runs {
     }
 
     /// The most that one instruction can make of these accesses, starting with the first.
-    fn widest_part(&self, function: &Function, members: &[(Value, u64)]) -> Part {
+    fn widest_part(
+        &self,
+        function: &Function,
+        likely: &Alignments,
+        members: &[(Value, u64)],
+    ) -> Part {
         let (first, start) = members[0];
         let (pointer, size) = (
             function[first].args[0],
@@ -110,6 +123,7 @@ impl Runs {
             Op::Load(Access { align, .. }) | Op::Store(Access { align, .. }) => align,
             _ => 1,
         };
+        let claimed = claimed.max(likely.of(pointer));
         let places = (start..start + u64::from(Variant::MAX_ALIGNMENT)).step_by(size as usize);
         let adjacent = members
             .iter()

@@ -27,6 +27,11 @@ impl Target {
         self.0 >= 80
     }
 
+    /// Whether a launch may start before the one ahead of it has ended, and then waits for that.
+    pub fn starts_early(self) -> bool {
+        self.0 >= 90
+    }
+
     /// Whether one instruction reduces integers across a warp.
     pub(super) fn has_redux(self) -> bool {
         self.0 >= 80

@@ -34,33 +34,15 @@ impl Memory {
         } else {
             out.load(ty, count, pointer, self.access(align))
         };
-        if count == 1 {
-            return vec![loaded];
-        }
-        let extract = |lane| out.assign(ty, 1, format_args!("extractelement {loaded}, i32 {lane}"));
-        (0..count).map(extract).collect()
+        unpack(out, &loaded)
     }
 
     /// Stores adjacent integers. A lone one may have less than its natural alignment.
     pub fn store(self, out: &mut Writer, pointer: &Operand, values: &[Operand], align: u32) {
-        let (ty, count) = (values[0].ty, values.len() as u32);
-        if u64::from(align) < ty.bytes() {
+        if u64::from(align) < values[0].ty.bytes() {
             return self.store_in_pieces(out, pointer, &values[0], align);
         }
-        let insert = |vector: Operand, (lane, value)| {
-            out.assign(
-                ty,
-                count,
-                format_args!("insertelement {vector}, {value}, i32 {lane}"),
-            )
-        };
-        let stored = match values {
-            [scalar] => scalar.clone(),
-            _ => values
-                .iter()
-                .enumerate()
-                .fold(Operand::named(ty, count, "poison"), insert),
-        };
+        let stored = pack(out, values);
         out.store(pointer, &stored, self.access(align));
     }
 
@@ -95,30 +77,110 @@ impl Memory {
     }
 }
 
-/// Loads an aligned integer from [`Memory::ReadOnly`] where `guard` holds, and is zero elsewhere.
+/// Scalars of one size as a vector of integers, or a lone one as an integer.
+pub(super) fn pack(out: &mut Writer, elements: &[Operand]) -> Operand {
+    let (ty, count) = (elements[0].ty.as_int(), elements.len() as u32);
+    let mut vector = Operand::named(ty, count, "poison");
+    for (lane, element) in elements.iter().enumerate() {
+        let bits = out.cast(CastOp::Bitcast, element, ty);
+        vector = match count {
+            1 => bits,
+            _ => out.assign(
+                ty,
+                count,
+                format_args!("insertelement {vector}, {bits}, i32 {lane}"),
+            ),
+        };
+    }
+    vector
+}
+
+pub(super) fn unpack(out: &mut Writer, vector: &Operand) -> Vec<Operand> {
+    if vector.lanes == 1 {
+        return vec![vector.clone()];
+    }
+    let extract = |lane| {
+        out.assign(
+            vector.ty,
+            1,
+            format_args!("extractelement {vector}, i32 {lane}"),
+        )
+    };
+    (0..vector.lanes).map(extract).collect()
+}
+
+/// An address space that instructions can name.
 ///
-/// A predicate does it without the branch that would keep neighbouring loads from being merged and
-/// their addresses from being shared. The clobber keeps it from being run speculatively.
-pub(super) fn load_read_only_if(
-    out: &mut Writer,
-    guard: &Operand,
-    pointer: &Operand,
-    ty: Type,
-) -> Operand {
-    let (bits, register) = (ty.bits(), Type::Int(ty.bits().max(16) as u8));
-    let (width, letter) = (register.bits(), register_letter(register));
-    let global = out.assign(
-        Type::Ptr,
-        1,
-        format_args!("addrspacecast {pointer} to ptr addrspace(1)"),
-    );
-    let call = format_args!(
-        "call {register} asm \"mov.b{width} $0, 0; @$2 ld.global.nc.u{bits} $0, [$1];\", \
-         \"=&{letter},l,b,~{{memory}}\"(ptr addrspace(1) {}, {guard}) nounwind willreturn memory(none)",
-        global.name,
-    );
-    let loaded = out.assign(register, 1, call);
-    out.cast(CastOp::Truncate, &loaded, ty)
+/// Its accesses take a predicate. That spares the branch that would keep neighbouring loads from
+/// being in flight together, and the compilers the blocks that take most of their time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Space {
+    Global = 1,
+    Shared = 3,
+}
+
+impl Space {
+    /// Loads an aligned integer where `guard` holds, and is zero elsewhere.
+    pub fn load_if(
+        self,
+        out: &mut Writer,
+        memory: Memory,
+        guard: &Operand,
+        pointer: &Operand,
+        ty: Type,
+    ) -> Operand {
+        let (bits, register) = (ty.bits(), register_for(ty));
+        let (width, letter) = (register.bits(), register_letter(register));
+        let (space, pointer) = (self.name(), self.cast(out, pointer));
+        // The clobber keeps it from being run speculatively.
+        let (cache, effect) = match memory {
+            Memory::ReadOnly => (".nc", "none"),
+            _ => ("", "read"),
+        };
+        let call = format_args!(
+            "call {register} asm \"mov.b{width} $0, 0; @$2 ld.{space}{cache}.u{bits} $0, [$1];\", \
+             \"=&{letter},l,b,~{{memory}}\"({pointer}, {guard}) nounwind willreturn memory({effect})"
+        );
+        let loaded = out.assign(register, 1, call);
+        out.cast(CastOp::Truncate, &loaded, ty)
+    }
+
+    /// Stores an aligned integer where `guard` holds.
+    pub fn store_if(self, out: &mut Writer, guard: &Operand, pointer: &Operand, value: &Operand) {
+        let bits = value.ty.bits();
+        let value = out.cast(CastOp::ZeroExtend, value, register_for(value.ty));
+        let (space, pointer, letter) = (
+            self.name(),
+            self.cast(out, pointer),
+            register_letter(value.ty),
+        );
+        out.line(format_args!(
+            "call void asm sideeffect \"@$2 st.{space}.u{bits} [$0], $1;\", \
+             \"l,{letter},b,~{{memory}}\"({pointer}, {value}, {guard}) nounwind willreturn"
+        ));
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Global => "global",
+            Self::Shared => "shared",
+        }
+    }
+
+    /// A generic pointer as one into this space, with its type.
+    fn cast(self, out: &mut Writer, pointer: &Operand) -> String {
+        let ty = format!("ptr addrspace({})", self as u32);
+        let cast = out.assign(
+            Type::Ptr,
+            1,
+            format_args!("addrspacecast {pointer} to {ty}"),
+        );
+        format!("{ty} {}", cast.name)
+    }
+}
+
+fn register_for(ty: Type) -> Type {
+    Type::Int(ty.bits().max(16) as u8)
 }
 
 /// How inline assembly asks for a register of this width.

@@ -6,7 +6,7 @@ use std::ptr;
 use anymetal_codegen::ptx::{self, Launch, Parameters, Slot, Target};
 use anymetal_codegen::{self as codegen, Prepared, Variant};
 use anymetal_toolchain::Toolchain;
-use cudarc::driver::result::{self, module};
+use cudarc::driver::result::module;
 use cudarc::driver::sys::{self, CUjit_option};
 use smallvec::SmallVec;
 
@@ -31,6 +31,8 @@ pub(super) struct Code {
     _module: Module,
     function: Handle<sys::CUfunction>,
     parameters: Parameters,
+    /// Whether it waits for the launch ahead of it by itself.
+    starts_early: bool,
 }
 
 struct Module {
@@ -67,6 +69,7 @@ impl portable::Generator for Generator {
             _module: module,
             function: Handle(function),
             parameters: code.parameters,
+            starts_early: self.target.starts_early(),
         })
     }
 }
@@ -123,7 +126,8 @@ impl Drop for Module {
 }
 
 /// Puts a dispatch on a stream. `launch` says where dropped writes go. Inline bytes that cannot
-/// travel as parameters go to `spilled`, which must outlive the work.
+/// travel as parameters go to `spilled`, which must outlive the work. A launch that
+/// `follows_kernel` may get ready while that one is still running.
 ///
 /// # Safety
 ///
@@ -132,6 +136,7 @@ pub(super) unsafe fn dispatch(
     stream: Stream,
     dispatch: &Dispatch,
     mut launch: Launch,
+    follows_kernel: bool,
     spilled: &mut Vec<DeviceMemory>,
 ) -> Result<()> {
     let read_counts = |range: &BufferRange| {
@@ -183,23 +188,36 @@ pub(super) unsafe fn dispatch(
             .copy_from_slice(span.map(u64::to_ne_bytes).as_flattened());
     }
 
-    let size = (dispatch.group_size.iter().product(), 1, 1);
-    for (first_group, blocks) in pieces(groups) {
+    let mut early_start = sys::CUlaunchAttribute {
+        id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        pad: [0; 4],
+        value: sys::CUlaunchAttributeValue { pad: [0; 64] },
+    };
+    early_start.value.programmaticStreamSerializationAllowed = 1;
+    for (first_group, [x, y, z]) in pieces(groups) {
         launch.first_group = first_group;
+        let configuration = sys::CUlaunchConfig {
+            gridDimX: x,
+            gridDimY: y,
+            gridDimZ: z,
+            blockDimX: dispatch.group_size.iter().product(),
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: shared_bytes as u32,
+            hStream: stream.handle,
+            attrs: &raw mut early_start,
+            numAttrs: (code.starts_early && follows_kernel && spilled.is_empty()).into(),
+        };
         let start = block.as_mut_ptr();
         // SAFETY: the block starts with room for a launch. It is the kernel's one parameter, laid
         // out for this code, which suits the dispatch; the caller has checked what that names.
         unsafe {
             start.cast::<Launch>().write_unaligned(launch);
-            result::launch_kernel(
-                code.function.0,
-                blocks.into(),
-                size,
-                shared_bytes as u32,
-                stream.handle,
-                &mut [start.cast()],
-            )
-        }?;
+            let mut parameters = [start.cast()];
+            let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
+            sys::cuLaunchKernelEx(&raw const configuration, code.function.0, parameters, extra)
+        }
+        .result()?;
     }
     Ok(())
 }

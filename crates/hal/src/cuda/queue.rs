@@ -181,7 +181,15 @@ impl Active {
                 match command {
                     Command::Dispatch(dispatch) => {
                         let launch = batch.record.launch(position);
-                        kernel::dispatch(stream, dispatch, launch, &mut batch.spilled)
+                        let follows_kernel =
+                            matches!(commands[..position], [.., Command::Dispatch(_)]);
+                        kernel::dispatch(
+                            stream,
+                            dispatch,
+                            launch,
+                            follows_kernel,
+                            &mut batch.spilled,
+                        )
                     }
                     Command::Copy {
                         source,

@@ -159,10 +159,19 @@ impl Writer {
             Unroll::Never => "unroll.disable\"".to_owned(),
             Unroll::Enable => "unroll.enable\"".to_owned(),
             Unroll::Full => "unroll.full\"".to_owned(),
-            Unroll::By(count) => format!("unroll.count\", i32 {count}"),
+            Unroll::By(count) | Unroll::AtLeast(count) => format!("unroll.count\", i32 {count}"),
+        };
+        // Unless told what the resulting loops are, LLVM forbids unrolling them.
+        let sequel = match request {
+            Unroll::AtLeast(_) => {
+                r#", !{!"llvm.loop.unroll.followup_all", !{!"anymetal.unrolled"}}"#
+            }
+            _ => "",
         };
         let (node, request) = (self.unique(), self.unique());
-        self.declare(format_args!("!{node} = distinct !{{!{node}, !{request}}}"));
+        self.declare(format_args!(
+            "!{node} = distinct !{{!{node}, !{request}{sequel}}}"
+        ));
         self.declare(format_args!("!{request} = !{{!\"llvm.loop.{property}}}"));
         format!(", !llvm.loop !{node}")
     }
