@@ -30,6 +30,7 @@ def test_other_lane_counts(device, monkeypatch, lanes):
     test_simd_groups.test_a_waterfall_loop_groups_lanes_by_key(device)
     test_simd_groups.test_a_result_is_uniform_only_within_its_simd_group(device)
     test_memory.test_a_local_array_as_a_stack(device)
+    test_memory.test_butterflies(device, np.float32, "i ^ distance")
     test_bounds.test_consecutive_indices_that_cross_an_end_or_wrap(device, "uint")
 
 
@@ -47,5 +48,6 @@ def test_older_processors(device, monkeypatch, target):
     test_integers.test_float_to_integer_saturates(device, np.float16)
     test_memory.test_masked_and_strided_stores_leave_the_gaps_alone(device, np.uint8)
     test_bounds.test_a_large_struct_copied_from_and_to_nowhere(device)
+    test_memory.test_butterflies(device, np.uint8, "i ^ distance")
     test_misalignment.test_in_buffers(device, "float4")
     test_simd_groups.test_shuffles_between_active_lanes(device)

@@ -356,3 +356,45 @@ def test_the_address_of_an_argument_that_was_passed_by_value(device):
     x = np.zeros(4, np.uint32)
     kernel(x, 7, device.array(x), threads=1)
     assert x.tolist() == [0, 7, 0, 7]
+
+
+@pytest.mark.not_on("metal")  # The last partners lie past the end.
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.uint64])
+@pytest.mark.parametrize("partner", ["i ^ 5", "i ^ 18", "i ^ distance", "(i + shift) ^ distance"])
+def test_butterflies(device, dtype, partner):
+    kernel = build(
+        device,
+        f"""typedef {spelling(dtype)} T;
+        kernel void exchange(device const T* x, device T* gathered, device T* scattered,
+                             constant uint& distance, constant uint& shift, uint i IN_GRID) {{
+            if (i % 3 == 0) return;
+            gathered[i] = x[{partner}];
+            scattered[{partner}] = x[i];
+        }}""",
+        bounds="ignore",
+    )
+    x, i = np.arange(1, 101).astype(dtype), np.flatnonzero(np.arange(100) % 3)
+    for distance, shift in [(1, 0), (6, 16), (15, 3), (37, 1), (64, 0)]:
+        partners = eval(partner, {"i": i, "distance": distance, "shift": shift})
+        inside = partners < x.size
+        gathered, scattered = np.zeros_like(x), Fenced(np.zeros_like(x))
+        kernel(x, gathered, scattered.array, distance, shift, threads=x.size, group_size=64)
+        assert_array_equal(gathered[i], np.where(inside, x[partners % x.size], 0))
+        expected = np.zeros_like(x)
+        expected[partners[inside]] = x[i[inside]]
+        scattered.assert_holds(expected)
+
+
+@pytest.mark.parametrize("limit", [20, 39, 1000])
+def test_clamped_columns_of_several_rows(device, limit):
+    kernel = build(
+        device,
+        """kernel void rows(device const int* x, device int* out, constant int& limit,
+                            constant int& pitch, uint i IN_GRID) {
+            int column = clamp(int(i) - 2, 0, limit);
+            out[i] = x[column] + 3 * x[pitch + column] + 5 * x[2 * pitch + column];
+        }""",
+    )
+    x, out = np.arange(192, dtype=np.int32).reshape(3, 64) ** 2, np.zeros(64, np.int32)
+    kernel(x, out, limit, 64, threads=64)
+    assert_array_equal(out, [1, 3, 5] @ x[:, np.clip(np.arange(64) - 2, 0, limit)])

@@ -28,26 +28,6 @@ WORKING sum_short_row(const device INPUT* row, const device INPUT* weights, uint
     return sum;
 }
 
-// Neighbouring lanes read neighbouring elements. Four sums keep four reads in flight.
-template <bool weighted>
-WORKING sum_segment(const device INPUT* row, const device INPUT* weights, uint length, uint lane,
-                    uint width) {
-    WORKING first = 0, second = 0, third = 0, fourth = 0;
-    uint start = 0;
-    for (; start + 4 * width <= length; start += 4 * width) {
-        first = add_term<weighted>(first, row, weights, start + lane);
-        second = add_term<weighted>(second, row, weights, start + width + lane);
-        third = add_term<weighted>(third, row, weights, start + 2 * width + lane);
-        fourth = add_term<weighted>(fourth, row, weights, start + 3 * width + lane);
-    }
-    for (; start < length; start += width) {
-        if (start + lane < length) {
-            first = add_term<weighted>(first, row, weights, start + lane);
-        }
-    }
-    return sum_of_lanes<WORKING>((first + second) + (third + fourth), width);
-}
-
 // One thread for each row.
 kernel void sum_short_rows(const device INPUT* matrix, device OUTPUT* out, constant uint& length,
                            uint row [[thread_position_in_grid]]) {
@@ -59,30 +39,52 @@ kernel void dot_short_rows(const device INPUT* matrix, device OUTPUT* out, const
     out[row] = OUTPUT(sum_short_row<true>(matrix + ulong(row) * length, weights, length));
 }
 
-// One threadgroup, which is one SIMD-group, for each segment (x) of each row (y).
+// One threadgroup, which is one SIMD-group, for each segment (x) of each ROWS rows (y).
 #define SEGMENT_PARAMETERS                                                                    \
     const device INPUT *matrix, device OUTPUT *out, constant ulong &length,                   \
-        constant uint &segment_length, uint2 group [[threadgroup_position_in_grid]],          \
-        uint2 groups [[threadgroups_per_grid]], uint lane [[thread_index_in_simdgroup]],      \
-        uint width [[threads_per_simdgroup]]
+        constant ulong &rows, constant uint &segment_length,                                  \
+        uint2 group [[threadgroup_position_in_grid]], uint2 groups [[threadgroups_per_grid]], \
+        uint lane [[thread_index_in_simdgroup]], uint width [[threads_per_simdgroup]]
 
-template <bool weighted>
-void store_segment(const device INPUT* matrix, const device INPUT* weights, device OUTPUT* out,
-                   ulong length, uint segment_length, uint2 group, uint segments, uint lane,
-                   uint width) {
-    const ulong start = ulong(group.x) * segment_length;
-    const uint count = uint(min(length - start, ulong(segment_length)));
-    const WORKING sum = sum_segment<weighted>(matrix + group.y * length + start, weights + start,
-                                              count, lane, width);
-    if (lane == 0) {
-        out[ulong(group.y) * segments + group.x] = OUTPUT(sum);
+#define EACH(i, count) _Pragma("unroll") for (uint i = 0; i < (count); ++i)
+
+// Neighbouring lanes read neighbouring elements. Each sum keeps a read in flight, and memory gives
+// more from several rows at once than from one.
+template <bool weighted, uint ROWS, uint SUMS>
+void store_segments(const device INPUT* matrix, device OUTPUT* out, ulong length, ulong rows,
+                    uint segment_length, uint2 group, uint2 groups, uint lane, uint width,
+                    const device INPUT* weights) {
+    const ulong top = ulong(group.y) * ROWS, first = ulong(group.x) * segment_length;
+    const uint count = uint(min(length - first, ulong(segment_length)));
+    // Rows past the end repeat the last one, and are not stored.
+    const device INPUT* terms[ROWS];
+    EACH(i, ROWS) terms[i] = matrix + min(top + i, rows - 1) * length + first;
+    weights += first;
+
+    WORKING sums[ROWS][SUMS] = {};
+    uint start = 0;
+    for (; start + SUMS * width <= count; start += SUMS * width) EACH(i, ROWS) EACH(j, SUMS) {
+        sums[i][j] = add_term<weighted>(sums[i][j], terms[i], weights, start + j * width + lane);
+    }
+    for (; start < count; start += width) {
+        if (start + lane < count) EACH(i, ROWS) {
+            sums[i][0] = add_term<weighted>(sums[i][0], terms[i], weights, start + lane);
+        }
+    }
+    EACH(i, ROWS) {
+        WORKING sum = sums[i][0];
+        EACH(j, SUMS - 1) sum += sums[i][j + 1];
+        sum = sum_of_lanes<WORKING>(sum, width);
+        if (lane == 0 && top + i < rows) out[(top + i) * groups.x + group.x] = OUTPUT(sum);
     }
 }
 
+#define SEGMENT_ARGUMENTS matrix, out, length, rows, segment_length, group, groups, lane, width
+
 kernel void sum_segments(SEGMENT_PARAMETERS) {
-    store_segment<false>(matrix, matrix, out, length, segment_length, group, groups.x, lane, width);
+    store_segments<false, 1, 4>(SEGMENT_ARGUMENTS, matrix);
 }
 
 kernel void dot_segments(SEGMENT_PARAMETERS, const device INPUT* weights) {
-    store_segment<true>(matrix, weights, out, length, segment_length, group, groups.x, lane, width);
+    store_segments<true, 4, 2>(SEGMENT_ARGUMENTS, weights);
 }

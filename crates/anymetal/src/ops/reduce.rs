@@ -9,6 +9,9 @@ use crate::{Grid, Result, Value};
 /// How many elements of a row one SIMD-group adds up in one round.
 const SEGMENT: usize = 4096;
 
+/// How many rows share their weights in one SIMD-group, as in `reduce.metal`.
+const WEIGHTED_ROWS: usize = 4;
+
 /// Rows shorter than this would leave most of a SIMD-group idle, so each gets one thread.
 const SHORT_ROW: usize = 32;
 
@@ -61,8 +64,9 @@ pub(super) fn sum_rows(
     } else {
         let kernel = Source::Reduce.kernel(device, types, &format!("{verb}_segments"))?;
         let width = kernel.execution_width()? as usize;
-        let mut launch = kernel.launch(Grid::groups([segments, rows], width));
-        launch.named("segment_length", SEGMENT);
+        let down = rows.div_ceil(if weights.is_some() { WEIGHTED_ROWS } else { 1 });
+        let mut launch = kernel.launch(Grid::groups([segments, down], width));
+        launch.named("rows", rows).named("segment_length", SEGMENT);
         launch
     };
     if let Some(weights) = weights {

@@ -43,6 +43,11 @@ impl<'a> Probe<'a> {
         self.value(self.function[access].args[0], sample, DEPTH) as i64
     }
 
+    /// What a parameter receives from the earliest block that leads to it.
+    pub fn first_argument(&self, param: Value) -> Option<Value> {
+        self.incoming.values(param).next()
+    }
+
     fn value(&mut self, value: Value, sample: Sample, depth: u32) -> u64 {
         if let Some(&bits) = self.known.get(&(value, sample)) {
             return bits;
@@ -62,8 +67,8 @@ impl<'a> Probe<'a> {
             Op::Query(Query::GroupId(_)) => 2,
             Op::Query(Query::BindingSize(_)) => 1 << 30,
             _ if depth == 0 || inst.ty.bits() > 64 => own,
-            Op::Param => match self.incoming.of(value).first() {
-                Some(&(_, first)) => self.value(first, sample, depth - 1),
+            Op::Param => match self.first_argument(value) {
+                Some(first) => self.value(first, sample, depth - 1),
                 None => own,
             },
             Op::Load(_) => made_up(self.value(inst.args[0], sample, depth - 1)),

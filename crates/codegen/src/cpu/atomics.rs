@@ -25,9 +25,14 @@ impl Emitter<'_> {
             });
         }
         let addresses = self.addresses(access, part);
-        self.for_each_lane(&addresses, values, mask, |emitter, pointer, values| {
+        let make = |emitter: &mut Self, pointer: &Operand, values: &[Operand]| {
             emitter.scalar_access(access, manner, pointer, values)
-        })
+        };
+        // Beside a locked instruction, the loop costs nothing.
+        match manner.atomic {
+            true => self.for_each_lane(&addresses, values, mask, make),
+            false => self.for_each_lane_quickly(&addresses, values, mask, make),
+        }
     }
 
     /// Applies all the lanes' updates of one address to a copy, and swaps that in, so that the

@@ -438,7 +438,8 @@ impl<'a> Emitter<'a> {
         result
     }
 
-    fn choose(
+    /// Writes two paths that give values of the same types, and merges those.
+    pub fn choose(
         &mut self,
         condition: &Operand,
         then: impl FnOnce(&mut Self) -> Vec<Operand>,

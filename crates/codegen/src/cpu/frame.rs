@@ -118,7 +118,7 @@ impl Emitter<'_> {
             offset_of!(Fault, offset),
             offset_of!(Fault, size),
         ];
-        let (fault, features) = (offset_of!(Launch, fault), self.isa.attributes());
+        let (fault, features) = (offset_of!(Launch, fault), self.isa.attributes(self.width));
         self.out.top_level(format_args!(
             r#"@zeros = internal constant [128 x i8] zeroinitializer, align 64
 attributes #0 = {{ nounwind "no-builtins" "denormal-fp-math-f32"="preserve-sign,preserve-sign" {features} }}

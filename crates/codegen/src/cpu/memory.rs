@@ -84,57 +84,62 @@ impl Emitter<'_> {
             _ => {}
         }
 
-        let (mask, manner, ty) = (
-            self.access_mask(access, part),
-            self.manner(access),
-            self.function.accessed_type(access),
-        );
+        let (manner, ty) = (self.manner(access), self.function.accessed_type(access));
         let values: Vec<Operand> = inst.args[1..]
             .iter()
             .map(|&arg| self.vector(arg, part))
             .collect();
         if !manner.is_plain() || !matches!(inst.op, Op::Load(_) | Op::Store(_)) {
+            let mask = self.access_mask(access, part);
             return self.access_each_lane(access, part, &values, &mask);
         }
         let stride = self
             .stride(access)
             .filter(|&stride| stride == ty.bytes() as i64 || stride == 0 && values.is_empty());
-        let regular = |emitter: &mut Self, first: &Operand| match values.first() {
+        let regular = |emitter: &mut Self, first: &Operand, mask: &Mask| match values.first() {
             Some(value) => {
                 emitter.store_rows(
                     access,
                     std::slice::from_ref(value),
                     first,
-                    &mask,
+                    mask,
                     |emitter| {
                         emitter.prefetch(access, part, first);
-                        emitter.store_consecutive(value, first, &mask);
+                        emitter.store_consecutive(value, first, mask);
                     },
                 );
                 None
             }
-            None if stride == Some(0) => Some(emitter.load_repeated(ty, first, &mask)),
+            None if stride == Some(0) => Some(emitter.load_repeated(ty, first, mask)),
             None => {
                 emitter.prefetch(access, part, first);
-                Some(emitter.load_consecutive(ty, first, &mask))
+                Some(emitter.load_consecutive(ty, first, mask))
             }
         };
         let loaded = if let Some(first) = stride.and_then(|_| self.first_address(access, part)) {
-            regular(self, &first)
+            self.under_guard(access, part, |emitter, mask| regular(emitter, &first, mask))
         } else {
+            let mask = self.access_mask(access, part);
             let addresses = self.addresses(access, part);
             let scattered =
                 |emitter: &mut Self| emitter.scattered(ty, values.first(), &addresses, &mask);
             match stride {
                 Some(stride) => {
                     let (holds, first) = self.test_stride(&addresses, stride);
-                    let regular = |emitter: &mut Self| Vec::from_iter(regular(emitter, &first));
+                    let holds = self.test_varying_term(access, part).unwrap_or(holds);
+                    let regular =
+                        |emitter: &mut Self| Vec::from_iter(regular(emitter, &first, &mask));
                     self.usually(&holds, regular, |emitter| {
                         Vec::from_iter(scattered(emitter))
                     })
                     .pop()
                 }
-                None => scattered(self),
+                None => match self.butterfly_distance(access) {
+                    Some(distance) => {
+                        self.butterfly(distance, ty, values.first(), &addresses, &mask)
+                    }
+                    None => scattered(self),
+                },
             }
         };
         loaded.unwrap_or(Operand::constant(Type::Void, 1, 0u8))
@@ -198,11 +203,47 @@ impl Emitter<'_> {
     /// Whether the addresses are a stride apart, and the first of them.
     pub fn test_stride(&mut self, addresses: &Addresses, stride: i64) -> (Operand, Operand) {
         let first = self.lane(&addresses.offsets, &Operand::constant(Type::I32, 1, 0u8));
+        let holds = self.is_progression(&addresses.offsets, stride);
+        (holds, self.out.offset(&addresses.base, &first))
+    }
+
+    /// Tests the stride on the one term of an offset that varies. Accesses that differ only by
+    /// their row then share a test.
+    fn test_varying_term(&mut self, access: Value, part: u32) -> Option<Operand> {
+        let (_, mut term) = self.small_offset(access)?;
+        let mut factor = 1i64;
+        while matches!(self.plan.place(term), Place::Floating | Place::Block) {
+            let inst = &self.function[term];
+            term = match (inst.op, &inst.args[..]) {
+                (Op::Binary(BinaryOp::Add), &[a, b]) if self.is_uniform(a) => b,
+                (Op::Binary(BinaryOp::Add), &[a, b]) if self.is_uniform(b) => a,
+                (Op::Binary(BinaryOp::Shl), &[a, count])
+                    if let Some(count @ ..32) = self.function.bits_of(count) =>
+                {
+                    factor = factor.checked_mul(1 << count)?;
+                    a
+                }
+                (Op::Cast(CastOp::ZeroExtend | CastOp::SignExtend), &[narrow])
+                    if self.function[narrow].ty == Type::I32 =>
+                {
+                    narrow
+                }
+                _ => break,
+            };
+        }
+        let stride = self.plan.part.shape(term).likely_stride()?;
+        (stride.checked_mul(factor) == self.stride(access)).then(|| {
+            let lanes = self.vector(term, part);
+            let lanes = self.out.cast(CastOp::Truncate, &lanes, Type::I32);
+            self.is_progression(&lanes, stride)
+        })
+    }
+
+    fn is_progression(&mut self, lanes: &Operand, stride: i64) -> Operand {
+        let first = self.lane(lanes, &Operand::constant(Type::I32, 1, 0u8));
         let expected = self.progression(&first, stride);
-        let agrees = self
-            .out
-            .compare(IntPredicate::Eq, &addresses.offsets, &expected);
-        (self.all(&agrees), self.out.offset(&addresses.base, &first))
+        let agrees = self.out.compare(IntPredicate::Eq, lanes, &expected);
+        self.all(&agrees)
     }
 
     pub fn addresses(&mut self, access: Value, part: u32) -> Addresses {
@@ -322,47 +363,5 @@ impl Emitter<'_> {
             let value = emitter.lane(&value, &lane);
             emitter.out.store(&pointer, &value, manner)
         })
-    }
-
-    pub fn fault(&mut self, fault: Value) {
-        let parts: Vec<Mask> = self
-            .parts()
-            .map(|part| self.access_mask(fault, part))
-            .collect();
-        let masks: Vec<Operand> = parts.iter().map(|mask| self.explicit(mask)).collect();
-        let union = masks
-            .iter()
-            .cloned()
-            .reduce(|a, b| self.out.binary(BinaryOp::Or, &a, &b));
-        let has_failed = self.any(&union.expect("a chunk has a part"));
-        let has_passed = self.out.binary_with(BinaryOp::Xor, &has_failed, 1);
-        let at_hand = self.at_hand.clone();
-        self.usually_do(
-            &has_passed,
-            |_| (),
-            |emitter| {
-                let mut details: Vec<Operand> = Vec::new();
-                for part in emitter.parts().rev() {
-                    let (has_lanes, lane) = (
-                        emitter.any(&masks[part as usize]),
-                        emitter.first_lane(&parts[part as usize]),
-                    );
-                    let lane =
-                        emitter
-                            .out
-                            .binary_with(BinaryOp::And, &lane, (emitter.width - 1).into());
-                    for (position, &arg) in emitter.function[fault].args.iter().enumerate() {
-                        let lanes = emitter.narrowest(arg, part);
-                        let detail = emitter.lane(&lanes, &lane);
-                        match details.get_mut(position) {
-                            Some(later) => *later = emitter.out.select(&has_lanes, &detail, later),
-                            None => details.push(detail),
-                        }
-                    }
-                }
-                emitter.record_fault(&details);
-            },
-        );
-        self.at_hand = at_hand;
     }
 }

@@ -7,14 +7,17 @@
 mod abi;
 mod arithmetic;
 mod atomics;
+mod butterflies;
 mod control;
 mod doubles;
 mod emitter;
 mod footprint;
 mod frame;
+mod guards;
 mod lanes;
 mod locals;
 mod memory;
+mod moment;
 mod outlined;
 mod patterned;
 mod plan;
@@ -86,7 +89,9 @@ pub fn text(
     stage: Stage,
 ) -> Result<String, Error> {
     let flags: &[&str] = match stage {
-        Stage::Scalar => return Ok(lower(prepared, variant, hardware(target), toolchain)?.print()),
+        Stage::Scalar => {
+            return Ok(lower(prepared, variant, hardware(prepared, target), toolchain)?.print());
+        }
         Stage::Vector => &["-S", "-emit-llvm"],
         Stage::Assembly => &["-S"],
     };
@@ -99,10 +104,15 @@ pub fn text(
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
-fn hardware(target: &Target) -> Hardware {
+fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
+    let function = &prepared.function;
+    let has_tiles = function
+        .insts()
+        .any(|value| function[value].op == Op::TileProduct);
     Hardware {
         has_native_math: false,
-        most_unrolled: 400,
+        // Tiles stay in registers only if every loop over them is unrolled.
+        most_unrolled: if has_tiles { 2000 } else { 400 },
         halves: if target.isa == Isa::Sse4 {
             Halves::Nothing
         } else {
@@ -125,7 +135,7 @@ fn vectorize(
     target: &Target,
     toolchain: &Toolchain,
 ) -> Result<VectorModule, Error> {
-    let mut lowered = lower(prepared, variant, hardware(target), toolchain)?;
+    let mut lowered = lower(prepared, variant, hardware(prepared, target), toolchain)?;
     let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
     if !variant.threads().is_multiple_of(lanes.count()) {
         retire_spare_lanes(&mut lowered.function, variant.threads());
@@ -163,7 +173,9 @@ fn compile(
     };
     // Scheduling takes quadratic time, and the processor reorders instructions anyway.
     let schedules = format!("-enable-misched={}", !module.is_large);
-    let common = "-x ir -O2 -fPIC -fno-slp-vectorize -w - -o -".split(' ');
+    // Sinking each part's arithmetic to its store would keep the parts from overlapping.
+    let common =
+        "-x ir -O2 -fPIC -fno-slp-vectorize -mllvm -disable-machine-sink -w - -o -".split(' ');
     let arguments = [target.isa.triple(), loops, "-mllvm", &schedules]
         .into_iter()
         .chain(flags.iter().copied())

@@ -67,7 +67,8 @@ impl Emitter<'_> {
             && matches!(op, Op::Load(_) | Op::Store(_))
             && self.manner(lead).is_plain()
             && !matches!(self.base_of(lead), Op::Local(_))
-            && ![Some(0), Some(ty.bytes() as i64)].contains(&self.stride(lead));
+            && ![Some(0), Some(ty.bytes() as i64)].contains(&self.stride(lead))
+            && self.butterfly_distance(lead).is_none();
         let distances: Vec<u64> = members.iter().map(|member| member.1 - start).collect();
         let words = is_scattered.then(|| Words::new(ty.as_int(), &distances, op.writes_memory()));
         let Some(words) = words.flatten() else {

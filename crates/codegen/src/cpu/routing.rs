@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use anymetal_ir::Type;
 use anymetal_ir::llvm::Operand;
 
 use super::emitter::Emitter;
@@ -60,6 +61,16 @@ impl Emitter<'_> {
             element.map(|element| if is_low(&element) { lane } else { width + lane })
         };
         self.shuffle_loosely(&low, &high, row.iter().zip(0..).map(blend))
+    }
+
+    /// The lanes of a vector that `picks` names at run time. LLVM makes it one instruction if it can.
+    pub fn pick_lanes(&mut self, vector: &Operand, picks: &Operand) -> Operand {
+        let element = |lane| {
+            let pick = self.lane(picks, &Operand::constant(Type::I32, 1, lane));
+            self.lane(vector, &pick)
+        };
+        let elements: Vec<Operand> = (0..picks.lanes).map(element).collect();
+        self.out.vector(&elements)
     }
 
     /// The same lanes in a vector of the full width, whose others are unspecified.

@@ -103,18 +103,7 @@ impl Emitter<'_> {
         if is_one_lane {
             return self.lane(&all, &sources);
         }
-        let mut result = sources.like(0u8);
-        for lane in 0..self.width {
-            let lane = Operand::constant(Type::I32, 1, lane);
-            let source = self.lane(&sources, &lane);
-            let value = self.lane(&all, &source);
-            result = self.out.assign(
-                Type::I32,
-                self.width,
-                format_args!("insertelement {result}, {value}, {lane}"),
-            );
-        }
-        result
+        self.pick_lanes(&all, &sources)
     }
 
     /// The lanes that those of a part read, if they are the same in every chunk and launch.

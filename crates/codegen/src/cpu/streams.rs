@@ -2,20 +2,22 @@
 //! caches.
 //!
 //! A threadgroup touches a short piece of each of several rows, which the processor's own
-//! prefetcher cannot follow. The next threadgroups along x touch the same places, moved by a step.
+//! prefetcher cannot follow. The next threadgroups along x touch the same places, moved by a step,
+//! and so do the next iterations of a loop.
 
 use std::collections::BTreeSet;
 
 use anymetal_ir::llvm::Operand;
 use anymetal_ir::{
-    Axis, BinaryOp, CastOp, EntitySet, Global, IntPredicate, Op, Query, Storage, Type, Value,
+    BinaryOp, Block, CastOp, EntitySet, Global, IntPredicate, Op, Query, Storage, Type, Unroll,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::Isa;
 use super::emitter::{Emitter, Mask};
-use super::plan::Place;
-use crate::analysis::{Address, Sample};
+use super::moment::Moment;
+use crate::analysis::{Address, Loop, Sample};
 
 const LINE: i64 = 64;
 /// How many lines to have on their way.
@@ -27,7 +29,7 @@ const STREAMING_BYTES: u64 = 32 << 20;
 
 /// The addresses of one access of one part that are worth fetching ahead.
 pub struct Prefetch {
-    /// The distance to the same access of a later threadgroup.
+    /// The distance to the same access of a later threadgroup, or of a loop's later iteration.
     step: Operand,
     /// Distances from lane 0's address.
     lines: Vec<i64>,
@@ -44,14 +46,26 @@ impl Emitter<'_> {
     /// Decides on the streams, and computes what they need in the prologue.
     pub fn plan_streams(&mut self) {
         self.plan_outputs();
-        let (function, lanes) = (self.function, self.plan.lanes);
-        let straight = function
-            .layout
-            .iter()
-            .filter(|&&block| self.lowered.loops.innermost(block).is_none());
-        let accesses = straight.flat_map(|&block| &function[block].insts);
+        if self.plan.lanes.width == 1 {
+            return;
+        }
+        self.plan_prefetches(None);
+        for each in self.lowered.loops.iter() {
+            if self.function[each.header].unroll != Some(Unroll::Rarely) && !self.plan.is_large {
+                self.plan_prefetches(Some(each));
+            }
+        }
+    }
+
+    /// Plans for the accesses that lie directly in a loop, or else outside all loops.
+    fn plan_prefetches(&mut self, around: Option<&Loop>) {
+        let (function, lanes, loops) = (self.function, self.plan.lanes, &self.lowered.loops);
+        let header = around.map(|each| each.header);
+        let is_own = |&&block: &&Block| loops.innermost(block).map(|each| each.header) == header;
+        let blocks = function.layout.iter().filter(is_own);
+        let accesses = blocks.flat_map(|&block| &function[block].insts);
         let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
-        for &access in accesses.filter(|_| lanes.width > 1) {
+        for &access in accesses.clone() {
             let Some(stride) = self.streamed_stride(access) else {
                 continue;
             };
@@ -62,6 +76,7 @@ impl Emitter<'_> {
                     group: 1,
                 };
                 let first = self.probe.address(access, sample);
+                // What neighbouring threadgroups share is in the caches already.
                 if first == self.probe.address(access, Sample { group: 2, ..sample }) {
                     continue;
                 }
@@ -72,21 +87,32 @@ impl Emitter<'_> {
                 found.extend((!lines.is_empty()).then_some((access, part, lines)));
             }
         }
-        let lines = seen.len() * lanes.chunks as usize;
+        let has_barrier = accesses
+            .into_iter()
+            .any(|&value| function[value].op == Op::Barrier);
+        let chunks = if around.is_none() || has_barrier {
+            lanes.chunks
+        } else {
+            1
+        };
+        let lines = seen.len() * chunks as usize;
         if !(1..=MOST_LINES).contains(&lines) {
             return;
         }
-        let groups = LINES_AHEAD.div_ceil(lines as u32);
-        let mut known = [FxHashMap::default(), FxHashMap::default()];
+        let ahead = if around.is_none() {
+            LINES_AHEAD
+        } else {
+            LINES_AHEAD / 2
+        };
+        let steps = ahead.div_ceil(lines as u32);
+        let mut moments = Moment::consecutive(self, around);
         for (access, part, lines) in found {
             let pointer = function[access].args[0];
-            let [here, next] =
-                [0, 1].map(|index| self.in_group(pointer, 1 + index as u32, &mut known[index]));
-            if let (Some(here), Some(next)) = (here, next) {
+            if let [Some(here), Some(next)] = moments.each_mut().map(|at| at.value(self, pointer)) {
                 let [here, next] =
                     [here, next].map(|pointer| self.out.cast(CastOp::Bitcast, &pointer, Type::I64));
                 let step = self.out.binary(BinaryOp::Sub, &next, &here);
-                let step = self.out.binary_with(BinaryOp::Mul, &step, groups.into());
+                let step = self.out.binary_with(BinaryOp::Mul, &step, steps.into());
                 self.streams
                     .prefetches
                     .insert((access, part), Prefetch { step, lines });
@@ -113,36 +139,7 @@ impl Emitter<'_> {
         (!self.prepared.is_threadgroup(global)).then_some((global, position))
     }
 
-    /// A value for the first thread of a threadgroup in the first row, if the prologue can tell.
-    fn in_group(
-        &mut self,
-        value: Value,
-        group: u32,
-        known: &mut FxHashMap<Value, Option<Operand>>,
-    ) -> Option<Operand> {
-        let inst = &self.function[value];
-        if let Some(operand) = known.get(&value) {
-            return operand.clone();
-        }
-        let operand = match inst.op {
-            _ if self.plan.place(value) == Place::Prologue => Some(self.scalar(value, 0)),
-            Op::Query(Query::GroupId(Axis::X)) => Some(Operand::constant(Type::I32, 1, group)),
-            Op::Query(_) => Some(Operand::constant(inst.ty, 1, 0u8)),
-            op if op.is_pure() && !inst.ty.is_float() => {
-                let args = inst
-                    .args
-                    .iter()
-                    .map(|&arg| self.in_group(arg, group, known));
-                let args: Option<Vec<Operand>> = args.collect();
-                args.map(|args| self.operation(inst, &args.iter().collect::<Vec<_>>()))
-            }
-            _ => None,
-        };
-        known.insert(value, operand.clone());
-        operand
-    }
-
-    /// Fetches what a later threadgroup will use in this access, given lane 0's address.
+    /// Fetches what a later threadgroup or iteration will use in this access, given lane 0's address.
     pub fn prefetch(&mut self, access: Value, part: u32, first: &Operand) {
         let Some(Prefetch { step, lines }) = self.streams.prefetches.get(&(access, part)) else {
             return;

@@ -50,15 +50,20 @@ impl Isa {
         }
     }
 
-    /// The attributes of a function for it, in LLVM text.
-    pub(super) fn attributes(self) -> &'static str {
+    /// The attributes of a function for it, in LLVM text. Where one thread runs at a time, LLVM
+    /// must not vectorise its loops with gathers, which are slower than the scalar loads.
+    pub(super) fn attributes(self, lanes: u32) -> String {
+        let gathers = match lanes {
+            1 => r#""target-features"="-fast-gather,+prefer-no-gather""#,
+            _ => r#""target-features"="+fast-gather""#,
+        };
         match self {
-            Self::Sse4 => r#""target-cpu"="x86-64-v2""#,
-            Self::Avx2 => r#""target-cpu"="x86-64-v3" "target-features"="+fast-gather""#,
-            Self::Avx512 => {
-                r#""target-cpu"="x86-64-v4" "prefer-vector-width"="512" "min-legal-vector-width"="512""#
-            }
-            Self::Neon => r#""target-features"="+neon,-outline-atomics""#,
+            Self::Sse4 => r#""target-cpu"="x86-64-v2""#.to_owned(),
+            Self::Avx2 => format!(r#""target-cpu"="x86-64-v3" {gathers}"#),
+            Self::Avx512 => format!(
+                r#""target-cpu"="x86-64-v4" "prefer-vector-width"="512" "min-legal-vector-width"="512" {gathers}"#
+            ),
+            Self::Neon => r#""target-features"="+neon,-outline-atomics""#.to_owned(),
         }
     }
 

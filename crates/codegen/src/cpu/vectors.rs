@@ -78,10 +78,15 @@ impl Emitter<'_> {
         let Some(lanes) = mask else {
             return whole(self);
         };
-        if self.has_masked_moves(value.ty) {
+        if self.isa == Isa::Avx512 || self.has_masked_moves(value.ty) && self.plan.is_large {
             return self.masked_store(value, first, lanes);
         }
         let is_whole = self.all(lanes);
+        if self.has_masked_moves(value.ty) {
+            // AMD's processors before Zen 4 take many cycles over a masked store.
+            let masked = |emitter: &mut Self| emitter.masked_store(value, first, lanes);
+            return self.either(&is_whole, whole, masked);
+        }
         let addresses = self.consecutive(first, value.ty, self.width);
         self.usually_do(&is_whole, whole, |emitter| {
             emitter.scatter(value, &addresses, mask)
@@ -163,7 +168,7 @@ impl Emitter<'_> {
             if self.is_cold || self.plan.is_large {
                 return self.outlined_scatter(value, addresses, mask);
             }
-            self.for_each_lane(
+            self.for_each_lane_quickly(
                 addresses,
                 std::slice::from_ref(value),
                 mask,
@@ -196,6 +201,49 @@ impl Emitter<'_> {
             FastMath::default(),
             &[bits],
         )
+    }
+
+    /// As [`Self::for_each_lane`], but with straight code for when all the lanes take part.
+    pub fn for_each_lane_quickly(
+        &mut self,
+        addresses: &Addresses,
+        values: &[Operand],
+        mask: &Mask,
+        body: impl Fn(&mut Self, &Operand, &[Operand]) -> Operand,
+    ) -> Operand {
+        if self.is_cold || self.plan.is_large {
+            return self.for_each_lane(addresses, values, mask, body);
+        }
+        let straight = |emitter: &mut Self| {
+            let mut results = Vec::new();
+            for lane in 0..emitter.width {
+                let lane = Operand::constant(Type::I32, 1, lane);
+                let offset = emitter.lane(&addresses.offsets, &lane);
+                let pointer = emitter.out.offset(&addresses.base, &offset);
+                let own: Vec<_> = values
+                    .iter()
+                    .map(|each| emitter.lane(each, &lane))
+                    .collect();
+                results.push(body(emitter, &pointer, &own));
+            }
+            match results[0].ty {
+                Type::Void => Vec::new(),
+                _ => vec![emitter.out.vector(&results)],
+            }
+        };
+        let mut result = match mask {
+            None => straight(self),
+            Some(lanes) => {
+                let is_whole = self.all(lanes);
+                self.choose(&is_whole, straight, |emitter| {
+                    let result = emitter.for_each_lane(addresses, values, mask, &body);
+                    Vec::from_iter(Some(result).filter(|result| result.ty != Type::Void))
+                })
+            }
+        };
+        result
+            .pop()
+            .unwrap_or(Operand::constant(Type::Void, 1, 0u8))
     }
 
     /// Writes a loop over the lanes of a mask, lowest first. `body` gets a lane's address and

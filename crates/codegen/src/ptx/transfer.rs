@@ -79,20 +79,9 @@ impl Memory {
 
 /// Scalars of one size as a vector of integers, or a lone one as an integer.
 pub(super) fn pack(out: &mut Writer, elements: &[Operand]) -> Operand {
-    let (ty, count) = (elements[0].ty.as_int(), elements.len() as u32);
-    let mut vector = Operand::named(ty, count, "poison");
-    for (lane, element) in elements.iter().enumerate() {
-        let bits = out.cast(CastOp::Bitcast, element, ty);
-        vector = match count {
-            1 => bits,
-            _ => out.assign(
-                ty,
-                count,
-                format_args!("insertelement {vector}, {bits}, i32 {lane}"),
-            ),
-        };
-    }
-    vector
+    let bits = |element: &Operand| out.cast(CastOp::Bitcast, element, element.ty.as_int());
+    let bits: Vec<Operand> = elements.iter().map(bits).collect();
+    out.vector(&bits)
 }
 
 pub(super) fn unpack(out: &mut Writer, vector: &Operand) -> Vec<Operand> {

@@ -179,6 +179,23 @@ impl Writer {
         )
     }
 
+    /// Scalars of one type as a vector. A lone one stays as it is.
+    pub fn vector(&mut self, elements: &[Operand]) -> Operand {
+        if let [only] = elements {
+            return only.clone();
+        }
+        let (ty, lanes) = (elements[0].ty, elements.len() as u32);
+        let insert = |vector: Operand, (lane, element)| {
+            self.assign(
+                ty,
+                lanes,
+                format_args!("insertelement {vector}, {element}, i32 {lane}"),
+            )
+        };
+        let empty = Operand::named(ty, lanes, "poison");
+        elements.iter().enumerate().fold(empty, insert)
+    }
+
     /// Moves a pointer by a signed number of bytes.
     pub fn offset(&mut self, pointer: &Operand, bytes: &Operand) -> Operand {
         let lanes = pointer.lanes.max(bytes.lanes);
