@@ -1,7 +1,6 @@
-//! Embeds the headers, and fingerprints all that decides what the front end produces.
+//! Embeds the headers.
 
 use std::fmt::Write;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -20,7 +19,7 @@ fn files(directory: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-changed=include\ncargo::rerun-if-changed=src");
+    println!("cargo::rerun-if-changed=include");
     let headers = files(Path::new("include"))?;
 
     let mut table = String::new();
@@ -36,11 +35,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Path::new(&env::var("OUT_DIR")?).join("headers.rs"),
         format!("&[{table}]"),
     )?;
-
-    let mut hasher = DefaultHasher::new();
-    for path in headers.iter().chain(&files(Path::new("src"))?) {
-        (path, fs::read(path)?).hash(&mut hasher);
-    }
-    println!("cargo::rustc-env=FINGERPRINT={:016x}", hasher.finish());
     Ok(())
 }

@@ -51,6 +51,16 @@ def test_demo(device, tmp_path):
     assert pixels[0, 0].max() < 10 and pixels.max() > 200
 
 
+@pytest.mark.not_on("metal")
+def test_compile_shows_warnings_also_from_the_cache(device, tmp_path):
+    path = tmp_path / "idle.metal"
+    path.write_text("kernel void idle(device int* x) {\n    x[0] == 1;\n}\n")
+    result = anymetal("compile", path, "--device", device.id)
+    assert result.returncode == 0 and "idle.metal:2:10: warning: " in result.stderr
+    [outcome] = json.loads(anymetal("compile", path, "--json", "--device", device.id).stdout)
+    assert (outcome["warnings"][0]["line"], outcome["diagnostics"]) == (2, [])
+
+
 def test_an_absent_device_is_one_line():
     result = anymetal("demo", "--device", "cuda:99")
     assert result.returncode == 1

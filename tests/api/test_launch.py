@@ -153,3 +153,8 @@ def test_too_much_threadgroup_memory_gives_both_numbers(device):
 def test_a_wrong_threadgroup_size_is_refused(nbytes):
     with pytest.raises(am.ArgumentError, match="nbytes"):
         am.threadgroup(nbytes)
+
+
+def test_a_keyword_mistaken_for_the_grid_is_named(device):
+    with pytest.raises(am.ArgumentError, match="needs threads=.*not grid="):
+        build(device).increment(np.zeros(4, np.uint32), grid=4)

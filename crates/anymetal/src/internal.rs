@@ -9,11 +9,12 @@ pub use anymetal_hal::portable::set_ziglang;
 use anymetal_hal::portable::{CacheUsage, DiskCache};
 use anymetal_hal::{Backend, portable};
 pub use anymetal_hal::{Transfers, interruption, trace};
+use anymetal_reflect::Diagnostic;
 
 pub use crate::discovery::interrupt_all;
 use crate::memory::Region;
 pub use crate::schedule::wait_for_all_work;
-use crate::{Buffer, Device, Kernel, Launch, Result, discovery, grid};
+use crate::{Buffer, Device, Kernel, Launch, Library, Result, discovery, grid};
 
 /// The reference interpreter.
 pub fn interpreter() -> Result<Device> {
@@ -44,6 +45,11 @@ pub fn compiler() -> Result<(PathBuf, String)> {
 /// Whether a launch may take long and can be interrupted, so that watching for Ctrl-C is worth its cost.
 pub fn is_worth_watching(launch: &Launch<'_>) -> bool {
     launch.is_worth_watching()
+}
+
+/// What the compiler warned of in a library's source.
+pub fn warnings(library: &Library) -> &[Diagnostic] {
+    library.warnings()
 }
 
 /// What [`Kernel::prepare`] generates, as `ir`, `asm`, or PTX for an architecture such as `sm_90`.

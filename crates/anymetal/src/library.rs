@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anymetal_hal as hal;
-use anymetal_reflect::{ConstantValue, ConstantValues, FunctionConstant, Signature};
+use anymetal_reflect::{ConstantValue, ConstantValues, Diagnostic, FunctionConstant, Signature};
 
 use crate::error::refuse;
 use crate::{Device, Error, Kernel, Result, Value, arguments, suggest};
@@ -113,6 +113,10 @@ impl Library {
             }
         }
         Ok(self.specialise(name, plain.signature(), values))
+    }
+
+    pub(crate) fn warnings(&self) -> &[Diagnostic] {
+        self.0.backend.warnings()
     }
 
     fn check_declares(&self, key: &ConstantKey) -> Result<()> {

@@ -32,7 +32,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anymetal_reflect::{CompileOptions, ConstantValues, Signature, Source, Specialization};
+use anymetal_reflect::{
+    CompileOptions, ConstantValues, Diagnostic, Signature, Source, Specialization,
+};
 
 pub use anymetal_msl::air::Contents as Metallib;
 pub use anymetal_toolchain::interruption;
@@ -112,6 +114,11 @@ pub trait Device: Send + Sync {
 pub trait Library: Send + Sync {
     /// The names of its kernels.
     fn names(&self) -> &[String];
+
+    /// What the compiler warned of, if it says.
+    fn warnings(&self) -> &[Diagnostic] {
+        &[]
+    }
 
     /// The interface of a kernel in [`Self::names`] before constants are set, with all of its
     /// optional parameters.

@@ -42,11 +42,6 @@ impl From<Diagnostic> for Error {
     }
 }
 
-/// Text for cache keys that changes whenever this front end or its headers do.
-pub fn identity() -> &'static str {
-    env!("FINGERPRINT")
-}
-
 /// Compiles a library. The result suits every device.
 ///
 /// The caller has checked that each of the options' macros is a name with a one-line value.

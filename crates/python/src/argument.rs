@@ -14,7 +14,8 @@ use crate::buffer::Buffer;
 use crate::convert::{python_module, unsigned};
 use crate::dtype::element_type;
 use crate::error::{ArgumentError, OrRaise};
-use crate::texture::{Sampler, Texture};
+use crate::sampler::Sampler;
+use crate::texture::Texture;
 use crate::value::{numpy_number, plain_number, scalar_dtype, value};
 
 /// The argument for a `threadgroup` pointer: this many bytes for each threadgroup.

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyInt;
 
 use crate::argument::memory_of;
-use crate::error::refuse;
+use crate::error::{OrRaise, refuse};
 
 /// One of the package's own Python modules, imported once.
 macro_rules! python_module {
@@ -110,4 +110,11 @@ pub(crate) fn bytes_to_copy<'a>(array: &'a Bound<'_, PyUntypedArray>) -> &'a [u8
         // SAFETY: the array is contiguous and outlives the slice, whose bytes are only copied.
         length => unsafe { slice::from_raw_parts(memory_of(array).0.cast_const(), length) },
     }
+}
+
+/// One of a set of choices, by its name.
+pub(crate) fn named<T: std::str::FromStr<Err: Into<anymetal::Error>>>(
+    name: &Bound<'_, PyAny>,
+) -> PyResult<T> {
+    name.to_string().parse().or_raise(name.py())
 }

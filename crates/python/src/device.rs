@@ -13,7 +13,8 @@ use crate::error::{refuse, without_gil};
 use crate::event::Event;
 use crate::library::Library;
 use crate::options::path;
-use crate::texture::{Sampler, Texture};
+use crate::sampler::Sampler;
+use crate::texture::Texture;
 
 /// Every device that is present, best first.
 #[pyfunction]

@@ -11,7 +11,8 @@ use crate::buffer::Buffer;
 use crate::convert::{self, instance, python_module, size, unsigned};
 use crate::error::{refuse, without_gil};
 use crate::kernel::Kernel;
-use crate::texture::{Sampler, Texture};
+use crate::sampler::Sampler;
+use crate::texture::Texture;
 
 /// An encoder until it ends. The lock is taken only without the GIL, so the two cannot deadlock.
 struct UntilEnded<E>(Mutex<Option<E>>);

@@ -79,7 +79,7 @@ fn exception(py: Python<'_>, error: &anymetal::Error) -> PyResult<PyErr> {
     })
 }
 
-fn record(py: Python<'_>, diagnostic: &Diagnostic) -> PyResult<Py<PyAny>> {
+pub(crate) fn record(py: Python<'_>, diagnostic: &Diagnostic) -> PyResult<Py<PyAny>> {
     let location = diagnostic.location.as_ref();
     let fields = (
         location.map(|location| &location.file),

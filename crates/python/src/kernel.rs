@@ -60,7 +60,14 @@ impl Kernel {
             (None, Some(groups), Some(size)) => Grid::groups(groups, size),
             (None, Some(_), None) => refuse!("a launch with groups= needs a group_size= too"),
             (Some(_), Some(_), _) => refuse!("a launch takes threads= or groups=, not both"),
-            (None, None, _) => refuse!("a launch needs threads=, or groups= and group_size="),
+            (None, None, _) => {
+                let is_stray = |name: &&String| {
+                    (self.inner.parameters().iter()).all(|parameter| parameter.name != **name)
+                };
+                let stray = named.iter().map(|(name, _)| name).find(is_stray);
+                let stray = stray.map_or_else(String::new, |name| format!(", not {name}="));
+                refuse!("a launch needs threads=, or groups= and group_size={stray}")
+            }
         };
         let mut launch = self.inner.launch(grid);
         if let Some(timeout) = timeout {

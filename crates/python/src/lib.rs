@@ -20,6 +20,7 @@ mod kernel;
 mod library;
 mod ops;
 mod options;
+mod sampler;
 mod signals;
 mod submission;
 mod texture;
@@ -44,11 +45,12 @@ mod _native {
             _compiler, _end_trace, _open_interpreter, _set_ziglang, _transfers, _wait_for_all_work,
         },
         kernel::Kernel,
-        library::Library,
+        library::{_warnings, Library},
         ops::{_binary, _cast, _fill, _matmul, _sum, _unary},
+        sampler::Sampler,
         signals::_set_main_thread,
         submission::Submission,
-        texture::{Sampler, Texture},
+        texture::Texture,
     };
 
     #[pymodule_export]

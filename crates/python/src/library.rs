@@ -9,7 +9,7 @@ use pyo3::types::{PyDict, PyIterator, PyList, PyMapping, PyString, PyTuple};
 
 use crate::convert::{class_name, python_module, unsigned};
 use crate::device::Device;
-use crate::error::{ArgumentError, UnknownKernelError, refuse, without_gil};
+use crate::error::{ArgumentError, UnknownKernelError, record, refuse, without_gil};
 use crate::kernel::Kernel;
 use crate::options::compile_options;
 use crate::value::value;
@@ -189,6 +189,15 @@ impl Library {
         let id = self.origin.library.device().id();
         format!("<anymetal.Library on {id}: {shown}{more}>")
     }
+}
+
+/// What the compiler warned of: each diagnostic, with its report.
+#[pyfunction]
+pub(crate) fn _warnings(py: Python<'_>, library: &Library) -> PyResult<Vec<(Py<PyAny>, String)>> {
+    let warnings = anymetal::internal::warnings(&library.origin.library).iter();
+    warnings
+        .map(|each| Ok((record(py, each)?, each.to_string())))
+        .collect()
 }
 
 fn constant_values(constants: &Bound<'_, PyDict>) -> PyResult<Vec<(ConstantKey, Value)>> {

@@ -5,7 +5,7 @@ import dataclasses
 import sys
 from dataclasses import dataclass, field
 
-from .. import ArgumentError, CompileError, Device, Diagnostic
+from .. import ArgumentError, CompileError, Device, Diagnostic, _native
 from .. import device as open_device
 from . import _output, _sources
 from ._progress import with_progress
@@ -16,6 +16,7 @@ class _Outcome:
     file: str
     kernels: list[str] | None = None
     """None if the file as a whole was refused."""
+    warnings: list[tuple[Diagnostic, str]] = field(default_factory=list)
     compiled: list[str] = field(default_factory=list)
     needing_constants: dict[str, list[str]] = field(default_factory=dict)
     errors: list[tuple[str | None, ArgumentError | CompileError]] = field(default_factory=list)
@@ -44,7 +45,7 @@ def _compile(device: Device, file: str, options: argparse.Namespace) -> _Outcome
         library = device.load(file, **_sources.chosen(options))
     except (ArgumentError, CompileError) as error:
         return _Outcome(file, errors=[(None, error)])
-    outcome = _Outcome(file, library.names)
+    outcome = _Outcome(file, library.names, _native._warnings(library))
     for name in with_progress(library.names):
         try:
             if required := [each.name for each in library[name].constants if each.required]:
@@ -60,6 +61,8 @@ def _compile(device: Device, file: str, options: argparse.Namespace) -> _Outcome
 
 def _report(outcome: _Outcome) -> None:
     file = outcome.file
+    for _, report in outcome.warnings:
+        print(report, file=sys.stderr)
     for name, required in outcome.needing_constants.items():
         print(
             f"{file}: note: `{name}` is checked, but its code depends on the function "
@@ -83,6 +86,7 @@ def _as_json(outcome: _Outcome) -> dict[str, object]:
         "file": outcome.file,
         "compiled": outcome.compiled,
         "needing_constants": outcome.needing_constants,
+        "warnings": [dataclasses.asdict(each) for each, _ in outcome.warnings],
         "diagnostics": [
             {"kernel": kernel} | dataclasses.asdict(each)
             for kernel, error in outcome.errors

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anymetal_reflect::{ConstantValues, Signature, Specialization};
+use anymetal_reflect::{ConstantValues, Diagnostic, Signature, Specialization};
 
 use super::cache::Key;
 use super::{Function, Units};
@@ -57,6 +57,10 @@ impl Library {
 impl crate::Library for Library {
     fn names(&self) -> &[String] {
         &self.units.names
+    }
+
+    fn warnings(&self) -> &[Diagnostic] {
+        self.units.warnings()
     }
 
     fn signature(&self, name: &str) -> Result<Signature> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anymetal_msl::air::{self, Contents, Metallib};
 use anymetal_msl::{self as msl, Unit};
-use anymetal_reflect::{CompileOptions, Source};
+use anymetal_reflect::{CompileOptions, Diagnostic, Source};
 
 use super::cache::Key;
 use super::{DiskCache, toolchain};
@@ -66,13 +66,7 @@ impl Units {
             kernel.ok_or_else(|| Error::Argument(format!("there is no kernel `{name}`")))?;
         let bitcode = library.bitcode(kernel).map_err(msl::Error::from)?;
         let toolchain = toolchain()?;
-        let key = Some(Key::of((
-            "air",
-            msl::identity(),
-            toolchain.identity(),
-            name,
-            &bitcode,
-        )));
+        let key = Some(Key::of(("air", toolchain.identity(), name, &bitcode)));
         let unit = self.cache.get_or_insert(key, || {
             let definitions = |source: &_| Ok(compile(&self.cache, source, &air::options())?.0);
             air::translate(toolchain, name, &bitcode, definitions)
@@ -80,6 +74,13 @@ impl Units {
         let keyed = (Arc::new(unit), key);
         translated().insert(name.to_owned(), keyed.clone());
         Ok(keyed)
+    }
+
+    pub(super) fn warnings(&self) -> &[Diagnostic] {
+        match &self.origin {
+            Origin::Source((unit, _)) => unit.warnings(),
+            Origin::Metallib(..) => &[],
+        }
     }
 
     pub(super) fn constants(&self) -> Result<Vec<(String, u32)>> {
@@ -100,13 +101,7 @@ fn compile(
     options: &CompileOptions,
 ) -> Result<(Unit, Option<Key>)> {
     let toolchain = toolchain()?;
-    let request = Key::of((
-        "unit",
-        msl::identity(),
-        toolchain.identity(),
-        source,
-        options,
-    ));
+    let request = Key::of(("unit", toolchain.identity(), source, options));
     // Included files are not known beforehand, so they are checked afterwards.
     if let Some(payload) = cache.read(request)
         && let Ok(unit) = postcard::from_bytes::<Unit>(&payload)

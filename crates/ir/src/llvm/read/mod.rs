@@ -72,11 +72,6 @@ impl<'i, 't> Reader<'i, 't> {
         self.supplied.insert(symbol.to_owned(), global);
     }
 
-    /// Whether anything read so far uses this global.
-    pub fn has_read_global(&self, symbol: &str) -> bool {
-        self.globals.contains_key(symbol)
-    }
-
     /// Reads a function and all that it uses.
     ///
     /// Aggregate parameters become one parameter for each scalar, and an aggregate result is
