@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import results
+from benchmarks import chart, results
 from benchmarks.contestant import Entry, start
 from benchmarks.parts import kernels
 from benchmarks.problems.products import Product
@@ -87,3 +87,9 @@ def test_the_mean_is_given_for_each_set_and_without_nbody():
         "geometric mean of 1 irregular: 0.25x",
         "geometric mean of all 4: 2.00x",
     ]
+
+
+def test_the_manuals_chart_shows_its_table():
+    drawn = chart.draw(chart.PAGE.read_text(encoding="utf-8"))
+    assert drawn == chart.CHART.read_text(encoding="utf-8")
+    assert drawn.count("<rect x=") == 40
