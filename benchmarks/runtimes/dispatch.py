@@ -45,7 +45,7 @@ class Dispatch(Base):
             self._kernel(*self.arguments, groups=self._groups, group_size=self._group_size)
 
     def batched(self, count: int) -> None:
-        """Starts with a short command buffer, so that the device works while the rest is encoded."""
+        """Starts with a short command buffer, which runs while the rest is encoded."""
         size = FIRST_COMMANDS
         while count > size:
             self._commit(size)

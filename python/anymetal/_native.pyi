@@ -9,8 +9,7 @@ from typing_extensions import Buffer as _BytesLike
 from typing_extensions import disjoint_base
 
 from ._defaults import CompileOptions, Path, SamplerOptions, Shape, Storage, TextureKind
-from ._errors import Diagnostic
-from ._records import Constant, Limits, Parameter
+from ._records import Constant, Diagnostic, Limits, Parameter
 from ._tuning import Timing, Tuning
 from .ops import _Number, _Operand
 

@@ -44,7 +44,8 @@ class TestCommandBuffers:
     @pytest.mark.parametrize("count", [256, 200_000])
     def test_each_dispatch_sees_all_that_the_one_before_wrote(self, device, commands, count):
         source = """kernel void step(device const uint* from, device uint* to,
-                                     uint i [[thread_position_in_grid]], uint n [[threads_per_grid]]) {
+                                     uint i [[thread_position_in_grid]],
+                                     uint n [[threads_per_grid]]) {
             to[i] = from[n - 1 - i] + 1;
         }"""
         buffers = [device.array(np.arange(count, dtype=np.uint32)) for _ in range(2)]
