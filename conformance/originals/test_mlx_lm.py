@@ -272,23 +272,11 @@ def test_the_loss_kernels_race_as_published(monkeypatch, name):
         )
 
 
-@pytest.fixture
-def mended_losses(monkeypatch):
-    """The losses, with the barrier that each of their kernels lacks."""
-    module = load("tuner.losses")
-    for name in LOSS_KERNELS:
-        definition = getattr(module, name).definition
-        before, sums, after = definition["source"].partition("sum_exp_q = simd_sum(")
-        source = f"{before}threadgroup_barrier(mem_flags::mem_threadgroup); {sums}{after}"
-        monkeypatch.setattr(module, name, recording_kernel(**definition | {"source": source}))
-    return module
-
-
 @pytest.mark.parametrize("name", ["kl", "js"])
-def test_a_mended_loss_and_its_gradient(mx, random, mended_losses, name):
+def test_a_loss_and_its_gradient(mx, random, name):
     student, teacher = random(2, 2, 5000)
     cotangent = random(2)
-    loss = getattr(mended_losses, f"{name}_div_loss")
+    loss = getattr(load("tuner.losses"), f"{name}_div_loss")
     [value], [gradient] = mx.vjp(lambda logits: loss(logits, teacher), [student], [cotangent])
 
     q, p = softmax(wide(student)), softmax(wide(teacher))
