@@ -116,10 +116,11 @@ pub trait Library: Send + Sync {
     /// The names of its kernels.
     fn names(&self) -> &[String];
 
-    /// What the compiler warned of, if it says.
-    fn warnings(&self) -> &[Diagnostic] {
-        &[]
-    }
+    /// What the compiler warned of, each warning followed by its notes.
+    fn warnings(&self) -> &[Diagnostic];
+
+    /// Whether its source would still include the same text.
+    fn is_current(&self) -> Result<bool>;
 
     /// The interface of a kernel in [`Self::names`] before constants are set, with all of its
     /// optional parameters.

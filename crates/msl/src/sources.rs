@@ -1,55 +1,45 @@
 //! The user's files: their lines, for diagnostics, and their hashes, for caches.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+mod snapshot;
+
+use std::path::Path;
 
 use anymetal_reflect::{Location, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::tokens;
+use snapshot::Fingerprint;
+pub(crate) use snapshot::Snapshot;
 
 /// What the preprocessor calls the main source, whose real name may be any text.
 pub(crate) const MAIN: &str = "<source>";
 
 /// All that a unit was made from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Sources {
     main: Source,
     /// Each place where an included file was or might have been found, and what was there.
-    consulted: BTreeMap<PathBuf, Option<[u8; 32]>>,
-}
-
-fn hash(path: &Path) -> Option<[u8; 32]> {
-    let file = path.is_file().then(|| File::open(path).ok())??;
-    Some(
-        blake3::Hasher::new()
-            .update_reader(file)
-            .ok()?
-            .finalize()
-            .into(),
-    )
+    pub files: Fingerprint,
+    /// A hash of the preprocessor's output, unless the files are known to decide it.
+    pub output: Option<[u8; 32]>,
 }
 
 impl Sources {
     pub fn new(main: &Source) -> Self {
         Self {
             main: main.clone(),
-            consulted: BTreeMap::new(),
+            files: Fingerprint::default(),
+            output: None,
         }
     }
 
-    /// Makes the unit depend on the contents, or the absence, of a file.
-    pub fn consult(&mut self, path: PathBuf) {
-        self.consulted
-            .entry(path)
-            .or_insert_with_key(|path| hash(path));
+    /// Whether the files alone show that nothing has changed.
+    pub fn is_current(&self) -> bool {
+        self.output.is_none() && self.files.is_current()
     }
 
-    pub fn is_current(&self) -> bool {
-        self.consulted
-            .iter()
-            .all(|(path, recorded)| hash(path) == *recorded)
+    pub fn main(&self) -> &Source {
+        &self.main
     }
 
     /// The name to show for a file that the preprocessor calls `name`.
@@ -66,8 +56,8 @@ impl Sources {
         if file == self.main.name {
             return Some(self.main.text.clone());
         }
-        self.consulted.get(Path::new(file))?.as_ref()?;
-        Some(Source::read(Path::new(file)).ok()?.text)
+        let path = Some(Path::new(file)).filter(|path| self.files.has_file(path))?;
+        Some(Source::read(path).ok()?.text)
     }
 
     fn line(&self, file: &str, line: u32) -> Option<String> {

@@ -63,6 +63,10 @@ impl crate::Library for Library {
         self.units.warnings()
     }
 
+    fn is_current(&self) -> Result<bool> {
+        self.units.is_current()
+    }
+
     fn signature(&self, name: &str) -> Result<Signature> {
         Ok(self.units.of(name)?.0.signature(name)?.clone())
     }

@@ -22,7 +22,7 @@ pub(crate) struct Units {
 }
 
 enum Origin {
-    Source(Keyed),
+    Source(Keyed, CompileOptions),
     /// Each kernel is a unit of its own, translated on first use.
     Metallib(Metallib, Mutex<HashMap<String, Keyed>>),
 }
@@ -33,7 +33,7 @@ impl Units {
         let (unit, key) = compile(&cache, source, options)?;
         Ok(Self {
             names: unit.names().map(str::to_owned).collect(),
-            origin: Origin::Source((Arc::new(unit), key)),
+            origin: Origin::Source((Arc::new(unit), key), options.clone()),
             cache,
         })
     }
@@ -54,7 +54,7 @@ impl Units {
     /// The unit that has this kernel.
     pub(super) fn of(&self, name: &str) -> Result<Keyed> {
         let (library, translated) = match &self.origin {
-            Origin::Source(only) => return Ok(only.clone()),
+            Origin::Source(only, _) => return Ok(only.clone()),
             Origin::Metallib(library, translated) => (library, translated),
         };
         if let Some(known) = lock(translated).get(name) {
@@ -77,14 +77,21 @@ impl Units {
 
     pub(super) fn warnings(&self) -> &[Diagnostic] {
         match &self.origin {
-            Origin::Source((unit, _)) => unit.warnings(),
+            Origin::Source((unit, _), _) => unit.warnings(),
             Origin::Metallib(..) => &[],
+        }
+    }
+
+    pub(super) fn is_current(&self) -> Result<bool> {
+        match &self.origin {
+            Origin::Source((unit, _), options) => Ok(unit.is_up_to_date(toolchain()?, options)?),
+            Origin::Metallib(..) => Ok(true),
         }
     }
 
     pub(super) fn constants(&self) -> Result<Vec<(String, u32)>> {
         match &self.origin {
-            Origin::Source((unit, _)) => Ok((self.names.iter())
+            Origin::Source((unit, _), _) => Ok((self.names.iter())
                 .filter_map(|name| unit.signature(name).ok())
                 .flat_map(|signature| &signature.constants)
                 .map(|constant| (constant.name.clone(), constant.index))
@@ -104,7 +111,7 @@ fn compile(
     // Included files are not known beforehand, so they are checked afterwards.
     if let Some(payload) = cache.read(request)
         && let Ok(unit) = postcard::from_bytes::<Unit>(&payload)
-        && unit.is_current()
+        && unit.is_up_to_date(toolchain, options)?
     {
         return Ok((unit, Some(Key::of((request, payload)))));
     }
