@@ -15,7 +15,7 @@ import typing as _typing
 
 from . import _arrays, _startup, ops
 from ._defaults import array, compile, empty, load, sampler, texture, zeros
-from ._errors import ArgumentError, CompileError, DeviceError, Error, KernelError
+from ._errors import ArgumentError, CompileError, CompileWarning, DeviceError, Error, KernelError
 from ._native import (
     BlitEncoder,
     Buffer,
@@ -45,6 +45,7 @@ __all__ = [
     "CommandBuffer",
     "CommandQueue",
     "CompileError",
+    "CompileWarning",
     "ComputeEncoder",
     "Constant",
     "Device",

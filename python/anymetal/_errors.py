@@ -1,4 +1,4 @@
-"""The exceptions that anymetal raises."""
+"""The exceptions and warnings that anymetal raises."""
 
 from collections.abc import Iterable
 
@@ -20,6 +20,17 @@ class CompileError(Error):
         super().__init__(message)
         self.diagnostics = list(diagnostics)
         """The errors, each followed by its notes."""
+
+
+class CompileWarning(UserWarning):
+    """Source code compiles, but is probably wrong. The text is the compiler's report."""
+
+    __module__ = "anymetal"
+
+    def __init__(self, message: str, diagnostics: Iterable[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.diagnostics = list(diagnostics)
+        """The warning, followed by its notes."""
 
 
 class ArgumentError(Error):

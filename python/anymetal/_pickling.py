@@ -3,12 +3,13 @@
 Pickles name the `rebuild_` functions, so their names and parameters must stay.
 """
 
-import functools
 import os
+import pathlib
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from . import _kept, _warnings
 from ._arrays import Array
 from ._native import Buffer, Kernel, Library, Texture, device
 from ._types import Storage, TextureKind
@@ -17,39 +18,56 @@ Recipe = tuple[str, Any, dict[str, Any]]
 """The method of a device that made a library, with its argument and its options."""
 
 
+_libraries = _kept.Libraries(64)
+"""A scheduler sends the same kernel with every task."""
+
+
 def settle(options: dict[str, Any] | None) -> dict[str, Any]:
-    """Compile options that later changes by the caller do not reach."""
+    """Compile options that later changes by the caller, or of the working folder, do not reach."""
 
     def settled(value: object) -> object:
         if isinstance(value, Mapping):
             return dict(value)
         return list(value) if isinstance(value, Iterator | list | set) else value
 
-    return {name: settled(value) for name, value in (options or {}).items()}
+    def absolute(folder: object) -> object:
+        if not isinstance(folder, str | os.PathLike):
+            return folder  # Compiling refuses it.
+        return str(pathlib.Path(os.fsdecode(folder)).absolute())
+
+    options = {name: settled(value) for name, value in (options or {}).items()}
+    folders = options.get("include_dirs")
+    if isinstance(folders, str | os.PathLike):
+        options["include_dirs"] = [absolute(folders)]
+    elif isinstance(folders, Iterable):
+        options["include_dirs"] = [*map(absolute, folders)]
+    return options
 
 
 def portable(recipe: Recipe, source: str | None) -> bytes:
     """A `.metal` file goes as its text, so that only what it includes must be at the other end."""
     method, argument, options = recipe
-    folders = options.get("include_dirs") or []
-    folders = [folders] if isinstance(folders, str | os.PathLike) else folders
     if method == "load" and source is not None:
-        method, argument, folders = "compile", source, [os.path.dirname(argument), *folders]
-    return pickle.dumps(
-        (method, argument, options | {"include_dirs": [*map(os.path.abspath, folders)]})
-    )
+        method, argument = "_compile_file", (os.fspath(argument), source)
+    return pickle.dumps((method, argument, options))
 
 
 def rebuild_library(recipe: bytes) -> Library:
-    return _library_on(device().id, recipe)
-
-
-@functools.lru_cache(maxsize=64)
-def _library_on(device_id: str, recipe: bytes) -> Library:
-    """A scheduler sends the same kernel with every task."""
     method, argument, options = pickle.loads(recipe)
-    library: Library = getattr(device(device_id), method)(argument, **options)
-    return library
+    make, target = getattr(device(), method), device().id
+    version = _version_of(argument) if method == "load" else None
+    # The process that made the pickle has shown them.
+    with _warnings.withheld():
+        return _libraries.get((target, recipe, version), lambda: make(argument, **options))
+
+
+def _version_of(metallib: str) -> tuple[int, ...] | None:
+    """What changes with a file that may be too large to read for each task."""
+    try:
+        status = os.stat(metallib)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def rebuild_kernel(recipe: bytes, name: str, constants: dict[Any, object]) -> Kernel:

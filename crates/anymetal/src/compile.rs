@@ -50,7 +50,11 @@ impl Device {
         Ok(Library::new(self, library, None))
     }
 
-    fn compile_source(&self, source: Source, options: &CompileOptions) -> Result<Library> {
+    pub(crate) fn compile_source(
+        &self,
+        source: Source,
+        options: &CompileOptions,
+    ) -> Result<Library> {
         if source.text.len() > Source::MOST_BYTES {
             let (name, limit) = (&source.name, Source::MOST_BYTES >> 20);
             return Err(hal::Error::over_limit(format!(

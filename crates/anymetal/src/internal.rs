@@ -1,7 +1,7 @@
 //! Hooks for anymetal's own bindings, command line and tests. They may change in any release.
 
 use std::any::Any;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use anymetal_hal::fork::generation as fork_generation;
@@ -9,13 +9,13 @@ pub use anymetal_hal::portable::set_ziglang;
 use anymetal_hal::portable::{CacheUsage, DiskCache};
 use anymetal_hal::{Backend, portable};
 pub use anymetal_hal::{Transfers, interruption, trace};
-use anymetal_reflect::Diagnostic;
+use anymetal_reflect::Source;
 
 pub use crate::discovery::interrupt_all;
 pub use crate::error::panic_message;
 use crate::memory::Region;
 pub use crate::schedule::wait_for_all_work;
-use crate::{Buffer, Device, Kernel, Launch, Library, Result, discovery, grid};
+use crate::{Buffer, CompileOptions, Device, Kernel, Launch, Library, Result, discovery, grid};
 
 /// The reference interpreter.
 pub fn interpreter() -> Result<Device> {
@@ -48,9 +48,24 @@ pub fn is_worth_watching(launch: &Launch<'_>) -> bool {
     launch.is_worth_watching()
 }
 
-/// What the compiler warned of in a library's source.
-pub fn warnings(library: &Library) -> &[Diagnostic] {
-    library.warnings()
+/// Whether a library's source would still include the same text.
+pub fn is_current(library: &Library) -> Result<bool> {
+    library.is_current()
+}
+
+/// Compiles `text` as if the file at `path` held it.
+pub fn compile_as(
+    device: &Device,
+    text: &str,
+    path: &Path,
+    options: &CompileOptions,
+) -> Result<Library> {
+    let source = Source {
+        name: path.display().to_string(),
+        directory: path.parent().map(Path::to_owned),
+        ..Source::from_text(text)
+    };
+    device.compile_source(source, options)
 }
 
 /// What [`Kernel::prepare`] generates, as `ir`, `asm`, or PTX for an architecture such as `sm_90`.

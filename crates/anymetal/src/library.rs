@@ -59,6 +59,11 @@ impl Library {
         self.0.source.as_deref()
     }
 
+    /// What the compiler warned of, each warning followed by its notes. Nothing prints them.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        self.0.backend.warnings()
+    }
+
     /// The kernel called `name`, with no function constant set.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         if let Some(kernel) = self
@@ -115,8 +120,8 @@ impl Library {
         Ok(self.specialise(name, plain.signature(), values))
     }
 
-    pub(crate) fn warnings(&self) -> &[Diagnostic] {
-        self.0.backend.warnings()
+    pub(crate) fn is_current(&self) -> Result<bool> {
+        Ok(self.0.backend.is_current()?)
     }
 
     fn check_declares(&self, key: &ConstantKey) -> Result<()> {

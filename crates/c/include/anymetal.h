@@ -30,7 +30,7 @@
 #endif
 
 // Counts the additions to this interface.
-#define AM_REVISION 2
+#define AM_REVISION 3
 
 // Encodes copies and fills, for one thread at a time.
 typedef struct am_blit am_blit;
@@ -248,6 +248,9 @@ typedef struct am_kernel_limits {
 typedef struct am_library_info {
   size_t kernel_count;
   const char *const *kernel_names;
+  size_t warning_count;
+  // What the compiler warned of, each warning followed by its notes. Since revision 3.
+  const struct am_diagnostic *const *warnings;
 } am_library_info;
 
 // Arithmetic on two operands.

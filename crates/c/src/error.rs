@@ -179,7 +179,7 @@ impl<E: Into<anymetal::Error>> From<E> for Failure {
     }
 }
 
-fn describe(arena: &mut Arena, diagnostic: &Diagnostic) -> *const am_diagnostic {
+pub(crate) fn describe(arena: &mut Arena, diagnostic: &Diagnostic) -> *const am_diagnostic {
     let location = diagnostic.location.as_ref();
     let description = am_diagnostic {
         severity: match diagnostic.severity {

@@ -7,7 +7,7 @@ use anymetal::{CompileOptions, Device, Library};
 use crate::arena::Lent;
 use crate::convert::{self, required, text};
 use crate::device::am_device;
-use crate::error::{Result, am_status, create, give, release};
+use crate::error::{Result, am_diagnostic, am_status, create, describe, give, release};
 use crate::options::am_options;
 
 /// The kernels of one piece of source.
@@ -21,6 +21,9 @@ pub struct am_library {
 pub struct am_library_info {
     kernel_count: usize,
     kernel_names: *const *const c_char,
+    warning_count: usize,
+    /// What the compiler warned of, each warning followed by its notes. Since revision 3.
+    warnings: *const *const am_diagnostic,
 }
 
 /// Compiles Metal source. `options` may be NULL.
@@ -93,6 +96,8 @@ fn build(
         let info = Lent::new(|arena| am_library_info {
             kernel_count: inner.names().len(),
             kernel_names: arena.list(inner.names(), |arena, name| arena.text(name)),
+            warning_count: inner.warnings().len(),
+            warnings: arena.list(inner.warnings(), describe),
         });
         Ok(am_library { inner, info })
     })

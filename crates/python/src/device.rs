@@ -1,6 +1,7 @@
 //! Devices: finding them, their facts, and what they make.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use anymetal::Storage;
 use pyo3::prelude::*;
@@ -99,7 +100,8 @@ impl Device {
         self.0.registry_id()
     }
 
-    /// Compiles Metal source to a Library, or raises CompileError.
+    /// Compiles Metal source to a Library, or raises CompileError. Each of the compiler's warnings
+    /// is a CompileWarning.
     ///
     /// `defines` maps macro names to text or numbers. `math` is "fast", "relaxed" or "safe".
     /// `bounds` says what follows a write out of bounds: "raise" drops it and raises KernelError,
@@ -141,6 +143,19 @@ impl Device {
             .into_pyobject(py)?;
         Library::make("load", &absolute, options, |options| {
             self.0.load_with(path, options)
+        })
+    }
+
+    /// As `load`, given the file's absolute path and its text. Pickles name this method.
+    #[pyo3(signature = (file, **options))]
+    fn _compile_file(
+        &self,
+        file: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Library> {
+        let (path, text): (PathBuf, String) = file.extract()?;
+        Library::make("_compile_file", file, options, |options| {
+            anymetal::internal::compile_as(&self.0, &text, &path, options)
         })
     }
 

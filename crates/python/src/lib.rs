@@ -46,7 +46,7 @@ mod _native {
             _compiler, _end_trace, _open_interpreter, _set_ziglang, _transfers, _wait_for_all_work,
         },
         kernel::Kernel,
-        library::{_warnings, Library},
+        library::{_is_current, _warnings, Library},
         ops::{_binary, _cast, _fill, _matmul, _sum, _unary},
         sampler::Sampler,
         signals::_set_main_thread,

@@ -67,6 +67,10 @@ impl Library {
             library: without_gil(py, || build(&options))?,
             recipe: (method, argument, keywords).into_pyobject(py)?.unbind(),
         };
+        if !origin.library.warnings().is_empty() {
+            let warnings = warning_records(py, &origin.library)?;
+            python_module!(py, "_warnings").call_method1("report", (warnings,))?;
+        }
         Ok(Self {
             origin: Arc::new(origin),
             attributes: PyDict::new(py).unbind(),
@@ -194,8 +198,21 @@ impl Library {
 /// What the compiler warned of: each diagnostic, with its report.
 #[pyfunction]
 pub(crate) fn _warnings(py: Python<'_>, library: &Library) -> PyResult<Vec<(Py<PyAny>, String)>> {
-    let warnings = anymetal::internal::warnings(&library.origin.library).iter();
-    warnings
+    warning_records(py, &library.origin.library)
+}
+
+/// Whether a library's source would still include the same text.
+#[pyfunction]
+pub(crate) fn _is_current(py: Python<'_>, library: &Library) -> PyResult<bool> {
+    let library = &library.origin.library;
+    without_gil(py, || anymetal::internal::is_current(library))
+}
+
+fn warning_records(
+    py: Python<'_>,
+    library: &anymetal::Library,
+) -> PyResult<Vec<(Py<PyAny>, String)>> {
+    (library.warnings().iter())
         .map(|each| Ok((record(py, each)?, each.to_string())))
         .collect()
 }

@@ -38,7 +38,7 @@ pub enum OptionError {
     #[error("unknown math mode {0:?}; expected \"fast\", \"relaxed\" or \"safe\"")]
     MathMode(String),
     /// Not a [`LanguageVersion`].
-    #[error("unknown language version {0:?}; expected 2.0 to 2.4, 3.0 to 3.2, or 4.0")]
+    #[error("unknown language version {0:?}; expected 2.0 to 2.4, 3.0 to 3.2, 4.0 or 4.1")]
     LanguageVersion(String),
 }
 
@@ -89,7 +89,7 @@ impl LanguageVersion {
     /// The version `major.minor`, if there is one.
     pub fn new(major: u8, minor: u8) -> Result<Self, OptionError> {
         match (major, minor) {
-            (2, 0..=4) | (3, 0..=2) | (4, 0) => Ok(Self { major, minor }),
+            (2, 0..=4) | (3, 0..=2) | (4, 0..=1) => Ok(Self { major, minor }),
             _ => Err(OptionError::LanguageVersion(format!("{major}.{minor}"))),
         }
     }

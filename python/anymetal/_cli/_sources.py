@@ -2,6 +2,7 @@
 
 import argparse
 
+from .. import Device, Library, _warnings
 from .._types import CompileOptions
 
 
@@ -40,6 +41,12 @@ def chosen(options: argparse.Namespace) -> CompileOptions:
         "math": options.math,
         "language_version": options.language_version,
     }
+
+
+def load(device: Device, file: str, options: argparse.Namespace) -> Library:
+    """Commands print the compiler's warnings as a compiler does, and not as Python's."""
+    with _warnings.withheld():
+        return device.load(file, **chosen(options))
 
 
 def definition(text: str) -> tuple[str, str]:

@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _compile(device: Device, file: str, options: argparse.Namespace) -> _Outcome:
     try:
-        library = device.load(file, **_sources.chosen(options))
+        library = _sources.load(device, file, options)
     except (ArgumentError, CompileError) as error:
         return _Outcome(file, errors=[(None, error)])
     outcome = _Outcome(file, library.names, _native._warnings(library))

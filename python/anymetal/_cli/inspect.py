@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,7 +44,9 @@ def _constant(text: str) -> tuple[str, object]:
 def run(options: argparse.Namespace) -> int:
     # Any of the three forms can be had from the CPU's device, and needs no GPU.
     device = open_device(options.device or ("cpu" if options.emit else None))
-    library = device.load(options.file, **_sources.chosen(options))
+    library = _sources.load(device, options.file, options)
+    for _, report in _native._warnings(library):
+        print(report, file=sys.stderr)
     names = [options.kernel] if options.kernel else library.names
     if options.emit and len(names) != 1:
         raise ArgumentError(f"--emit needs the name of one of the {len(names)} kernels")

@@ -4,9 +4,7 @@ A stray write is an error elsewhere in anymetal. Here it is a warning.
 """
 
 import contextlib
-import inspect
 import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, SupportsInt
 
@@ -19,6 +17,7 @@ from .. import (
     Error,
     KernelError,
     Texture,
+    _warnings,
     device,
     devices,
 )
@@ -57,13 +56,8 @@ def raising(kind: type[Exception], context: str = "") -> Iterator[None]:
 
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
     """Warns at the line of the user's program that led here."""
-    level, frame = 1, inspect.currentframe()
-    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith(_PLUMBING):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, category, stacklevel=level)
+    _warnings.warn(category(message))
 
-
-_PLUMBING = ("anymetal.", "contextlib")
 
 _stray_write_warning = threading.Lock()
 """Taken for good by the first warning."""

@@ -16,7 +16,7 @@ import numpy as np
 from tinygrad.device import BufferSpec, Compiled, Compiler, LRUAllocator, Program, TinyELF
 from tinygrad.renderer import cstyle
 
-from .. import Buffer, CommandBuffer, Error, _native, device
+from .. import Buffer, CommandBuffer, Error, _native, _warnings, device
 from ._runtime import raising
 from ._streams import Stream
 
@@ -49,7 +49,7 @@ class MetalProgram(Program[MetalDevice]):
     def __init__(self, dev: MetalDevice, obj: TinyELF) -> None:
         self._device = dev
         self._signature = obj.signature
-        with raising(RuntimeError):
+        with raising(RuntimeError), _warnings.withheld():
             self._kernel = dev.native.compile(obj.lib.decode(), math="safe")[obj.name]
 
     def __call__(

@@ -37,7 +37,8 @@
   ([status _status] [message _text] [diagnostic_count _size] [diagnostics _pointer]))
 (define-cstruct _am_device_list ([count _size] [ids _pointer]))
 (define-cstruct _am_device_info ([id _text] [name _text]))
-(define-cstruct _am_library_info ([kernel_count _size] [kernel_names _pointer]))
+(define-cstruct _am_library_info
+  ([kernel_count _size] [kernel_names _pointer] [warning_count _size] [warnings _pointer]))
 (define-cstruct _am_kernel_info ([name _text] [parameter_count _size] [parameters _pointer]))
 (define-cstruct _am_parameter
   ([name _text] [type_name _text] [element _pointer]

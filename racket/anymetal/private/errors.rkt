@@ -9,6 +9,7 @@
          (struct-out exn:fail:metal:kernel)
          (struct-out exn:fail:metal:device)
          (struct-out diagnostic)
+         read-diagnostics
          refuse
          raise-last-error)
 
@@ -30,15 +31,17 @@
   (define last (am_last_error))
   (define text (am_error-message last))
   (case (am_error-status last)
-    [(compile) (fail exn:fail:metal:compile who text (read-diagnostics last))]
+    [(compile)
+     (fail exn:fail:metal:compile who text
+           (read-diagnostics (am_error-diagnostics last) (am_error-diagnostic_count last)))]
     [(argument) (fail exn:fail:metal:argument who text)]
     [(kernel) (fail exn:fail:metal:kernel who text)]
     [(device) (fail exn:fail:metal:device who text)]
     [else (fail exn:fail:metal who text)]))
 
-(define (read-diagnostics last)
-  (for/list ([n (in-range (am_error-diagnostic_count last))])
-    (define found (ptr-ref (am_error-diagnostics last) _am_diagnostic-pointer n))
+(define (read-diagnostics pointers count)
+  (for/list ([n (in-range count)])
+    (define found (ptr-ref pointers _am_diagnostic-pointer n))
     (define file (am_diagnostic-file found))
     (diagnostic (am_diagnostic-severity found)
                 (am_diagnostic-message found)

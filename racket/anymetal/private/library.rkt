@@ -3,9 +3,9 @@
 ;; Compiling source, and finding and describing its kernels.
 
 (require (except-in ffi/unsafe ->) racket/contract/base
-         "c.rkt" "device.rkt" (submod "device.rkt" internal) "foreign.rkt"
+         "c.rkt" "device.rkt" (submod "device.rkt" internal) "errors.rkt" "foreign.rkt"
          (submod "value.rkt" internal))
-(provide library? library-kernel-names kernel? kernel-name kernel-parameters
+(provide library? library-kernel-names library-warnings kernel? kernel-name kernel-parameters
          (struct-out kernel-parameter)
          (contract-out
           [compile-library (compiler/c text?)]
@@ -25,7 +25,7 @@
 
 (define constants/c (hash/c (or/c name/c (integer-in 0 #xffffffff)) datum/c #:flat? #t))
 
-(struct library (handle kernel-names))
+(struct library (handle kernel-names warnings))
 (struct kernel (handle name parameters)
   #:property prop:custom-write
   (lambda (self port _) (fprintf port "#<kernel:~a>" (kernel-name self))))
@@ -57,7 +57,9 @@
     (library handle
              (cblock->list (am_library_info-kernel_names info)
                            _text
-                           (am_library_info-kernel_count info)))))
+                           (am_library_info-kernel_count info))
+             (read-diagnostics (am_library_info-warnings info)
+                               (am_library_info-warning_count info)))))
 
 (define compile-library (compiler 'compile-library am_library_compile values))
 (define load-library (compiler 'load-library am_library_load path->complete-path))

@@ -65,6 +65,9 @@ The same for a @filepath{.metal} file, with the same keywords. It also opens a
                        kernel?])]{
 @racket[constants] maps the names or indices of function constants to their values.}
 
+@defproc[(library-warnings [library library?]) (listof diagnostic?)]{
+What the compiler warned of, each warning followed by its notes. Nothing prints them.}
+
 @deftogether[(@defproc[(kernel? [v any/c]) boolean?]
               @defproc[(kernel-name [kernel kernel?]) string?]
               @defproc[(kernel-parameters [kernel kernel?]) (listof kernel-parameter?)]

@@ -183,6 +183,12 @@
   (check-equal? (list (diagnostic-severity first) (diagnostic-line first) (diagnostic-column first))
                 '(error 2 3)))
 
+(test-case "a library has its warnings"
+  (define warned (compile-library "kernel void f(device int* x) {\n  x[0] == 1;\n}"))
+  (define first (car (library-warnings warned)))
+  (check-equal? (list (diagnostic-severity first) (diagnostic-line first)) '(warning 2))
+  (check-equal? (library-warnings (compile-library "kernel void f() {}")) '()))
+
 (module worker racket/base
   (require racket/place anymetal)
   (provide work main)

@@ -255,6 +255,16 @@ TEST(a_compile_error_has_its_place_and_text) {
     CHECK(first->file && first->line == 2 && first->column == 3);
 }
 
+TEST(a_library_has_its_warnings) {
+    am_library *warned;
+    const am_library_info *info;
+    OK(am_library_compile(device, "kernel void f(device int* x) {\n  x[0] == 1;\n}", NULL, &warned));
+    OK(am_library_get_info(warned, &info));
+    CHECK(info->warning_count > 0 && info->warnings[0]->severity == AM_SEVERITY_WARNING);
+    CHECK(info->warnings[0]->line == 2 && strstr(info->warnings[0]->message, "unused"));
+    am_library_release(warned);
+}
+
 static void *compile_and_launch(void *number) {
     int factor = *(int *)number, x = 3;
     char source[100], name[20];

@@ -1,6 +1,7 @@
 //! What goes wrong for users of other Metal tools. Threads, `fork`, endless kernels, leaks and the
 //! types of arguments have files of their own.
 
+use anymetal::reflect::Severity;
 use anymetal::{Argument, CompileOptions, ErrorKind, Grid, MathMode, PixelFormat};
 
 use crate::{assert_refused, kernel, on_each_device};
@@ -121,6 +122,18 @@ fn a_compile_error_has_its_place_and_text() {
         let place = first.location.as_ref().unwrap();
         assert_eq!((place.line, place.column), (2, 3));
         assert!(first.message.contains("oops"), "{error}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_library_has_its_warnings() {
+    on_each_device(|device| {
+        let library = device.compile("kernel void k(device int* x) {\n  x[0] == 1;\n}")?;
+        let first = &library.warnings()[0];
+        assert_eq!(first.severity, Severity::Warning);
+        assert_eq!(first.location.as_ref().unwrap().line, 2);
+        assert_eq!(device.compile("kernel void k() {}")?.warnings(), []);
         Ok(())
     });
 }

@@ -101,7 +101,7 @@ _ENUMERATIONS = {
     "MTLHeapType": {"Automatic": 0},
     "MTLLanguageVersion": {
         f"{major}_{minor}": major << 16 | minor
-        for major, last in {1: 2, 2: 4, 3: 2, 4: 0}.items()
+        for major, last in {1: 2, 2: 4, 3: 2, 4: 1}.items()
         for minor in range(last + 1)
     },
     "MTLLibraryError": LIBRARY_ERROR,

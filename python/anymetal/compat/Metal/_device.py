@@ -165,9 +165,13 @@ class MTLDevice(NSObject):
 
     def newLibraryWithSource_options_error_(
         self, source: str, options: MTLCompileOptions | None, error: object
-    ) -> Pair[MTLLibrary]:
+    ) -> tuple[MTLLibrary | None, NSError | None]:
+        """As in Metal, a library comes with an error if the compiler warned of something."""
         keywords = (options or MTLCompileOptions())._keywords()
-        return attempt(lambda: MTLLibrary(self, self._native.compile(source, **keywords)))
+        library, failure = attempt(
+            lambda: MTLLibrary(self, self._native.compile(source, **keywords))
+        )
+        return library, failure if library is None else library._warnings()
 
     def newLibraryWithSource_options_completionHandler_(
         self,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ... import CompileError, Error, Kernel, Library
 from ..._arrays import dtype_named
+from ..._native import _warnings
 from ..._types import CompileOptions
 from .. import _bytes, _dispatch
 from .._objects import NO_LABEL, Copyable, NSObject, accessors
@@ -156,6 +157,10 @@ class MTLLibrary(AlsoAPair, DeviceObject):
     def __init__(self, device: "MTLDevice", native: Library) -> None:
         super().__init__(device)
         self._native = native
+
+    def _warnings(self) -> NSError | None:
+        reports = "\n".join(report for _, report in _warnings(self._native))
+        return failure("CompileWarning", reports)[1] if reports else None
 
     def functionNames(self) -> NSArray[str]:
         return NSArray(self._native.names)

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from ... import Device as _Device
+from ..._native import _is_current
 from .. import _dispatch, _runtime, _streams
 from .._runtime import Size
 from ._commands import CommandQueue
-from ._resources import Buffer, ComputePipelineState, MetalError
+from ._resources import Buffer, ComputePipelineState, Library, MetalError
 
 if TYPE_CHECKING:
     from ._device import Device
@@ -24,7 +25,7 @@ _Settings = Mapping[str, object] | None
 
 class _KernelCache:
     def __init__(self) -> None:
-        self._pipelines: dict[tuple[_Device, str], ComputePipelineState] = {}
+        self._pipelines: dict[tuple[_Device, str], tuple[Library, ComputePipelineState]] = {}
         self._requests: collections.Counter[str] = collections.Counter()
         self._lock = threading.Lock()
 
@@ -39,12 +40,17 @@ class _KernelCache:
         """As in the original, `constants` and `options` tell entries apart and do nothing else."""
         settings = [sorted(map(str, (each or {}).items())) for each in (constants, options)]
         key = hashlib.sha256(repr((source, func_name, settings)).encode()).hexdigest()
-        if (pipeline := self._pipelines.get((device._native, key))) is None:
-            function = device.make_library(source).make_function(func_name)
-            pipeline = device.make_compute_pipeline_state(function)
+        kept = self._pipelines.get((device._native, key))
+        if kept is None or not _is_current(kept[0]._native):
+            library = device.make_library(source)
+            made = library, device.make_compute_pipeline_state(library.make_function(func_name))
+            with self._lock:
+                # Threads that race all get the pipeline of the first to finish.
+                if self._pipelines.get((device._native, key)) is kept:
+                    self._pipelines[device._native, key] = made
         with self._lock:
             self._requests[key] += 1
-            return self._pipelines.setdefault((device._native, key), pipeline)
+            return self._pipelines[device._native, key][1]
 
     def stats(self) -> dict[str, int]:
         """How often each entry was asked for."""

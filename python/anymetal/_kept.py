@@ -1,0 +1,28 @@
+"""Keeps libraries in memory, for as long as the files that they include are unchanged."""
+
+import collections
+import contextlib
+from collections.abc import Callable, Hashable
+
+from ._native import Library, _is_current
+
+
+class Libraries:
+    """The libraries that were asked for most recently.
+
+    It has no lock, which a fork could leave held; threads that race compile twice.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._kept: collections.OrderedDict[Hashable, Library] = collections.OrderedDict()
+
+    def get(self, key: Hashable, make: Callable[[], Library]) -> Library:
+        library = self._kept.get(key)
+        if library is None or not _is_current(library):
+            library = self._kept[key] = make()
+        with contextlib.suppress(KeyError):
+            self._kept.move_to_end(key)
+            if len(self._kept) > self._capacity:
+                self._kept.popitem(last=False)
+        return library
