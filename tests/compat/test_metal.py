@@ -294,3 +294,37 @@ def test_a_used_buffer_is_reached_through_its_address(program):
     encoder.endEncoding()
     finish(commands)
     assert view(words).tolist() == [1, 7]
+
+
+def test_calls_that_only_tune_the_bridge_are_accepted(program):
+    metadata = {"retval": {"already_retained": True, "type": objc._C_ID}}
+    objc.registerMetaDataForSelector(b"NSObject", b"newBufferWithLength:options:", metadata)
+    with pytest.raises(TypeError, match="dictionary"):
+        objc.registerMetaDataForSelector(b"NSObject", b"contents", None)
+    objc.recycleAutoreleasePool()
+    first, second = program.buffer([1]), program.buffer([2])
+    assert objc.pyobjc_id(first) == objc.pyobjc_id(first) != objc.pyobjc_id(second)
+    assert first.conformsToProtocol_(objc.protocolNamed("MTLBuffer"))
+    assert not first.conformsToProtocol_(objc.protocolNamed("MTLDevice"))
+    with pytest.raises(objc.ProtocolError):
+        objc.protocolNamed("NSWindowDelegate")
+    assert objc.macos_available(13) and not objc.macos_available(26, 0)
+
+
+def test_a_library_comes_with_its_warnings(program):
+    options = Metal.MTLCompileOptions.new()
+    source = "kernel void k(device int* x) { x[0] == 1; }"
+    with pytest.warns(am.CompileWarning):
+        library, error = program.device.newLibraryWithSource_options_error_(source, options, None)
+    assert list(library.functionNames()) == ["k"]
+    assert error.code() == Metal.MTLLibraryErrorCompileWarning
+    assert "warning" in error.localizedDescription()
+
+
+def test_the_newest_language(program, device):
+    if device.id.startswith("metal"):
+        pytest.skip("it depends on the version of macOS")
+    options = Metal.MTLCompileOptions.new()
+    options.setLanguageVersion_(Metal.MTLLanguageVersion4_1)
+    source = 'static_assert(__METAL_VERSION__ == 410, "");'
+    assert program.device.newLibraryWithSource_options_error_(source, options, None)[1] is None

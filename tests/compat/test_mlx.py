@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from anymetal.compat.mlx import metal_kernel
+import anymetal as am
+from anymetal.compat.mlx import _HELPERS, metal_kernel
 
 pytestmark = pytest.mark.usefixtures("served")
 
@@ -81,3 +82,118 @@ def test_a_wrong_count_is_refused(short):
 def test_double_precision_is_refused():
     with pytest.raises(ValueError, match="no type for float64"):
         launch("out[i] = x[i];", np.zeros(8))
+
+
+def test_a_header_that_is_edited_is_compiled_again(tmp_path):
+    definition = {"header": f'#include "{tmp_path / "v.h"}"'}
+    for number in 1, 2:
+        (tmp_path / "v.h").write_text(f"#define V {number}\n")
+        assert_array_equal(launch("out[i] = V;", 0, definition=definition), [number])
+
+
+def test_warnings_reach_the_caller():
+    with pytest.warns(am.CompileWarning, match="unused") as caught:
+        launch("out[i] == x;", 0)
+    assert caught[0].filename == __file__
+
+
+def columns(expressions, values, dtype=np.float32, before=""):
+    """The value of each expression for each of `values`, which it knows as `v`."""
+    count = len(values)
+    stores = "".join(f"out[{n * count} + i] = {each};" for n, each in enumerate(expressions))
+    out = launch(
+        f"auto v = x[i]; {before} {stores}", values, size=count * len(expressions), dtype=dtype
+    )
+    return dict(zip(expressions, out.reshape(-1, count), strict=True))
+
+
+BFLOAT_CALLS = {
+    "v": """abs acos asin asinh atan atanh ceil cos cosh cospi exp exp10 exp2 fabs floor fract log
+        log10 log2 rint round rsqrt sin sinh sinpi sqrt tan tanh tanpi trunc""",
+    "v, w": "atan2 divide fdim fmax fmin fmod max min pow powr",
+    "v, w, v": "fma fmax3 fmedian3 fmin3 max3 median3 min3",
+    "w": "acosh",
+    "v, 3": "ldexp pow",
+}
+
+
+@pytest.mark.parametrize("space", ["", "metal::fast::", "precise::"])
+def test_bfloat_math_rounds_the_result_of_float_math(space):
+    calls = [(space + name, each) for each, names in BFLOAT_CALLS.items() for name in names.split()]
+    narrow = [f"{name}({arguments})" for name, arguments in calls]
+    wide = [
+        f"{name}({arguments.replace('v', 'float(v)').replace('w', 'float(w)')})"
+        for name, arguments in calls
+    ]
+    before = "bfloat16_t w = bfloat16_t(v + 1.25f); int e;"
+    before += "".join(f"static_assert(is_same_v<decltype({each}), bfloat>);" for each in narrow)
+    before += f"static_assert(is_same_v<decltype({space}frexp(v, e)), bfloat>);"
+    before += f"static_assert(is_same_v<decltype({space}pow(v, 2.0f)), float>);"
+    before += f"static_assert(is_same_v<decltype({space}max(v, 0)), bfloat>);"
+    results = columns(narrow + wide, np.linspace(0.1, 0.9, 8).astype(am.bfloat16), before=before)
+    for rounded, exact in zip(narrow, wide, strict=True):
+        expected = results[exact].astype(am.bfloat16).astype(np.float32)
+        assert_array_equal(results[rounded], expected, rounded)
+
+
+def test_bfloat_crosses_lanes():
+    lanes = np.arange(32)
+    values = (lanes + 0.25).astype(np.float32)
+    expected = {
+        "simd_sum(v)": values.sum(),
+        "simd_max(v)": values.max(),
+        "simd_min(v)": values.min(),
+        "simd_prefix_inclusive_sum(v)": values.cumsum(),
+        "simd_prefix_exclusive_sum(v)": values.cumsum() - values,
+        "simd_broadcast(v, 3)": values[3],
+        "simd_shuffle(v, 31 - i)": values[::-1],
+        "simd_shuffle_xor(v, 5)": values[lanes ^ 5],
+        "simd_shuffle_rotate_up(v, 2)": np.roll(values, 2),
+        "simd_shuffle_and_fill_down(v, -v, 1)": [*values[1:], -values[0]],
+        "log1p(v)": np.log1p(values),
+    }
+    for call, result in columns(expected, values.astype(am.bfloat16)).items():
+        assert_array_equal(result, np.float32(expected[call]).astype(am.bfloat16).astype("f"), call)
+
+
+def test_long_integers_are_shuffled_whole_or_refused():
+    values = np.arange(32, dtype=np.int64) * (2**40 + 1)
+    [result] = columns(["simd_shuffle(v, 31 - i)"], values, np.int64).values()
+    assert_array_equal(result, values[::-1])
+    for call in "simd_sum(v)", "simd_shuffle_xor(v, 1)":
+        with pytest.raises(am.CompileError, match="simd_"):
+            columns([call], values, np.int64)
+
+
+def test_complex_arithmetic():
+    v, w = np.array([1 + 2j, -3 + 0.5j, 1e-9 + 1e-9j], np.complex64), 2 - 1j
+    expected = {
+        "v * w + v / w - (-v)": v * w + v / w + v,
+        "2 * v + 1.5f": 2 * v + 1.5,
+        "1 / v - 1": 1 / v - 1,
+        "log1p(v)": [*np.log1p(v[:2]), v[2]],
+        "complex64_t(v < w)": [1, 1, 1],
+        "complex64_t(float(v))": v.real,
+        "simd_shuffle(v, 2 - i)": v[::-1],
+        "sum": v + w,
+    }
+    before = "complex64_t w(2, -1), sum; sum += v; sum += w;"
+    for call, result in columns(expected, v, np.complex64, before).items():
+        np.testing.assert_allclose(result, expected[call], rtol=1e-6, err_msg=call)
+
+
+def test_positions_locate_elements():
+    values = np.arange(60, dtype=np.float32).reshape(3, 4, 5).T
+    source = """uint3 at(i % 3, i / 3 % 4, i / 12);
+        auto both = elem_to_loc_2_nd<int>(at, x_shape, x_strides, x_strides, x_ndim);
+        out[i] = x[elem_to_loc_3(at, x_strides)] + x[both.x] + x[both.y];"""
+    out = launch(source, values, definition={"ensure_row_contiguous": False})
+    assert_array_equal(out, 3 * values.ravel())
+
+
+def test_the_helpers_need_no_bfloat(served):
+    source = '#define bfloat absent\n#include "mlx_helpers.h"\nkernel void k() {}'
+    library = served.compile(
+        "#include <metal_stdlib>\n" + source, include_dirs=_HELPERS, language_version="3.0"
+    )
+    assert library.names == ["k"]

@@ -176,3 +176,13 @@ def test_an_animation(tmp_path):
     with Image.open(animation.save()) as picture:
         assert (picture.n_frames, picture.info["duration"]) == (2, 500)
         assert np.array(picture.convert("RGB")).tolist() == [[[76, 81, 191], [255, 0, 0]]]
+
+
+def test_a_cached_kernel_follows_its_header(served, tmp_path):
+    device = pymetallic.get_default_device()
+    source = f'#include "{tmp_path / "v.h"}"\nkernel void k(device int* x) {{ x[0] = V; }}'
+    out = pymetallic.Buffer(device, 4)
+    for number in 1, 2:
+        (tmp_path / "v.h").write_text(f"#define V {number}\n")
+        pymetallic.Kernel(device, source, "k")(device.command_queue, (1, 1, 1), None, [(out, 0)])
+        assert out.to_numpy(np.int32)[0] == number

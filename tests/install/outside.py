@@ -36,7 +36,12 @@ class Environment:
         assert (self.folder / "anymetal-demo.png").exists()
 
         (packages,) = self.folder.glob("environment/lib/*/site-packages")
-        for name in ("py.typed", "_native.pyi", "compat/mlx_helpers.h", "../pytest_anymetal"):
+        for name in (
+            "py.typed",
+            "_native.pyi",
+            "compat/mlx_helpers",
+            "../pytest_anymetal",
+        ):
             assert (packages / "anymetal" / name).exists()
 
 

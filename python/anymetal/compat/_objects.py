@@ -55,6 +55,17 @@ class NSObject(metaclass=_Class):
     def release(self) -> None:
         pass
 
+    def isEqual_(self, other: object) -> bool:
+        return self == other
+
+    def isKindOfClass_(self, kind: type) -> bool:
+        return isinstance(self, kind)
+
+    conformsToProtocol_ = isKindOfClass_
+
+    def className(self) -> str:
+        return type(self).__name__
+
     def description(self) -> str:
         return str(self)
 

@@ -3,7 +3,6 @@
 Inputs are MLX's arrays or any others. An output is MLX's if its dtype is, and else NumPy's.
 """
 
-import functools
 import importlib
 import pathlib
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import ArgumentError, Device, Kernel, _arrays, _exchange
+from .. import ArgumentError, Device, Kernel, _arrays, _exchange, _kept
 from .._arrays import Array, Dtype
 from . import _runtime
 
@@ -36,6 +35,9 @@ _BUILT_INS = {
 }
 # MLX puts shorter inputs in the constant address space.
 _FEWEST_IN_DEVICE_MEMORY = 8
+_HELPERS = pathlib.Path(__file__).with_name("mlx_helpers")
+
+_libraries = _kept.Libraries(4096)
 
 
 def metal_kernel(
@@ -76,7 +78,7 @@ def metal_kernel(
         for input_name, value in zip(input_names, inputs, strict=True):
             bindings += _input(input_name, _array(value), source, ensure_row_contiguous)
         outputs = [
-            np.full(shape, init_value or 0, _dtype(dtype))
+            np.full(shape, 0 if init_value is None else init_value, _dtype(dtype))
             for shape, dtype in zip(output_shapes, output_dtypes, strict=True)
         ]
         for output_name, output in zip(output_names, outputs, strict=True):
@@ -199,7 +201,8 @@ def _text(
     return f'#include "mlx_helpers.h"\n{header}\n{function}'
 
 
-@functools.cache
 def _compile(device: Device, text: str, math: Any) -> Kernel:
-    library = device.compile(text, include_dirs=pathlib.Path(__file__).parent, math=math)
+    library = _libraries.get(
+        (device, text, math), lambda: device.compile(text, include_dirs=_HELPERS, math=math)
+    )
     return library["custom_kernel"]

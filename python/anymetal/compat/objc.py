@@ -1,9 +1,10 @@
 """The little of PyObjC's `objc` that compute scripts use."""
 
+import builtins
 import contextlib
 import importlib
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from ._objects import NSObject, lacking_name
 
@@ -11,20 +12,45 @@ __all__ = [
     "NO",
     "NULL",
     "YES",
+    "ProtocolError",
     "autorelease_pool",
     "error",
+    "getClassList",
     "loadBundle",
     "loadBundleFunctions",
     "lookUpClass",
+    "macos_available",
     "nil",
     "nosuchclass_error",
+    "objc_object",
+    "pathForFramework",
+    "protocolNamed",
+    "pyobjc_id",
+    "python_method",
+    "recycleAutoreleasePool",
+    "registerMetaDataForSelector",
+    "removeAutoreleasePool",
     "varlist",
 ]
 __getattr__ = lacking_name("objc")
 
+__version__ = "12.1"
+"""That of the PyObjC that these modules follow."""
+
+_Method = TypeVar("_Method")
+
+super = builtins.super
+objc_object = NSObject
 nil = None
 YES = True
 NO = False
+
+# The type codes that signatures and metadata are written in. PyObjC makes these names public.
+_C_ID, _C_CLASS, _C_SEL, _C_VOID, _C_PTR, _C_CHARPTR = b"@", b"#", b":", b"v", b"^", b"*"
+_C_CHR, _C_SHT, _C_INT, _C_LNG, _C_LNG_LNG = b"c", b"s", b"i", b"l", b"q"
+_C_UCHR, _C_USHT, _C_UINT, _C_ULNG, _C_ULNG_LNG = b"C", b"S", b"I", b"L", b"Q"
+_C_FLT, _C_DBL, _C_BOOL, _C_NSBOOL, _C_NSInteger, _C_NSUInteger = b"f", b"d", b"B", b"Z", b"q", b"Q"
+_C_IN, _C_OUT, _C_INOUT, _C_CONST = b"n", b"o", b"N", b"r"
 
 
 class _Null:
@@ -47,6 +73,10 @@ class nosuchclass_error(error):
     """No class has that name."""
 
 
+class ProtocolError(error):
+    """No protocol has that name."""
+
+
 def _metal() -> dict[str, Any]:
     return vars(importlib.import_module(".Metal", __package__))
 
@@ -60,6 +90,55 @@ def lookUpClass(name: str) -> type:
     if (found := _classes().get(name)) is None:
         raise nosuchclass_error(name)
     return found
+
+
+def getClassList(ignore_invalid_identifiers: bool = False) -> tuple[type, ...]:
+    return tuple(_classes().values())
+
+
+def protocolNamed(name: str) -> type:
+    """Each of Metal's protocols has one class here, which stands for it."""
+    if (found := _classes().get(name)) is None:
+        raise ProtocolError(f"protocol {name!r} does not exist")
+    return found
+
+
+def registerMetaDataForSelector(
+    class_: bytes | str, selector: bytes | str, metadata: Mapping[str, Any]
+) -> None:
+    """Selectors here know their arguments and who owns their results, so nothing changes."""
+    if not isinstance(class_, bytes | str) or not isinstance(selector, bytes | str):
+        raise TypeError("a class and a selector are named by bytes")
+    if not isinstance(metadata, Mapping):
+        raise TypeError("metadata must be a dictionary")
+
+
+def pyobjc_id(obj: NSObject) -> int:
+    """A number that tells the object from all others. It is no pointer to call."""
+    if not isinstance(obj, NSObject):
+        raise TypeError("not an Objective-C object")
+    return id(obj)
+
+
+def macos_available(major: int, minor: int = 0, patch: int = 0) -> bool:
+    """These modules answer as macOS 15 does, whose language is their default."""
+    return (major, minor, patch) <= (15, 0, 0)
+
+
+def recycleAutoreleasePool() -> None:
+    """Objects are freed as soon as they are unused, so there is nothing to drain."""
+
+
+removeAutoreleasePool = recycleAutoreleasePool
+
+
+def python_method(method: _Method) -> _Method:
+    """Every method is Python's already."""
+    return method
+
+
+def pathForFramework(path: str) -> str:
+    return path
 
 
 def loadBundle(
