@@ -37,7 +37,8 @@ pub mod ops;
 mod options;
 mod sampler;
 mod schedule;
-mod suggest;
+
+use anymetal_reflect::suggest;
 
 pub use anymetal_hal::{Limits, Storage};
 pub use half::{bf16, f16};

@@ -1,10 +1,12 @@
 //! Compiles rewritten source as C++, and repairs what only clang's errors can locate.
 
-use anymetal_reflect::{Diagnostic, MathMode};
+use anymetal_reflect::{Diagnostic, MathMode, Severity};
 use anymetal_toolchain::Toolchain;
 
+use crate::diagnostics::MAX_REPORTED;
 use crate::preprocess::Preprocessed;
-use crate::{Error, diagnostics, rewrite};
+use crate::rewrite::{ComponentTypes, REPAIRED_WARNINGS, Remark, Rewritten};
+use crate::{Error, diagnostics, llvm, rewrite};
 
 /// On this target clang converts any address space to the generic one, so that methods, copies and
 /// overloads work. Nothing else about the result is particular to NVIDIA.
@@ -26,6 +28,11 @@ pub(crate) const COMMON_FLAGS: &[&str] = &[
 const FLAGS: &[&str] = &[
     // Explicit object parameters are the only way for a method to see its object's address space.
     "-std=c++23",
+    // Apple's rules for `packed` come with the system's name, which changes nothing else here.
+    "-Xclang=-triple",
+    "-Xclang=nvptx64-apple-macosx-elf",
+    // A table of vectors takes a few steps for each component.
+    "-fconstexpr-steps=8388608",
     "-fdeclspec",
     "-fno-exceptions",
     "-fno-rtti",
@@ -62,7 +69,6 @@ const FLAGS: &[&str] = &[
     "-Wno-c99-designator",
     "-Wno-deprecated",
     "-Wno-duplicate-decl-specifier",
-    "-Wno-unknown-attributes",
     "-Wno-undefined-internal",
     "-Wno-ambiguous-reversed-operator",
 ];
@@ -87,26 +93,70 @@ pub(crate) fn compile(
     let Preprocessed {
         tokens, sources, ..
     } = preprocessed;
+    let diagnostic = |severity, remark: Remark| {
+        Diagnostic::new(
+            severity,
+            remark.message,
+            Some(tokens.locate(remark.token, sources, false)),
+        )
+    };
+    let mut types = ComponentTypes::References;
+    loop {
+        let mut source = rewrite::rewrite(tokens, types)
+            .map_err(|refusal| diagnostic(Severity::Error, refusal))?;
+        let result =
+            run(toolchain, preprocessed, math, &mut source).and_then(|(warnings, llvm)| {
+                Ok((warnings, llvm::finish(llvm, &source.declared, sources)?))
+            });
+        // Apple would refuse the source in either case, so `decltype(v.x)` may mean what it seems to.
+        let needs_values = match &result {
+            Ok((_, finished)) => finished.aliases_components,
+            Err(error) => matches!(error, Error::Compile(_)),
+        };
+        if source.has_component_types && needs_values {
+            types = ComponentTypes::Values;
+            continue;
+        }
+        let (from_clang, finished) = result?;
+        let own = (source.warnings.into_iter().take(MAX_REPORTED))
+            .map(|warning| diagnostic(Severity::Warning, warning));
+        return Ok(Compiled {
+            llvm: finished.llvm,
+            warnings: own.chain(from_clang).collect(),
+        });
+    }
+}
+
+/// Runs clang until nothing is left to repair. Gives its warnings and the LLVM text.
+fn run(
+    toolchain: &Toolchain,
+    Preprocessed {
+        tokens, sources, ..
+    }: &Preprocessed,
+    math: MathMode,
+    source: &mut Rewritten,
+) -> Result<(Vec<Diagnostic>, String), Error> {
     let math_flags = if math == MathMode::Safe {
         SAFE_MATH_FLAGS
     } else {
         FAST_MATH_FLAGS
     };
-    let mut edits = rewrite::rewrite(tokens).map_err(|refusal| {
-        Diagnostic::error(
-            refusal.message,
-            Some(tokens.locate(refusal.token, sources, false)),
-        )
-    })?;
+    let errors = REPAIRED_WARNINGS.map(|name| format!("-Werror={name}"));
+    let flags = [
+        COMMON_FLAGS,
+        FLAGS,
+        math_flags,
+        &errors.each_ref().map(String::as_str),
+    ]
+    .concat();
     let mut repairs = rewrite::Repairs::default();
     let mut round = 0;
     loop {
-        let rendered = edits.render();
-        let output =
-            toolchain.try_clang([COMMON_FLAGS, FLAGS, math_flags].concat(), &rendered.text)?;
+        let rendered = source.edits.render();
+        let output = toolchain.try_clang(&flags, &rendered.text)?;
         let messages = diagnostics::parse(&output.stderr);
         round += 1;
-        if round <= MAX_REPAIR_ROUNDS && repairs.apply(&messages, &rendered, &mut edits) {
+        if round <= MAX_REPAIR_ROUNDS && repairs.apply(&messages, &rendered, source) {
             continue;
         }
         let reported = diagnostics::present(&messages, |place| {
@@ -114,9 +164,6 @@ pub(crate) fn compile(
             (!tokens.is_library(token)).then(|| tokens.locate(token, sources, is_past_end))
         });
         let (warnings, llvm) = diagnostics::outcome(reported, output)?;
-        return Ok(Compiled {
-            llvm: String::from_utf8_lossy(&llvm).into_owned(),
-            warnings,
-        });
+        return Ok((warnings, String::from_utf8_lossy(&llvm).into_owned()));
     }
 }

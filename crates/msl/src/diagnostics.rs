@@ -7,7 +7,7 @@ use crate::Error;
 use crate::wording::{in_metal_terms, reword};
 
 /// Later errors mostly follow from earlier ones.
-const MAX_REPORTED: usize = 20;
+pub(crate) const MAX_REPORTED: usize = 20;
 const MAX_NOTES: usize = 8;
 
 /// A line and a column in bytes, both counted from one.

@@ -10,6 +10,9 @@ const HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"
 /// How the name of each of the library's files begins, in line markers.
 pub(crate) const PREFIX: &str = "<library>/";
 
+/// The last line of the prelude. File names cannot tell where it ends, since `#line` sets them.
+pub(crate) const END_OF_LIBRARY: &str = "#pragma end_of_library";
+
 /// `metal_stdlib` with its includes expanded, so that no directory of the user's can replace one.
 #[derive(Default)]
 struct Prelude {
@@ -20,6 +23,7 @@ struct Prelude {
 static PRELUDE: LazyLock<Prelude> = LazyLock::new(|| {
     let mut prelude = Prelude::default();
     prelude.include("metal_stdlib");
+    prelude.text.extend([END_OF_LIBRARY, "\n"]);
     prelude
 });
 

@@ -14,6 +14,7 @@ mod clang;
 mod diagnostics;
 mod entry;
 mod headers;
+mod llvm;
 mod preprocess;
 mod reflection;
 mod rewrite;
@@ -67,5 +68,6 @@ pub fn compile(
 #[doc(hidden)]
 pub fn rewritten(text: &str) -> Option<String> {
     let tokens = tokens::Tokens::new(text.to_owned(), str::to_owned);
-    Some(rewrite::rewrite(&tokens).ok()?.render().text)
+    let source = rewrite::rewrite(&tokens, rewrite::ComponentTypes::References).ok()?;
+    Some(source.edits.render().text)
 }

@@ -38,6 +38,8 @@ pub(crate) struct Tokens {
     pub files: Vec<String>,
     /// Each `#include`: the file that has it, and the name that it asks for.
     pub includes: Vec<(usize, String)>,
+    /// The first token after our library.
+    library_end: usize,
 }
 
 impl Tokens {
@@ -45,6 +47,7 @@ impl Tokens {
     pub fn new(text: String, display_name: impl Fn(&str) -> String) -> Self {
         let (mut list, mut files, mut includes) = (Vec::new(), vec![String::new()], Vec::new());
         let (mut file, mut line, mut position) = (0, 1, 0);
+        let mut library_end = None;
         while let Some((kind, span)) = next(&text, position) {
             line += text.as_bytes()[position..span.start]
                 .iter()
@@ -52,7 +55,11 @@ impl Tokens {
                 .count() as u32;
             position = span.end;
             let spelling = &text[span.clone()];
-            if kind != Kind::Directive || spelling.starts_with("#pragma") {
+            // A raw string may span lines.
+            let inner_lines = spelling.matches('\n').count() as u32;
+            if spelling == headers::END_OF_LIBRARY {
+                library_end.get_or_insert(list.len());
+            } else if kind != Kind::Directive || spelling.starts_with("#pragma") {
                 list.push(Token {
                     kind,
                     span,
@@ -60,6 +67,7 @@ impl Tokens {
                     line,
                     partner: list.len(),
                 });
+                line += inner_lines;
             } else if let Some((number, name)) = line_marker(spelling) {
                 let name = display_name(&name);
                 file = files
@@ -80,6 +88,7 @@ impl Tokens {
             list,
             files,
             includes,
+            library_end: library_end.unwrap_or(0),
         };
         tokens.match_brackets();
         tokens
@@ -120,6 +129,21 @@ impl Tokens {
         self.list.get(index).is_some_and(|token| token.kind == kind)
     }
 
+    /// All that follows the library which goes before every source.
+    pub fn user_code(&self) -> Range<usize> {
+        self.library_end..self.len()
+    }
+
+    /// Whether there is no space between a token and the next.
+    pub fn touches_next(&self, index: usize) -> bool {
+        matches!(self.list.get(index..index + 2), Some([this, next]) if this.span.end == next.span.start)
+    }
+
+    /// The matching bracket, or else the token itself.
+    pub fn partner(&self, index: usize) -> usize {
+        self.list.get(index).map_or(index, |token| token.partner)
+    }
+
     pub fn is_library(&self, index: usize) -> bool {
         self.list
             .get(index)
@@ -128,10 +152,7 @@ impl Tokens {
 
     /// The index after a token or, if it opens a bracket, after the whole group.
     pub fn skip(&self, index: usize) -> usize {
-        self.list
-            .get(index)
-            .map_or(index, |token| token.partner.max(index))
-            + 1
+        self.partner(index).max(index) + 1
     }
 
     /// The tokens between the bracket at `open` and its partner.
@@ -143,7 +164,7 @@ impl Tokens {
     pub fn join(&self, range: Range<usize>) -> String {
         let mut text = String::new();
         for index in range.clone() {
-            if index > range.start && self.list[index - 1].span.end < self.list[index].span.start {
+            if index > range.start && !self.touches_next(index - 1) {
                 text.push(' ');
             }
             text.push_str(self.at(index));
@@ -199,8 +220,16 @@ pub(crate) fn spans(text: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
+/// Text pasted from a web page often has spaces that are not ASCII's, and those end a word too.
+fn is_word_character(character: char) -> bool {
+    character.is_ascii_alphanumeric()
+        || matches!(character, '_' | '$')
+        || !character.is_ascii() && !character.is_whitespace()
+}
+
+fn word_end(text: &str, start: usize) -> usize {
+    let length = text[start..].find(|character| !is_word_character(character));
+    length.map_or(text.len(), |length| start + length)
 }
 
 fn next(text: &str, mut start: usize) -> Option<(Kind, Range<usize>)> {
@@ -211,11 +240,19 @@ fn next(text: &str, mut start: usize) -> Option<(Kind, Range<usize>)> {
             .map_or(text.len(), |length| from + length)
     };
     loop {
-        let (kind, end) = match bytes.get(start..)? {
-            [] => return None,
-            [b' ' | b'\t'..=b'\r', ..] => {
-                start += 1;
+        let first = text.get(start..)?.chars().next()?;
+        let (kind, end) = match &bytes[start..] {
+            _ if first.is_whitespace() => {
+                start += first.len_utf8();
                 continue;
+            }
+            [b'R', b'"', ..] => {
+                let opening = end_of(start, "(").min(end_of(start + 2, "\n"));
+                let closing = format!("){}\"", &text[start + 2..opening]);
+                (
+                    Kind::Quoted,
+                    text.len().min(end_of(opening, &closing) + closing.len()),
+                )
             }
             [b'/', b'/', ..] => {
                 start = end_of(start, "\n");
@@ -229,11 +266,8 @@ fn next(text: &str, mut start: usize) -> Option<(Kind, Range<usize>)> {
                 (Kind::Directive, end_of(start, "\n"))
             }
             [b'"' | b'\'', ..] => (Kind::Quoted, quoted_end(bytes, start)),
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_end(bytes, start)),
-            rest @ [first, ..] if is_word_byte(*first) => (
-                Kind::Word,
-                start + rest.iter().take_while(|byte| is_word_byte(**byte)).count(),
-            ),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_end(text, start)),
+            _ if is_word_character(first) => (Kind::Word, word_end(text, start)),
             [b'.', b'.', b'.', ..] => (Kind::Punctuation, start + 3),
             [b':', b':', ..]
             | [b'-', b'>', ..]
@@ -258,13 +292,15 @@ fn quoted_end(bytes: &[u8], start: usize) -> usize {
     }
 }
 
-fn number_end(bytes: &[u8], mut end: usize) -> usize {
+fn number_end(text: &str, mut end: usize) -> usize {
     loop {
-        end += match bytes[end..] {
+        end += match text.as_bytes()[end..] {
             [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => 2,
             [b'\'', next, ..] if next.is_ascii_alphanumeric() => 2,
-            [byte, ..] if is_word_byte(byte) || byte == b'.' => 1,
-            _ => return end,
+            _ => match text[end..].chars().next() {
+                Some(next) if is_word_character(next) || next == '.' => next.len_utf8(),
+                _ => return end,
+            },
         };
     }
 }

@@ -48,6 +48,21 @@ const MISSING_FEATURES: &[(&str, &[&str])] = &[
 ];
 
 pub(crate) fn reword(text: &str, location: Option<&Location>) -> String {
+    let line = location
+        .and_then(|location| location.text.as_deref())
+        .unwrap_or_default();
+    // Clang's preprocessor takes only ASCII's spaces in a directive.
+    let is_odd_space = |character: &char| character.is_whitespace() && !character.is_ascii();
+    if let Some(space) = line
+        .chars()
+        .find(is_odd_space)
+        .filter(|_| line.trim_start().starts_with('#'))
+    {
+        return format!(
+            "{text}; this directive has U+{:04X} where it needs a plain space",
+            u32::from(space)
+        );
+    }
     const SAYS_MISSING: [&str; 7] = [
         "file not found",
         "undeclared",

@@ -13,6 +13,7 @@ mod options;
 mod sampler;
 mod signature;
 mod source;
+pub mod suggest;
 mod texture;
 
 pub use constant::{ConstantValue, ConstantValues, FunctionConstant};

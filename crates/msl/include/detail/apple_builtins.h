@@ -4,6 +4,12 @@
 #include <metal_math>
 #include <metal_simdgroup>
 
+namespace __am {
+
+METAL_FUNC uint simd_lane() { return __am_simd_lane(); }
+
+} // namespace __am
+
 #define __METAL_FAST_MATH__ true
 #define __METAL_PRECISE_MATH__ false
 #define __METAL_MAYBE_FAST_MATH__ bool(__AM_FAST_MATH__)
@@ -56,7 +62,7 @@
 #define __metal_nextafter ::metal::nextafter
 
 #define __metal_get_simdgroup_size(zero) decltype(zero)(32)
-#define __metal_get_thread_index_in_simdgroup(zero) decltype(zero)(__am_simd_lane())
+#define __metal_get_thread_index_in_simdgroup(zero) decltype(zero)(::__am::simd_lane())
 #define __metal_simd_broadcast ::metal::simd_broadcast
 #define __metal_simd_max ::metal::simd_max
 #define __metal_simd_min ::metal::simd_min

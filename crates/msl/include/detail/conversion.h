@@ -26,14 +26,26 @@ template <class To, class From> constexpr To __am_convert(From value) {
 template <class T>
 constexpr bool __am_is_complete = requires { sizeof(__remove_pointer(__remove_reference_t(T))); };
 
-// Takes an operand out of its address space, and keeps clang from folding an operation on it.
+// Takes an operand out of its address space.
 template <class T> constexpr T __am_load(T value) { return value; }
+
+// Is a constant only where C++ demands one.
+template <class T> T __am_unknown(T value) { return value; }
+template <class T> constexpr T __am_unfolded(T value) {
+    if consteval {
+        return value;
+    }
+    return __am_unknown(value);
+}
 
 // `thread T`, for a T that is deduced: a pointer into another address space must not match.
 template <class T> constexpr bool __am_is_thread = true;
 template <class T> constexpr bool __am_is_thread<device T> = false;
-template <class T> constexpr bool __am_is_thread<constant T> = false;
+// A deduced T may have left the `const` of `constant` behind.
+template <class T> constexpr bool __am_is_thread<__attribute__((address_space(4))) T> = false;
 template <class T> constexpr bool __am_is_thread<threadgroup T> = false;
+template <class... T>
+constexpr bool __am_are_thread = (__am_is_thread<__remove_reference_t(T)> && ...);
 template <class T>
-    requires __am_is_thread<T>
+    requires __am_are_thread<T>
 using __am_thread = T;

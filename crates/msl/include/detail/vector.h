@@ -10,28 +10,32 @@ namespace __am_types {
 template <class T, int N> struct vec;
 template <class T, int N> struct packed_vec;
 
+// Marks each way to reach a component, so that a const reference to one can be bound to a copy.
+#define __AM_COMPONENT __attribute__((annotate("__am_component")))
+#define __AM_ACCESSOR __attribute__((abi_tag("__am_component")))
+
 // The rewriter replaces `__am_swizzles(n)` with a property for each swizzle that the source uses.
 template <class T, int N> struct components;
 template <class T> struct components<T, 1> {
-    T x;
+    __AM_COMPONENT T x;
 };
 template <class T> struct components<T, 2> {
-    T x, y;
+    __AM_COMPONENT T x, y;
     __am_swizzles(2)
 };
 template <class T> struct components<T, 3> {
-    T x, y, z;
+    __AM_COMPONENT T x, y, z;
     __am_swizzles(3)
 };
 template <class T> struct components<T, 4> {
-    T x, y, z, w;
+    __AM_COMPONENT T x, y, z, w;
     __am_swizzles(4)
 };
 template <class T> struct components<T, 8> {
-    T x, y, z, w, s4, s5, s6, s7;
+    __AM_COMPONENT T x, y, z, w, s4, s5, s6, s7;
 };
 template <class T> struct components<T, 16> {
-    T x, y, z, w, s4, s5, s6, s7, s8, s9, sa, sb, sc, sd, se, sf;
+    __AM_COMPONENT T x, y, z, w, s4, s5, s6, s7, s8, s9, sa, sb, sc, sd, se, sf;
 };
 
 #define __AM_ARITHMETIC(op)                                                 \
@@ -66,7 +70,7 @@ template <class T, int N, auto... M> struct operators : components<T, N> {
     using P = packed_vec<T, N>;
 
     // The explicit object parameter keeps the address space.
-    template <class Self> constexpr auto& operator[](this Self&& self, long index) {
+    template <class Self> __AM_ACCESSOR constexpr auto& operator[](this Self&& self, long index) {
         if consteval {
             if constexpr (N > 1)
                 if (index == 1) return self.y;
@@ -119,6 +123,15 @@ template <class T, int N, auto... M> struct operators : components<T, N> {
     template <class... Values> constexpr void __set(Values... values) {
         ((this->*M = __am_convert<T>(values)), ...);
     }
+
+    template <class Index, Index... I> struct __listed {
+        template <class Value>
+        static constexpr void set(operators& to, const Value* values, size_t count) {
+            ((to.*M = I < count ? values[I].held : T(0)), ...);
+            // Too many are refused in the compiled code. This read keeps them from being folded away.
+            if (count > N) to.x = values[count].held;
+        }
+    };
 
     template <class U, auto... From> constexpr void __copy(const operators<U, N, From...>& from) {
         if constexpr (sizeof(T) == 2 && sizeof(U) == 2) {
@@ -176,15 +189,29 @@ template <class T> constexpr int width = 1;
 template <class T, int N> constexpr int width<vec<T, N>> = N;
 template <class T, int N> constexpr int width<packed_vec<T, N>> = N;
 
-// The rewriter puts this after too few values in braces, to stand for the rest.
-struct zeros {};
-template <class... A> constexpr bool is_padded = (__is_same(A, zeros) || ...);
+// Only a constructor from a list can tell `{1}`, which is padded with zeros, from `(1)`, which fills.
+template <class T, int N> struct braces {
+    struct value {
+        T held;
 
-template <class T, int Missing, class A> constexpr auto pad(A value) {
-    if constexpr (!__is_same(A, zeros)) return value;
-    else if constexpr (Missing == 1) return T(0);
-    else return vec<T, Missing>(T(0));
-}
+        constexpr value(T given) : held(given) {}
+        template <class U>
+            requires(__is_class(U) ? __is_convertible(U, T) && !requires { U::__is_unpadded; }
+                                   : __is_floating_point(U) && !__is_convertible(U, T))
+        constexpr value(U given) : held(__am_convert<T>(given)) {}
+    };
+};
+
+// A number that such a list cannot hold.
+template <class T> struct unpadded {
+    static constexpr bool __is_unpadded = true;
+    T held;
+    template <class U>
+        requires __is_arithmetic(U)
+    constexpr operator U() const {
+        return __am_convert<U>(held);
+    }
+};
 
 // The members of both kinds of vector. Constructors that are inherited would each cost a call.
 #define __AM_VECTOR_MEMBERS(Self, Other)                                              \
@@ -214,13 +241,14 @@ template <class T, int Missing, class A> constexpr auto pad(A value) {
     }                                                                                 \
     template <class A, class B, class... Rest>                                        \
         requires((width<A> + width<B> + (width<Rest> + ... + 0) == N) &&              \
-                 (N > 4 || sizeof...(Rest) + 2 < N) && !is_padded<B, Rest...>)        \
+                 (N > 4 || sizeof...(Rest) + 2 < N))                                  \
     constexpr Self(A a, B b, Rest... rest) {                                          \
         this->template __join<sizeof...(Rest) + 2>(a, b, rest...);                    \
     }                                                                                 \
-    template <class... A>                                                             \
-        requires(is_padded<A...> && ((width<A> == 1) && ...) && sizeof...(A) <= N)    \
-    constexpr Self(A... a) : Self(pad<T, N + 1 - sizeof...(A)>(a)...) {}              \
+    constexpr Self(std::initializer_list<typename braces<T, N>::value> values) {      \
+        __make_integer_seq<base<T, N>::template __listed, size_t, N>::set(            \
+            *this, values.begin(), values.size());                                    \
+    }                                                                                 \
     template <class = void> Self(const volatile Self& other) { this->__load(other); } \
     template <class = void> void operator=(Self value) volatile { value.__store(*this); }
 
@@ -232,7 +260,30 @@ template <class T, int N> struct packed_vec : base<T, N> {
     __AM_VECTOR_MEMBERS(packed_vec, vec)
 };
 
+template <class T> struct identity {
+    using type = T;
+};
+
+// What `decltype` gives for some components of an Object, or for a member of any other class.
+template <class Object, class Member, bool Repeats, class Whole = __remove_reference_t(Object),
+          class Value = __am_plain<__remove_reference_t(Member)>>
+constexpr auto component_type() {
+    if constexpr (width<__am_plain<Whole>> == 1) return identity<Member>();
+    else if constexpr (Repeats || !__is_lvalue_reference(Object)) return identity<Value>();
+    else if constexpr (__is_const(Whole)) return identity<const Value&>();
+    else return identity<Value&>();
+}
+
 } // namespace __am_types
+
+template <class Object, class Member, bool Repeats>
+using __am_component_type =
+    typename decltype(__am_types::component_type<Object, Member, Repeats>())::type;
+
+template <class T> constexpr auto __am_unpadded(T value) {
+    if constexpr (__is_arithmetic(T)) return __am_types::unpadded<T>{value};
+    else return value;
+}
 
 // Each kind of vector converts to the other, so `?:` could not choose between them.
 template <class T, int N>

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use anymetal_reflect::{CompileOptions, MathMode};
 
-use crate::reflection::text;
+use crate::llvm::text;
 
 /// The functions whose operands and result are those of the intrinsic of the same name.
 const SAME: &str = "abs acos acosh all any asin asinh atan atan2 atanh ceil clamp copysign cos cosh \
@@ -200,7 +200,7 @@ fn meaning(words: &[&str], result: Operand, operands: &[Operand]) -> Option<Stri
             return Some(format!("*(volatile {}*)b = a", operands[0].name()));
         }
         ("get_simdgroup_size", ..) => "32",
-        ("get_thread_index_in_simdgroup", ..) => "__am_simd_lane()",
+        ("get_thread_index_in_simdgroup", ..) => "__am::simd_lane()",
         ("is_uniform", ..) => "true",
         ("is_function_constant_defined", _, 1) => "*(const uchar*)a",
         ("normalize_function_constant_predicate", _, 1) => "a != 0",

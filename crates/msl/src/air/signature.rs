@@ -8,7 +8,7 @@ use anymetal_reflect::{
     Shape, Signature,
 };
 
-use crate::reflection::text;
+use crate::llvm::text;
 use crate::unit::{KernelInfo, Taken, arrange};
 
 const DEEPEST_STRUCT: u32 = 64;

@@ -2,9 +2,8 @@
 //! LLVM text. A kernel that is refused here does not spoil the others.
 
 mod parameters;
-pub(crate) mod text;
 mod textures;
-mod types;
+pub(crate) mod types;
 mod uses;
 
 use anymetal_ir::llvm::Index;
@@ -12,12 +11,12 @@ use anymetal_reflect::{CompileError, Diagnostic, FunctionConstant, Shape, Signat
 use rustc_hash::FxHashSet;
 
 use crate::entry::LOG_SYMBOL;
+use crate::llvm::text::{self, Annotation, Node};
 use crate::rewrite::{DEFINED_SUFFIX, GLOBAL};
 use crate::sources::Sources;
 use crate::unit::{KernelInfo, Taken, arrange};
 use crate::wording::in_metal_terms;
 use parameters::{Declared, Fault, Role};
-use text::{Annotation, Node};
 use types::Types;
 use uses::Uses;
 
@@ -63,7 +62,8 @@ impl<'i, 't> Annotated<'i, 't> {
             parameters::classify(node, llvm_type, &self.annotations, types)
                 .map_err(|message| (message, node))
         };
-        parameters::of(self.subprogram)
+        self.subprogram
+            .parameters()
             .into_iter()
             .zip(llvm_types)
             .map(classify)
@@ -85,16 +85,8 @@ pub(crate) type Entry = (String, Result<KernelInfo, CompileError>);
 pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, CompileError> {
     let index = Index::new(llvm);
     let report = |(message, node): Fault| {
-        let file = node
-            .child("file")
-            .map(|file| file.text("filename"))
-            .unwrap_or_default();
         let name = in_metal_terms(&node.text("name"));
-        let location = sources.locate_word(
-            &file,
-            node.number("line") as u32,
-            name.split('<').next().unwrap_or_default(),
-        );
+        let location = node.locate(sources, name.split('<').next().unwrap_or_default());
         CompileError::from(Diagnostic::error(message, Some(location)))
     };
     let mut functions: Vec<_> = text::annotations(&index)
@@ -168,7 +160,7 @@ fn globals<'i, 't>(
     for function in functions {
         let (Some(symbol), Some(&node)) = (
             function.string(index, GLOBAL),
-            parameters::of(function.subprogram).first(),
+            function.subprogram.parameters().first(),
         ) else {
             continue;
         };

@@ -4,9 +4,9 @@ use anymetal_reflect::{
     BuiltIn, BuiltInParameter, DataType, Parameter, ParameterKind, Scalar, Shape,
 };
 
-use super::text::{self, Annotation, Node};
 use super::textures;
 use super::types::{Types, is_const, plain};
+use crate::llvm::text::{self, Annotation, Node};
 use crate::rewrite::{PARAMETER, WITH_INDEX};
 use crate::wording::in_metal_terms;
 
@@ -32,16 +32,6 @@ pub(super) enum Role {
 
 /// What is wrong, and the declaration at fault.
 pub(super) type Fault<'i, 't> = (String, Node<'i, 't>);
-
-/// The parameters of a function, in order.
-pub(super) fn of<'i, 't>(subprogram: Node<'i, 't>) -> Vec<Node<'i, 't>> {
-    let mut parameters: Vec<_> = subprogram
-        .children("retainedNodes")
-        .filter(|node| node.number("arg") > 0)
-        .collect();
-    parameters.sort_by_key(|node| node.number("arg"));
-    parameters
-}
 
 /// `llvm_type` is the parameter as the function's first line has it.
 pub(super) fn classify<'i, 't>(

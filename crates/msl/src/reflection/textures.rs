@@ -2,8 +2,8 @@
 
 use anymetal_reflect::{DataType, Parameter, ParameterKind, Scalar, TextureKind};
 
-use super::text::Node;
 use super::types::Types;
+use crate::llvm::text::Node;
 
 /// The values of `metal::access`, in order.
 const ACCESSES: [&str; 4] = ["sample", "read", "write", "read_write"];

@@ -3,22 +3,23 @@
 use anymetal_reflect::{DataType, Field, Scalar, Shape};
 use rustc_hash::FxHashMap;
 
-use super::text::Node;
 use super::textures;
+use crate::llvm::text::Node;
+use crate::rewrite::PREFIX;
 use crate::wording::in_metal_terms;
 
 /// Deeper types are refused rather than left to exhaust the stack.
 const MAX_DEPTH: usize = 64;
 
 /// A type without its aliases and qualifiers. `node` is `None` for `void`.
-pub(super) struct Plain<'i, 't> {
+pub(crate) struct Plain<'i, 't> {
     pub node: Option<Node<'i, 't>>,
     is_const: bool,
     /// The last alias passed, which names a struct that has no name of its own.
     alias: Option<Node<'i, 't>>,
 }
 
-pub(super) fn plain<'i, 't>(node: Option<Node<'i, 't>>) -> Plain<'i, 't> {
+pub(crate) fn plain<'i, 't>(node: Option<Node<'i, 't>>) -> Plain<'i, 't> {
     let mut plain = Plain {
         node,
         is_const: false,
@@ -37,7 +38,7 @@ pub(super) fn plain<'i, 't>(node: Option<Node<'i, 't>>) -> Plain<'i, 't> {
 }
 
 /// Whether a type, or the element of an array type, is `const`.
-pub(super) fn is_const(node: Option<Node>) -> bool {
+pub(crate) fn is_const(node: Option<Node>) -> bool {
     let mut target = plain(node);
     while let Some(array) = target
         .node
@@ -88,7 +89,7 @@ impl<'t> Types<'t> {
         alias: Option<Node>,
     ) -> Result<DataType, String> {
         let named = alias
-            .filter(|_| node.field("name").is_none())
+            .filter(|_| node.field("name").is_none_or(|name| name.contains(PREFIX)))
             .unwrap_or(node);
         let name = in_metal_terms(&named.qualified_name());
         match node.tag() {
@@ -222,7 +223,7 @@ impl<'t> Types<'t> {
     }
 }
 
-fn scalar(node: Node) -> Option<Scalar> {
+pub(crate) fn scalar(node: Node) -> Option<Scalar> {
     Some(
         match (
             node.field("encoding")?.trim_start_matches("DW_ATE_"),

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
-
-use super::declaration::{self, Declaration, Form, is_attribute, parts, split};
+use super::declaration::{self, is_attribute, parts, split};
 use super::{Edits, words};
 use crate::tokens::{Kind, Tokens};
 
@@ -138,62 +136,12 @@ fn assign_first_value(edits: &mut Edits, declarator: Range<usize>, is_outermost:
     }
 }
 
-pub(super) fn parameters(edits: &mut Edits, function: &Declaration, parameters: usize) {
-    let tokens = edits.tokens;
-    let deduced: Vec<_> = (function.range.start..function.specifiers)
-        .filter(|&index| matches!(tokens.before(index), "typename" | "class"))
-        .map(|index| tokens.at(index))
-        .collect();
-    for parameter in split(tokens, tokens.inside(parameters)) {
-        array_to_pointer(edits, parameter.clone());
-        restrict_deduction(edits, parameter, &deduced);
-    }
-}
-
-/// Rewrites the parameters of a lambda, whose `(` is at `open`.
-pub(super) fn lambda_parameters(edits: &mut Edits, open: usize) {
+/// Rewrites the parameters of a function or a lambda, whose `(` is at `open`.
+pub(super) fn parameters(edits: &mut Edits, open: usize) {
     let tokens = edits.tokens;
     split(tokens, tokens.inside(open))
         .into_iter()
         .for_each(|parameter| array_to_pointer(edits, parameter));
-}
-
-/// Given a `device T*`, clang finds `f(thread T*)` as good as `f(const device T*)`. An `enable_if`
-/// that is always true breaks the tie.
-pub(super) fn rank_overloads(edits: &mut Edits, declarations: &[Declaration]) {
-    let tokens = edits.tokens;
-    let functions = || {
-        declarations
-            .iter()
-            .filter_map(|declaration| match declaration.form {
-                Form::Function { parameters, .. }
-                    if declaration.specifiers == declaration.range.start =>
-                {
-                    Some((declaration, tokens.at(declaration.name?), parameters))
-                }
-                _ => None,
-            })
-    };
-    let mentions = |parameters, word| {
-        tokens
-            .inside(parameters)
-            .any(|index| tokens.at(index) == word)
-    };
-    let generic: FxHashSet<_> = functions()
-        .filter(|(.., parameters)| mentions(*parameters, "thread"))
-        .map(|(_, name, _)| name)
-        .collect();
-    for (declaration, name, parameters) in functions() {
-        if generic.contains(name)
-            && mentions(parameters, "const")
-            && (mentions(parameters, "device") || mentions(parameters, "threadgroup"))
-        {
-            edits.insert_before(
-                declaration.first_specifier(tokens),
-                "__attribute__((enable_if(true, \"\")))",
-            );
-        }
-    }
 }
 
 /// Clang checks a parameter for an address space before its array type decays.
@@ -209,19 +157,5 @@ fn array_to_pointer(edits: &mut Edits, parameter: Range<usize>) {
         edits.insert_before(name, "(*");
         edits.insert_after(name, ")");
         edits.erase(end..tokens.skip(end));
-    }
-}
-
-/// Keeps `thread T*` from taking a `device float*` by deducing `T` as `device float`.
-fn restrict_deduction(edits: &mut Edits, parameter: Range<usize>, deduced: &[&str]) {
-    let tokens = edits.tokens;
-    let is_const = parameter.clone().any(|index| tokens.at(index) == "const");
-    let mut rest = parameter.filter(|&index| !matches!(tokens.at(index), "const" | "volatile"));
-    if let (Some(space), Some(name), Some(indirection)) = (rest.next(), rest.next(), rest.next())
-        && tokens.at(space) == "thread"
-        && deduced.contains(&tokens.at(name))
-        && (tokens.at(indirection) == "*" || tokens.at(indirection) == "&" && !is_const)
-    {
-        edits.replace(name, format!("__am_thread<{}>", tokens.at(name)));
     }
 }

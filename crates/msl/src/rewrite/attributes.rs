@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
-use anymetal_reflect::BuiltIn;
+use anymetal_reflect::{BuiltIn, suggest};
 
 use super::declaration::{Declaration, Form, is_attribute, parts, split};
-use super::{Edits, words};
+use super::reserved::PREFIX;
+use super::{Edits, Remark, words};
 use crate::tokens::{Kind, Tokens};
 
 /// How the name of a parameter's annotation begins.
@@ -26,6 +27,7 @@ const STANDARD: &[&str] = &[
     "nodiscard",
     "noreturn",
     "deprecated",
+    "no_unique_address",
     "likely",
     "unlikely",
 ];
@@ -38,10 +40,27 @@ const ON_FUNCTIONS: &[&str] = &[
 /// Those that give a resource its index.
 pub(crate) const WITH_INDEX: &[&str] = &["buffer", "threadgroup", "texture", "sampler"];
 
+/// The rest of Metal's attributes. They are for other stages or for features that we lack, or
+/// change nothing here.
+const OTHERS: &str = "amplification_count amplification_id attribute barycentric_coord base_instance \
+    base_vertex center_no_perspective center_perspective centroid_no_perspective centroid_perspective \
+    clip_distance color depth early_fragment_tests flat fragment front_facing function_constant \
+    function_groups grid_origin grid_size id imageblock_data alias_implicit_imageblock \
+    alias_implicit_imageblock_color index instance_id intersection invariant \
+    max_total_threadgroups_per_mesh_grid mesh object patch patch_id payload point_coord point_size \
+    position position_in_patch primitive_culled primitive_id raster_order_group \
+    render_target_array_index sample_id sample_mask sample_no_perspective sample_perspective \
+    post_depth_coverage stage_in stencil stitchable thread_execution_width user user_annotation vertex \
+    vertex_id viewport_array_index visible origin direction min_distance max_distance geometry_id \
+    distance opaque accept_intersection continue_search primitive_data time \
+    user_instance_id world_space_origin world_space_direction object_to_world_transform \
+    world_to_object_transform pixel_position_in_tile pixels_per_tile tile_index";
+
 struct Attribute<'t> {
     name: &'t str,
     token: usize,
     arguments: Range<usize>,
+    range: Range<usize>,
 }
 
 /// The attributes in the `[[...]]` that starts at `open`.
@@ -64,6 +83,7 @@ fn group(tokens: &Tokens, open: usize) -> impl Iterator<Item = Attribute<'_>> {
                 name: tokens.at(token),
                 token,
                 arguments,
+                range: item,
             }
         })
 }
@@ -76,9 +96,40 @@ fn within(tokens: &Tokens, range: Range<usize>) -> impl Iterator<Item = Attribut
         .filter(|attribute| !STANDARD.contains(&attribute.name))
 }
 
-/// Whether clang understands all of the `[[...]]` that starts at `open`.
-pub(super) fn is_standard(tokens: &Tokens, open: usize) -> bool {
-    group(tokens, open).all(|attribute| STANDARD.contains(&attribute.name))
+/// Erases what clang does not understand in the `[[...]]` that starts at `open`, and warns of what
+/// Metal does not either.
+pub(super) fn erase(edits: &mut Edits, open: usize) -> Vec<Remark> {
+    let tokens = edits.tokens;
+    let (standard, others): (Vec<_>, Vec<_>) =
+        group(tokens, open).partition(|attribute| STANDARD.contains(&attribute.name));
+    if standard.is_empty() {
+        edits.erase(open..tokens.skip(open));
+    }
+    let known = || {
+        let lists = [STANDARD, ON_FUNCTIONS, WITH_INDEX]
+            .into_iter()
+            .flatten()
+            .copied();
+        lists
+            .chain(BuiltIn::ALL.iter().map(|built_in| built_in.name()))
+            .chain(OTHERS.split_whitespace())
+    };
+    let mut warnings = Vec::new();
+    for Attribute {
+        name, token, range, ..
+    } in others
+    {
+        edits.erase(range);
+        if !known().any(|known| known == name) {
+            let hint = suggest::did_you_mean(name, known()).map(|question| format!("; {question}"));
+            let message = format!(
+                "the unknown attribute '{name}' is ignored{}",
+                hint.unwrap_or_default()
+            );
+            warnings.push(Remark::new(token, message));
+        }
+    }
+    warnings
 }
 
 /// Graphics functions are left out, since they cannot be run and use a library that we lack.
@@ -118,7 +169,7 @@ fn annotation(name: &str, arguments: &[&str]) -> String {
         .filter(|text| !text.is_empty())
         .flat_map(|text| [", ", text])
         .collect();
-    format!("__attribute__((annotate(\"{name}\"{arguments})))")
+    format!("__attribute__((annotate(\"{PREFIX}{name}\"{arguments})))")
 }
 
 /// Annotates a declaration at namespace scope.

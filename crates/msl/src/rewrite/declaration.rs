@@ -35,7 +35,93 @@ impl Declaration {
     pub fn first_specifier(&self, tokens: &Tokens) -> usize {
         skip_attributes(tokens, self.specifiers).min(self.range.end - 1)
     }
+
+    pub fn is_template(&self) -> bool {
+        self.specifiers > self.range.start
+    }
+
+    /// The class or namespace that qualifies the name, as in `int Scope<T>::name()`.
+    pub fn scope(&self, tokens: &Tokens) -> Option<usize> {
+        let name = self
+            .name
+            .filter(|&name| matches!(tokens.before(name), "::" | "~"))?;
+        parts(tokens, self.specifiers..name)
+            .filter(|&index| tokens.is(index, Kind::Word))
+            .last()
+    }
+
+    /// The name of the class that this defines, which is empty if it has none.
+    pub fn class_name<'t>(&self, tokens: &'t Tokens) -> &'t str {
+        let head = parts(tokens, self.specifiers..self.range.end)
+            .take_while(|&index| !matches!(tokens.at(index), "{" | ":" | "final"));
+        let words =
+            head.filter(|&index| tokens.is(index, Kind::Word) && tokens.at(index + 1) != "(");
+        words
+            .last()
+            .map(|index| tokens.at(index))
+            .filter(|word| !matches!(*word, "struct" | "class" | "union"))
+            .unwrap_or_default()
+    }
+
+    /// The members that this declares in a class, if they need an object.
+    pub fn member_names(&self, tokens: &Tokens) -> Vec<usize> {
+        const NEEDS_NO_OBJECT: [&str; 5] =
+            ["static", "typedef", "using", "friend", "static_assert"];
+        let ends_name = |index: &usize| matches!(tokens.at(*index), "=" | "{" | ":" | ";");
+        let head =
+            || parts(tokens, self.specifiers..self.range.end).take_while(|index| !ends_name(index));
+        if head().any(|index| NEEDS_NO_OBJECT.contains(&tokens.at(index))) {
+            return Vec::new();
+        }
+        let declarators = match self.form {
+            Form::Function { .. } => return Vec::from_iter(self.name),
+            // The members of an anonymous struct or union are the class's own.
+            Form::Class { body }
+                if tokens.skip(body) + 1 == self.range.end
+                    && self.class_name(tokens).is_empty() =>
+            {
+                let members = all(tokens, tokens.inside(body));
+                return members
+                    .iter()
+                    .flat_map(|member| member.member_names(tokens))
+                    .collect();
+            }
+            Form::Class { body } => tokens.skip(body)..self.range.end,
+            // Only an enumeration's variables follow its braces.
+            _ if tokens.at(self.specifiers) == "enum" => {
+                let body = parts(tokens, self.range.clone()).find(|&index| tokens.at(index) == "{");
+                body.map_or(0..0, |body| tokens.skip(body)..self.range.end)
+            }
+            _ if matches!(tokens.at(self.specifiers), "struct" | "class" | "union")
+                && head().count() == 2 =>
+            {
+                0..0
+            }
+            _ => self.specifiers..self.range.end,
+        };
+        let name = |declarator: Range<usize>| {
+            parts(tokens, declarator)
+                .take_while(|index| !ends_name(index))
+                .filter(|&index| tokens.is(index, Kind::Word) && tokens.at(index + 1) != "(")
+                .last()
+                // An unnamed bit-field ends with its type.
+                .filter(|&index| {
+                    !OTHER_INTEGERS.contains(&tokens.at(index))
+                        && !matches!(tokens.at(index), "int" | "char" | "bool")
+                })
+        };
+        split(tokens, declarators)
+            .into_iter()
+            .filter_map(name)
+            .collect()
+    }
 }
+
+/// The one-word names of integer types, but for `int`.
+pub(super) const OTHER_INTEGERS: [&str; 13] = [
+    "unsigned", "uint", "uint32_t", "short", "ushort", "uint16_t", "uchar", "uint8_t", "long",
+    "ulong", "uint64_t", "int64_t", "size_t",
+];
 
 /// Words whose parentheses hold no parameters.
 const TAKES_OPERAND: &[&str] = &[
@@ -197,6 +283,75 @@ fn function(tokens: &Tokens, parameters: usize, limit: usize) -> (Form, usize) {
     )
 }
 
+/// The classes that a range of statements defines, each with the index of its `{`.
+pub(super) fn local_classes(
+    tokens: &Tokens,
+    range: Range<usize>,
+) -> impl Iterator<Item = (Declaration, usize)> {
+    let mut rest = range;
+    std::iter::from_fn(move || {
+        loop {
+            let keyword = rest.find(|&index| {
+                matches!(tokens.at(index), "struct" | "class" | "union")
+                    && tokens.before(index) != "enum"
+            })?;
+            let class = parse(tokens, keyword..rest.end);
+            if let Form::Class { body } = class.form {
+                rest.start = class.range.end;
+                return Some((class, body));
+            }
+        }
+    })
+}
+
+/// The first token of a name such as `Base<T>::get`, given its last.
+pub(super) fn qualified_start(tokens: &Tokens, name: usize) -> usize {
+    let mut start = name;
+    while tokens.before(start) == "::" {
+        let mut earlier = (0..start - 1)
+            .rev()
+            .take_while(|&index| !matches!(tokens.at(index), ";" | "{" | "}"));
+        match earlier
+            .find(|&index| tokens.is(index, Kind::Word) && skip_part(tokens, index) == start - 1)
+        {
+            Some(scope) if !matches!(tokens.at(scope), "return" | "else") => start = scope,
+            _ => return start - 1,
+        }
+    }
+    start
+}
+
+/// The first token of an expression such as `a.b[i]` or `(*p).c`, which ends before `end`.
+pub(super) fn postfix_start(tokens: &Tokens, end: usize) -> usize {
+    let mut start = end;
+    loop {
+        let last = start.wrapping_sub(1);
+        let is_group = matches!(tokens.at(last), "]" | ")") && tokens.partner(last) < last;
+        if is_group {
+            start = tokens.partner(last);
+            let is_called = tokens.is(start.wrapping_sub(1), Kind::Word)
+                && !matches!(tokens.before(start), "return" | "else" | "do");
+            if tokens.at(start) == "[" || is_called || tokens.before(start) == "]" {
+                continue;
+            }
+            // The arguments of a cast or a template: where that starts is not plain.
+            return if tokens.before(start) == ">" {
+                end
+            } else {
+                start
+            };
+        }
+        if !tokens.is(last, Kind::Word) {
+            return end;
+        }
+        start = qualified_start(tokens, last);
+        if !matches!(tokens.before(start), "." | "->") {
+            return start;
+        }
+        start -= 1;
+    }
+}
+
 /// The index after the next `;` outside brackets.
 pub(super) fn statement_end(tokens: &Tokens, range: Range<usize>) -> usize {
     let mut index = range.start;
@@ -223,7 +378,7 @@ pub(super) fn skip_part(tokens: &Tokens, index: usize) -> usize {
         return tokens.skip(index);
     }
     // Only meaning tells `N < 4` from `T<4>`; when the count does not come out, spacing does.
-    let is_tight = |open: usize| tokens.list[open - 1].span.end == tokens.list[open].span.start;
+    let is_tight = |open: usize| tokens.touches_next(open - 1);
     angles_end(tokens, index + 1, |_| true)
         .or_else(|| {
             angles_end(tokens, index + 1, |open| {
@@ -238,11 +393,7 @@ fn angles_end(tokens: &Tokens, open: usize, may_open: impl Fn(usize) -> bool) ->
     while depth > 0 {
         match tokens.at(index) {
             "<" if tokens.is(index - 1, Kind::Word) && may_open(index) => depth += 1,
-            ">" if tokens.at(index + 1) != "="
-                || tokens.list[index].span.end < tokens.list[index + 1].span.start =>
-            {
-                depth -= 1
-            }
+            ">" if tokens.at(index + 1) != "=" || !tokens.touches_next(index) => depth -= 1,
             "{" if tokens.at(index + 1) != "}" => return None,
             "" | ";" | ")" | "]" | "}" => return None,
             _ => {}

@@ -3,10 +3,14 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::methods::ExplicitObject;
 use crate::diagnostics::Point;
 use crate::tokens::{Kind, Tokens};
+
+/// The text before and after an expression.
+pub(super) type Wrapper = (&'static str, &'static str);
 
 #[derive(Default)]
 struct Edit {
@@ -24,7 +28,9 @@ pub(crate) struct Edits<'t> {
     /// Text that goes before and after the library.
     library_frame: (String, String),
     /// The methods that were given an explicit object parameter.
-    pub explicit_objects: Vec<Range<usize>>,
+    pub explicit_objects: Vec<ExplicitObject>,
+    /// The names in them that have been given that object.
+    pub supplied_objects: FxHashSet<usize>,
 }
 
 impl<'t> Edits<'t> {
@@ -35,11 +41,41 @@ impl<'t> Edits<'t> {
             omitted: vec![false; tokens.len()],
             library_frame: Default::default(),
             explicit_objects: Vec::new(),
+            supplied_objects: FxHashSet::default(),
         }
     }
 
     pub fn replace(&mut self, token: usize, text: impl Into<String>) {
         self.edits.entry(token).or_default().replacement = Some(text.into());
+    }
+
+    pub fn is_replaced(&self, token: usize) -> bool {
+        (self.edits.get(&token)).is_some_and(|edit| edit.replacement.is_some())
+    }
+
+    /// A token's replacement, or else its own text.
+    pub fn spelling(&self, token: usize) -> &str {
+        let replacement = (self.edits.get(&token)).and_then(|edit| edit.replacement.as_deref());
+        replacement.unwrap_or(self.tokens.at(token))
+    }
+
+    /// The tokens of a range as they are rewritten so far, on one line, for repeating elsewhere.
+    pub fn text(&self, range: Range<usize>) -> String {
+        let mut text = String::new();
+        for token in range {
+            let edit = self.edits.get(&token);
+            let before = edit.iter().flat_map(|edit| edit.before.iter().rev());
+            text.extend(before.map(|(_, inserted)| inserted.as_str()));
+            text.extend([self.spelling(token), edit.map_or("", |edit| &edit.after)]);
+            text.extend((!self.tokens.touches_next(token)).then_some(' '));
+        }
+        text
+    }
+
+    /// Puts text around an expression, outside all that is there already.
+    pub fn wrap(&mut self, expression: Range<usize>, (opening, closing): Wrapper) {
+        self.insert_before(expression.start, opening);
+        self.insert_after(expression.end - 1, closing);
     }
 
     /// Removes tokens, but keeps what is inserted beside them.
@@ -100,7 +136,11 @@ impl<'t> Edits<'t> {
         {
             let last = previous
                 .map(|last| &tokens.list[last])
-                .filter(|last| last.file == token.file);
+                .filter(|last| last.file == token.file)
+                .filter(|last| !tokens.text[last.span.clone()].contains('\n'));
+            let library_end = closing.take_if(|_| index >= tokens.user_code().start);
+            text.extend(library_end.map(String::as_str));
+            let last = last.filter(|_| library_end.is_none());
             let needs_own_line = token.kind == Kind::Directive
                 || last.is_some_and(|last| last.kind == Kind::Directive);
             match last.and_then(|last| Some((last, token.line.checked_sub(last.line)?))) {
@@ -111,7 +151,6 @@ impl<'t> Edits<'t> {
                 _ => {
                     // The flag marks a system header, in which clang gives no warnings.
                     let flag = if tokens.is_library(index) { " 3" } else { "" };
-                    text.extend(closing.take_if(|_| flag.is_empty()).map(String::as_str));
                     let _ = writeln!(
                         text,
                         "\n# {} \"{}\"{flag}",

@@ -10,25 +10,35 @@ use super::declaration::{self, Form};
 use crate::tokens::{Kind, Tokens};
 
 /// What rewritten code may use.
-const ROOTS: [&str; 6] = [
+const ROOTS: [&str; 12] = [
     "__am_is_complete",
     "__am_plain",
     "__am_widen",
     "__am_load",
     "__am_thread",
+    "__am_are_thread",
+    "__am_alignment_after",
+    "__am_component_type",
+    "__am_shift_count",
+    "__am_unfolded",
+    "__am_unpadded",
     "__am_threadgroup_barrier",
 ];
 
-/// The library is all that comes before the token `user_code`.
-pub(super) fn prune(edits: &mut Edits, user_code: usize) {
+pub(super) fn prune(edits: &mut Edits) {
     let tokens = edits.tokens;
     let mut unused = FxHashMap::default();
     let mut pending = Vec::new();
-    collect(tokens, 0..user_code, &mut unused, &mut pending);
-    pending.push(user_code..tokens.len());
-    let lists = loops_over_braces(tokens, user_code).then_some("initializer_list");
+    collect(
+        tokens,
+        0..tokens.user_code().start,
+        &mut unused,
+        &mut pending,
+    );
+    pending.push(tokens.user_code());
     pending.extend(
-        (ROOTS.into_iter().chain(lists))
+        ROOTS
+            .into_iter()
             .filter_map(|root| unused.remove(root))
             .flatten(),
     );
@@ -52,14 +62,6 @@ pub(super) fn prune(edits: &mut Edits, user_code: usize) {
     );
 }
 
-/// `for (int i : {1, 2})` needs `initializer_list` without naming it.
-fn loops_over_braces(tokens: &Tokens, user_code: usize) -> bool {
-    (user_code..tokens.len()).any(|index| {
-        (tokens.before(index), tokens.at(index)) == (":", "{")
-            && tokens.at(tokens.skip(index)) == ")"
-    })
-}
-
 fn collect<'t>(
     tokens: &'t Tokens,
     range: Range<usize>,
@@ -72,11 +74,6 @@ fn collect<'t>(
             declaration.form,
             declaration.name.map(|name| tokens.at(name)),
         ) {
-            // Even empty, this namespace would clash with a user's `namespace std = metal`.
-            (Form::Namespace { .. }, Some("std")) => {
-                let lists = named.entry("initializer_list").or_default();
-                lists.push(declaration.range)
-            }
             (Form::Namespace { body }, _) => collect(tokens, tokens.inside(body), named, nameless),
             _ if tokens.at(declaration.specifiers) == "enum" => {
                 nameless.extend(without_enumerators(tokens, declaration.range))

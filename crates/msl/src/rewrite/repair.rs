@@ -1,152 +1,129 @@
-//! Rewrites that depend on types. Clang's errors say where they are needed.
+//! Rewrites that depend on types. The places of clang's errors say where they are needed.
+//!
+//! What an error says is never read. A repair is tried wherever the tokens at an error fit it, and
+//! each keeps the meaning of the code, so one that was not needed leaves the error as it was.
 
+use std::ops::Range;
+
+use anymetal_reflect::Severity;
 use rustc_hash::FxHashSet;
 
-use super::Edits;
-use super::classes::SELF;
-use super::edits::Rendered;
+use super::declaration::split;
+use super::edits::{Rendered, Wrapper};
+use super::{Edits, Rewritten, methods, strings};
 use crate::diagnostics::{Message, Point};
-use crate::tokens::Tokens;
+use crate::tokens::{Kind, Tokens};
 
-/// The operands of `?:` may be in different address spaces. The others are undefined in C++, and
-/// clang would fold them to poison if both operands were constants.
-const NEEDS_LOAD: [&str; 6] = [
-    "conditional expression is ambiguous",
-    "incompatible operand types",
-    "shift count >= width",
-    "shift count is negative",
-    "division by zero",
-    "remainder by zero",
-];
+/// Warnings that are made errors, whatever the source's pragmas say, so that they are repaired.
+pub(crate) const REPAIRED_WARNINGS: [&str; 2] = ["vla-cxx-extension", "division-by-zero"];
 
-/// How the errors start that a string literal may cause: in Metal it is `constant`, but for clang
-/// it is in the generic space.
-const REFUSES_A_VALUE: [&str; 4] = [
-    "no matching",
-    "cannot initialize",
-    "assigning",
-    "incompatible pointer",
-];
-
-/// The text before and after an expression.
-type Wrapper = (&'static str, &'static str);
-
+/// Leaves a division by zero to the IR, which defines it.
+const UNFOLDED: Wrapper = ("__am_unfolded(", ")");
+/// Takes an operand of `?:` out of its address space.
 const LOAD: Wrapper = ("__am_load(", ")");
+/// Clang has no cast between `half` and `bfloat`.
 const WIDEN: Wrapper = ("__am_widen(", ")");
 /// Has clang accept as an array's length whatever it can fold, such as a `constant` vector's `x`.
 const FOLD: Wrapper = ("(__builtin_constant_p(0) ? (", ") : 0)");
-const CONSTANT: Wrapper = ("((const __attribute__((address_space(4))) char*)", ")");
-
-const PADDING: &str = "__am_types::zeros()";
+/// Has a list in braces match only a vector of its own length, among overloads for several.
+const UNPADDED: Wrapper = ("__am_unpadded(", ")");
 
 /// The repairs made so far, none of which is made twice.
 #[derive(Default)]
-pub(crate) struct Repairs(FxHashSet<(&'static str, usize, usize)>);
+pub(crate) struct Repairs(FxHashSet<(Wrapper, Range<usize>)>);
 
 impl Repairs {
     /// Returns whether there is anything new to compile.
-    pub fn apply(&mut self, messages: &[Message], rendered: &Rendered, edits: &mut Edits) -> bool {
-        let made = self.0.len();
+    pub fn apply(
+        &mut self,
+        messages: &[Message],
+        rendered: &Rendered,
+        source: &mut Rewritten,
+    ) -> bool {
+        let Rewritten {
+            edits, declared, ..
+        } = source;
+        let tokens = edits.tokens;
         let token_at = |point| rendered.token_at(point).map(|(token, _)| token);
         let tokens_of = |(start, end): &(Point, Point)| {
-            token_at(*start).zip(token_at(Point {
-                column: end.column.saturating_sub(1),
-                ..*end
-            }))
+            let column = end.column.saturating_sub(1);
+            Some(token_at(*start)?..token_at(Point { column, ..*end })? + 1)
         };
-        let mut wraps = Vec::new();
-        for message in messages {
-            let (Some(place), text) = (&message.place, message.text) else {
+        let (mut wraps, mut is_changed) = (Vec::new(), false);
+        let mut searched = 0..0;
+        let errors = messages
+            .iter()
+            .filter(|message| message.severity == Severity::Error);
+        for place in errors.filter_map(|message| message.place.as_ref()) {
+            let Some(token) =
+                token_at(place.point).filter(|token| tokens.user_code().contains(token))
+            else {
                 continue;
             };
-            if REFUSES_A_VALUE.iter().any(|start| text.starts_with(start))
-                && let Some(token) = token_at(place.point)
-            {
-                wraps.extend(strings_from(edits.tokens, token).map(|string| (CONSTANT, string)));
-            }
-            let mut operands = place.ranges.iter().filter_map(tokens_of);
-            if NEEDS_LOAD.iter().any(|start| text.starts_with(start)) {
-                wraps.extend(operands.map(|operand| (LOAD, operand)));
-            } else if text.contains("cast from")
-                && text.contains("__bf16")
-                && text.contains("_Float16")
-            {
-                wraps.extend(operands.next_back().map(|operand| (WIDEN, operand)));
-            } else if text.starts_with("variable length array") {
-                wraps.extend(operands.map(|length| (FOLD, length)));
-            } else if text.starts_with("no matching constructor") && text.contains("vec<") {
-                let list = operands.next_back().map(|(_, last)| last);
-                if let Some(close) = list.filter(|&last| edits.tokens.at(last) == "}") {
-                    self.pad_list(edits, close);
-                }
-            } else if let Some(token) = token_at(place.point).filter(|_| needs_object(text)) {
-                self.supply_object(edits, token);
+            let operands: Vec<_> = place.ranges.iter().filter_map(tokens_of).collect();
+            wraps.extend(of_operands(tokens, token, operands));
+            is_changed |= methods::supply_object(edits, declared, token);
+            if !searched.contains(&token) {
+                let end = (token..tokens.len()).find(|&index| tokens.at(index) == ";");
+                searched = token..end.unwrap_or(tokens.len());
+                wraps.extend(of_statement(edits, searched.clone()));
             }
         }
         // Inner expressions first, since each insertion goes outside the earlier ones.
-        wraps.sort_by_key(|(_, (first, last))| last.saturating_sub(*first));
-        for ((opening, closing), (first, last)) in wraps {
-            if self.0.insert((opening, first, last)) {
-                edits.insert_before(first, opening);
-                edits.insert_after(last, closing);
+        wraps.sort_by_key(|(_, range)| range.len());
+        for (wrapper, range) in wraps {
+            if !range.is_empty() && self.0.insert((wrapper, range.clone())) {
+                edits.wrap(range, wrapper);
+                is_changed = true;
             }
         }
-        self.0.len() > made
-    }
-
-    /// Braces may hold fewer values than a vector has components, though parentheses may not.
-    fn pad_list(&mut self, edits: &mut Edits, close: usize) {
-        if self.0.insert((PADDING, close, close)) {
-            let comma = if edits.tokens.before(close) == "," {
-                ""
-            } else {
-                ","
-            };
-            edits.insert_before(close, &format!("{comma} {PADDING}"));
-        }
-    }
-
-    fn supply_object(&mut self, edits: &mut Edits, token: usize) {
-        if !edits
-            .explicit_objects
-            .iter()
-            .any(|method| method.contains(&token))
-            || !self.0.insert((SELF, token, token))
-        {
-            return;
-        }
-        if edits.tokens.at(token) == "this" {
-            edits.replace(token, format!("(&{SELF})"));
-        } else {
-            let qualifiers = (0..token)
-                .rev()
-                .step_by(2)
-                .take_while(|&index| edits.tokens.at(index) == "::");
-            edits.insert_before(token - 2 * qualifiers.count(), &format!("{SELF}."));
-        }
+        is_changed
     }
 }
 
-/// The first and last token of each string literal in the rest of a statement of the user's.
-fn strings_from(tokens: &Tokens, start: usize) -> impl Iterator<Item = (usize, usize)> {
-    let is_string = |index: usize| tokens.at(index).starts_with('"');
-    (start..tokens.len())
-        .take_while(|&index| tokens.at(index) != ";" && !tokens.is_library(index))
-        .filter(move |&index| is_string(index) && !is_string(index.wrapping_sub(1)))
-        .map(move |first| {
-            (
-                first,
-                first + (first + 1..).take_while(|&next| is_string(next)).count(),
-            )
-        })
+/// The repairs for an error at `token` that concerns some expressions.
+fn of_operands(
+    tokens: &Tokens,
+    token: usize,
+    mut operands: Vec<Range<usize>>,
+) -> Vec<(Wrapper, Range<usize>)> {
+    let Some(last) = operands.last() else {
+        return Vec::new();
+    };
+    let around = (tokens.before(last.start), tokens.at(last.end));
+    let is_cast = token < last.start
+        && (around == ("(", ")") && tokens.is(token, Kind::Word)
+            || tokens.at(token) == "(" && tokens.skip(token) == last.start);
+    let wrapper = match tokens.at(token) {
+        "?" => LOAD,
+        "/" | "%" if operands.len() == 1 => UNFOLDED,
+        _ if around == ("[", "]") => FOLD,
+        _ if is_cast => WIDEN,
+        _ => return Vec::new(),
+    };
+    if wrapper != LOAD {
+        operands.drain(..operands.len() - 1);
+    }
+    operands
+        .into_iter()
+        .map(|operand| (wrapper, operand))
+        .collect()
 }
 
-fn needs_object(message: &str) -> bool {
-    [
-        "explicit object",
-        "without an object argument",
-        "invalid use of non-static data member",
-    ]
-    .iter()
-    .any(|words| message.contains(words))
+/// The repairs for the rest of a statement that has an error.
+fn of_statement(edits: &Edits, range: Range<usize>) -> Vec<(Wrapper, Range<usize>)> {
+    let tokens = edits.tokens;
+    let strings =
+        strings::pointers(tokens, range.clone()).filter(|string| !edits.is_replaced(string.start));
+    let calls = range.filter(|&index| tokens.at(index) == "(");
+    let lists = calls
+        .flat_map(|open| split(tokens, tokens.inside(open)))
+        .filter(|argument| tokens.at(argument.start) == "{")
+        .map(|list| split(tokens, tokens.inside(list.start)))
+        .filter(|values| values.iter().filter(|value| !value.is_empty()).count() > 1)
+        .map(|mut values| values.swap_remove(0))
+        .filter(|first| !matches!(tokens.at(first.start), "{" | "."));
+    (strings.map(|string| (strings::CAST, string)))
+        .chain(lists.map(|first| (UNPADDED, first)))
+        .collect()
 }

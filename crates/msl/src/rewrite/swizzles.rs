@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::Edits;
+use super::declaration::postfix_start;
 
 pub(super) fn declare(edits: &mut Edits) {
     let tokens = edits.tokens;
@@ -30,30 +31,76 @@ pub(super) fn declare(edits: &mut Edits) {
     }
 }
 
-/// The members that give a vector of this length the swizzle `name`, if that is one.
-fn property(name: &str, length: usize) -> Option<String> {
-    let components: Vec<_> = ["xyzw", "rgba"].iter().find_map(|letters| {
+/// Gives `decltype(v.x)` the type that it has for Apple's vectors, which is a reference if `v` is a
+/// variable. Returns whether the source has any such.
+pub(super) fn declare_types(edits: &mut Edits) -> bool {
+    let tokens = edits.tokens;
+    let mut is_any = false;
+    for keyword in tokens
+        .user_code()
+        .filter(|&index| tokens.at(index) == "decltype")
+    {
+        let mut operand = tokens.inside(keyword + 1);
+        let close = operand.end;
+        while tokens.at(operand.start) == "(" && tokens.skip(operand.start) == operand.end {
+            operand = tokens.inside(operand.start);
+        }
+        let name = operand.end - 1;
+        let dereference = match tokens.before(name) {
+            "." => "",
+            "->" => "*",
+            _ => continue,
+        };
+        let Some(components) = components(tokens.at(name), 4).filter(|all| all.len() <= 4) else {
+            continue;
+        };
+        if postfix_start(tokens, operand.end) == operand.start && !edits.is_replaced(keyword) {
+            let object = edits.text(operand.start..name - 1);
+            edits.replace(
+                keyword,
+                format!("__am_component_type<decltype(({dereference}({object}))), decltype"),
+            );
+            edits.replace(close, format!("), {}>", repeats(&components)));
+            is_any = true;
+        }
+    }
+    is_any
+}
+
+/// The components that `name` selects from a vector of this length, if it is a swizzle.
+fn components(name: &str, length: usize) -> Option<Vec<&'static str>> {
+    ["xyzw", "rgba"].iter().find_map(|letters| {
         name.chars()
             .map(|letter| {
-                letters[..length]
+                letters
+                    .get(..length)?
                     .find(letter)
                     .map(|lane| &"xyzw"[lane..=lane])
             })
             .collect()
-    })?;
+    })
+}
+
+fn repeats(components: &[&str]) -> bool {
+    components.iter().collect::<BTreeSet<_>>().len() < components.len()
+}
+
+/// The members that give a vector of this length the swizzle `name`, if that is one.
+fn property(name: &str, length: usize) -> Option<String> {
+    let components = components(name, length)?;
     let count = components.len();
     let (value_type, getter, stores) = match components[..] {
         [only] if only != name => (
             "T".to_owned(),
             format!(
-                "template <class Self> constexpr auto& __get_{name}(this Self&& self) {{ return self.{only}; }}"
+                "template <class Self> __attribute__((abi_tag(\"__am_component\"))) constexpr auto& __get_{name}(this Self&& self) {{ return self.{only}; }}"
             ),
             format!("{only} = value;"),
         ),
         _ if (2..=4).contains(&count) => (
             format!("vec<T, {count}>"),
             format!(
-                "constexpr const vec<T, {count}> __get_{name}() const {{ return {{{}}}; }}",
+                "constexpr const vec<T, {count}> __get_{name}() const {{ return vec<T, {count}>({}); }}",
                 components.join(", ")
             ),
             components
@@ -64,7 +111,7 @@ fn property(name: &str, length: usize) -> Option<String> {
         ),
         _ => return None,
     };
-    let (put, setter) = if components.iter().collect::<BTreeSet<_>>().len() == count {
+    let (put, setter) = if !repeats(&components) {
         (
             format!(", put = __put_{name}"),
             format!(

@@ -6,13 +6,8 @@
 use std::ops::Range;
 
 use super::Edits;
-use super::declaration::{self, Declaration, Form};
+use super::declaration::{self, Declaration, Form, OTHER_INTEGERS};
 use crate::tokens::Tokens;
-
-const OTHER_INTEGERS: [&str; 13] = [
-    "unsigned", "uint", "uint32_t", "short", "ushort", "uint16_t", "uchar", "uint8_t", "long",
-    "ulong", "uint64_t", "int64_t", "size_t",
-];
 
 pub(super) fn deduce_as_int(edits: &mut Edits, declaration: &Declaration) {
     let tokens = edits.tokens;

@@ -1,13 +1,15 @@
 //! Rewrites that need no context: keywords, literals and pragmas.
 
 use super::declaration::is_attribute;
-use super::{Edits, address_spaces, attributes};
+use super::repair::REPAIRED_WARNINGS;
+use super::{Edits, Remark, address_spaces, attributes};
 use crate::tokens::{Kind, Tokens};
 
-/// The prefix for identifiers that are keywords in the C++ that we compile as.
+/// The prefix for identifiers that mean something else in the C++ that we compile as.
 pub(crate) const RENAMED: &str = "__am_renamed_";
 
-const LATER_KEYWORDS: [&str; 8] = [
+/// Keywords of later versions, and the namespace in which clang looks for `initializer_list`.
+const TAKEN: [&str; 9] = [
     "char8_t",
     "co_await",
     "co_return",
@@ -16,10 +18,13 @@ const LATER_KEYWORDS: [&str; 8] = [
     "consteval",
     "constinit",
     "requires",
+    "std",
 ];
 
-pub(super) fn rewrite(edits: &mut Edits, user_code: usize) {
+/// Returns warnings.
+pub(super) fn rewrite(edits: &mut Edits) -> Vec<Remark> {
     let tokens = edits.tokens;
+    let mut warnings = Vec::new();
     let mut next = 0;
     while next < tokens.len() {
         let index = next;
@@ -33,12 +38,10 @@ pub(super) fn rewrite(edits: &mut Edits, user_code: usize) {
                     edits.replace(index, literal);
                 }
             }
-            (Kind::Directive, _) => pragma(edits, index),
+            (Kind::Directive, _) => keep_repaired_warnings(edits, index),
             (_, "[") if is_attribute(tokens, index) => {
                 next = tokens.skip(index);
-                if !attributes::is_standard(tokens, index) {
-                    edits.erase(index..next);
-                }
+                warnings.extend(attributes::erase(edits, index));
             }
             (_, "coherent")
                 if matches!(tokens.at(index + 2), "device" | "system")
@@ -53,16 +56,18 @@ pub(super) fn rewrite(edits: &mut Edits, user_code: usize) {
                 edits.erase(index..next);
                 edits.replace(index, attributes::expression(tokens, index..next));
             }
+            (_, "std") if tokens.at(index + 2) == "initializer_list" => {}
             (Kind::Word, word) => {
                 if let Some(spelling) = address_spaces::spelling(word) {
                     address_spaces::qualify(edits, index, spelling);
-                } else if index >= user_code && LATER_KEYWORDS.contains(&word) {
+                } else if tokens.user_code().contains(&index) && TAKEN.contains(&word) {
                     edits.replace(index, identifier(word));
                 }
             }
             _ => {}
         }
     }
+    warnings
 }
 
 /// Whether a `coherent` without a scope qualifies `device`. Elsewhere it is an ordinary name.
@@ -73,11 +78,7 @@ fn is_bare_coherence(tokens: &Tokens, index: usize) -> bool {
 
 /// The C++ for one of the user's identifiers.
 pub(super) fn identifier(word: &str) -> String {
-    let prefix = if LATER_KEYWORDS.contains(&word) {
-        RENAMED
-    } else {
-        ""
-    };
+    let prefix = if TAKEN.contains(&word) { RENAMED } else { "" };
     format!("{prefix}{word}")
 }
 
@@ -103,26 +104,20 @@ fn float_literal(number: &str) -> Option<String> {
     }
 }
 
-fn pragma(edits: &mut Edits, index: usize) {
-    let text: String = edits.tokens.at(index).split_whitespace().collect();
-    let Some(request) = text.strip_prefix("#pragmaMETAL") else {
-        return;
-    };
-    let (pragma, is_stricter) = match request {
-        "fpmath_mode(safe)" => ("#pragma float_control(precise, on)", true),
-        "fpmath_mode(fast)" | "fpmath_mode(relaxed)" => (
-            "#pragma clang fp reassociate(on) reciprocal(on) contract(fast)",
-            false,
-        ),
-        "fpcontract(off)" => ("#pragma clang fp contract(off)", true),
-        "fpcontract(on)" => ("#pragma clang fp contract(on)", true),
-        "fpcontract(fast)" => ("#pragma clang fp contract(fast)", false),
-        _ => ("", false),
-    };
-    edits.replace(index, pragma);
-    // Vector arithmetic happens in the library, out of the pragma's reach.
-    if is_stricter {
-        let opening = "#pragma float_control(precise, on, push)\n#pragma clang fp contract(off)";
-        edits.frame_library(opening, "#pragma float_control(pop)");
+/// A pragma that takes no line of its own.
+pub(super) fn pragma_operator(pragma: &str) -> String {
+    format!(
+        "_Pragma(\"{}\") ",
+        pragma.replace('\\', "\\\\").replace('"', "\\\"")
+    )
+}
+
+/// Undoes what a pragma of the source may have done to the warnings that repairs rely on.
+fn keep_repaired_warnings(edits: &mut Edits, index: usize) {
+    let pragma = edits.tokens.at(index).trim_start_matches("#pragma");
+    if pragma.split_whitespace().nth(1) == Some("diagnostic") {
+        let kept = REPAIRED_WARNINGS
+            .map(|name| pragma_operator(&format!("clang diagnostic error \"-W{name}\"")));
+        edits.replace(index, pragma_operator(pragma) + &kept.concat());
     }
 }

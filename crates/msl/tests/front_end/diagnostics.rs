@@ -86,7 +86,7 @@ fn types_are_spelled_as_in_metal() {
         "no member named 'z' in 'float2'",
     );
     check("kernel void k() { float4 v = ^float4(1, 2); }", "'float4'");
-    check("kernel void k() { float2 ^v = {1, 2, 3}; }", "'float2'");
+    check("kernel void k() {\nfloat2 v = ^{1, 2, 3}; }", "'float2'");
     check(
         "kernel void k(device float2* v) { ^dot(v[0], 1, 2); }",
         "'dot'",
@@ -210,7 +210,7 @@ fn missing_features_are_named() {
         "initialiser of a threadgroup variable",
     );
     check(
-        "kernel void k(constant int& n) { int own^[n]; }",
+        "kernel void k(constant int& n) { int own[^n]; }",
         "variable length",
     );
     check(
@@ -273,6 +273,27 @@ fn warnings_are_kept() {
     assert_eq!(
         (warning.severity, warning.location.as_ref().unwrap().line),
         (Severity::Warning, 2)
+    );
+}
+
+#[test]
+fn an_unknown_attribute_is_a_warning_with_a_suggestion() {
+    let unit = compile(
+        "struct Out { float4 p [[position]]; float4 c [[user(c), flat]]; };
+         kernel void k(device int* a [[maybe_unused, bufer(1)]], device int* b __attribute__((alined))) {}",
+    );
+    let messages: Vec<_> = unit
+        .warnings()
+        .iter()
+        .map(|warning| &warning.message)
+        .collect();
+    assert_eq!(
+        messages[0],
+        "the unknown attribute 'bufer' is ignored; did you mean `buffer`?"
+    );
+    assert!(
+        messages[1].contains("alined") && messages.len() == 2,
+        "{messages:?}"
     );
 }
 

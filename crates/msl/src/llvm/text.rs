@@ -1,7 +1,11 @@
 //! Reads annotations and debug information, as LLVM prints them.
 
 use anymetal_ir::llvm::Index;
+use anymetal_reflect::Location;
 use rustc_hash::FxHashMap;
+
+use crate::rewrite::PREFIX;
+use crate::sources::Sources;
 
 /// Splits text at the commas that are outside brackets and quotes.
 pub(crate) fn split(text: &str) -> impl Iterator<Item = &str> {
@@ -56,7 +60,7 @@ pub(crate) fn symbol(constant: &str) -> Option<&str> {
 }
 
 /// The string that a constant points to.
-pub(super) fn pointed_string(index: &Index, constant: &str) -> Option<String> {
+pub(crate) fn pointed_string(index: &Index, constant: &str) -> Option<String> {
     Some(
         index
             .global(symbol(constant)?)?
@@ -65,8 +69,22 @@ pub(super) fn pointed_string(index: &Index, constant: &str) -> Option<String> {
     )
 }
 
-/// An `annotate` attribute.
-pub(super) struct Annotation<'t> {
+/// The values and symbols that a line names without quotes, each with its `%` or `@`.
+pub(crate) fn names(line: &str) -> impl Iterator<Item = &str> {
+    line.split([' ', ',', '(', ')', '[', ']'])
+        .filter(|word| word.starts_with(['%', '@']) && !word.contains('"'))
+}
+
+/// The symbol and the arguments of a call, unless it is through a pointer.
+pub(crate) fn callee(call: &str) -> Option<(&str, &str)> {
+    let (_, rest) = call.split_once(" @")?;
+    let (symbol, arguments) = rest.split_once('(')?;
+    (!symbol.contains([' ', ')']))
+        .then_some((symbol.trim_matches('"'), arguments.rsplit_once(')')?.0))
+}
+
+/// One of the rewriter's `annotate` attributes.
+pub(crate) struct Annotation<'t> {
     pub name: String,
     /// Constants with their types, such as `i32 4`.
     pub arguments: Vec<&'t str>,
@@ -85,7 +103,7 @@ impl Annotation<'_> {
 }
 
 /// Each annotated function with its annotations, oldest first.
-pub(super) fn annotations<'t>(index: &Index<'t>) -> Vec<(&'t str, Vec<Annotation<'t>>)> {
+pub(crate) fn annotations<'t>(index: &Index<'t>) -> Vec<(&'t str, Vec<Annotation<'t>>)> {
     let table = between(
         index.global("llvm.global.annotations").unwrap_or_default(),
         "] [",
@@ -108,7 +126,9 @@ pub(super) fn annotations<'t>(index: &Index<'t>) -> Vec<(&'t str, Vec<Annotation
         Some((
             symbol(function)?,
             Annotation {
-                name: pointed_string(index, name)?,
+                name: pointed_string(index, name)?
+                    .strip_prefix(PREFIX)?
+                    .to_owned(),
                 arguments,
             },
         ))
@@ -127,7 +147,7 @@ pub(super) fn annotations<'t>(index: &Index<'t>) -> Vec<(&'t str, Vec<Annotation
 
 /// A node of debug information.
 #[derive(Clone, Copy)]
-pub(super) struct Node<'i, 't> {
+pub(crate) struct Node<'i, 't> {
     index: &'i Index<'t>,
     pub id: &'t str,
     text: &'t str,
@@ -178,6 +198,24 @@ impl<'i, 't> Node<'i, 't> {
     pub fn has_flag(self, flag: &str) -> bool {
         self.field("flags")
             .is_some_and(|flags| flags.contains(flag))
+    }
+
+    /// The parameters of a function, in order.
+    pub fn parameters(self) -> Vec<Self> {
+        let mut parameters: Vec<_> = (self.children("retainedNodes"))
+            .filter(|node| node.number("arg") > 0)
+            .collect();
+        parameters.sort_by_key(|node| node.number("arg"));
+        parameters
+    }
+
+    /// Its line in the source, pointing at `word` if that stands there.
+    pub fn locate(self, sources: &Sources, word: &str) -> Location {
+        let file = self
+            .child("file")
+            .or_else(|| self.child("scope")?.child("file"));
+        let file = file.map(|file| file.text("filename")).unwrap_or_default();
+        sources.locate_word(&file, self.number("line") as u32, word)
     }
 
     /// The name with its namespaces and classes.

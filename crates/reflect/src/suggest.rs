@@ -4,24 +4,12 @@ const MOST_LISTED: usize = 8;
 const MOST_SUGGESTED: usize = 3;
 
 /// The end of a message about the unknown `name`: the near names, or else the ones that exist.
-pub(crate) fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let mut known: Vec<&str> = known.into_iter().collect();
     known.sort_unstable();
     known.dedup();
-    let lower_name = name.to_lowercase();
-    let mut near: Vec<(usize, &str)> = known
-        .iter()
-        .filter_map(|&candidate| {
-            let lower = candidate.to_lowercase();
-            let distance = strsim::osa_distance(&lower_name, &lower);
-            let is_part = name.len() >= 3 && lower.contains(&lower_name);
-            (is_part || distance <= (name.len() + 1) / 3).then_some((distance, candidate))
-        })
-        .collect();
-    near.sort_unstable();
-    if !near.is_empty() {
-        let names = near.iter().take(MOST_SUGGESTED).map(|&(_, name)| name);
-        return format!("did you mean {}?", quoted(names, " or "));
+    if let Some(question) = did_you_mean(name, known.iter().copied()) {
+        return question;
     }
     let listed = quoted(known.iter().copied().take(MOST_LISTED), ", ");
     match known.len() {
@@ -31,8 +19,25 @@ pub(crate) fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> 
     }
 }
 
+/// A question that offers the known names near to `name`, if there are any.
+pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let lower_name = name.to_lowercase();
+    let mut near: Vec<(usize, &str)> = known
+        .into_iter()
+        .filter_map(|candidate| {
+            let lower = candidate.to_lowercase();
+            let distance = strsim::osa_distance(&lower_name, &lower);
+            let is_part = name.len() >= 3 && lower.contains(&lower_name);
+            (is_part || distance <= (name.len() + 1) / 3).then_some((distance, candidate))
+        })
+        .collect();
+    near.sort_unstable();
+    let names = near.iter().take(MOST_SUGGESTED).map(|&(_, name)| name);
+    (!near.is_empty()).then(|| format!("did you mean {}?", quoted(names, " or ")))
+}
+
 /// The names in backticks, joined.
-pub(crate) fn quoted<'a>(names: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
+pub fn quoted<'a>(names: impl IntoIterator<Item = &'a str>, separator: &str) -> String {
     let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
     names.join(separator)
 }

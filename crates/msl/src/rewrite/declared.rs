@@ -1,0 +1,189 @@
+//! What the source declares, by name alone. Rewrites that have no scopes or types consult this.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::declaration::{self, Declaration, Form, parts, split};
+use super::{address_spaces, methods};
+use crate::tokens::{Kind, Tokens};
+
+/// A parameter of a function.
+#[derive(Clone, Copy)]
+pub(super) struct Parameter<'t> {
+    /// The address space that it points or refers to, if it names one.
+    pub space: Option<&'t str>,
+    pub is_const: bool,
+    is_character: bool,
+}
+
+impl<'t> Parameter<'t> {
+    pub fn list(tokens: &'t Tokens, open: usize) -> Vec<Self> {
+        let parameter = |range: Range<usize>| {
+            let declarator = || {
+                parts(tokens, range.clone())
+                    .map(|index| tokens.at(index))
+                    .take_while(|word| *word != "=")
+            };
+            let (mut space, mut pending) = (None, None);
+            for word in declarator() {
+                match word {
+                    "*" | "&" | "&&" => space = pending.take(),
+                    "(" | "[" => space = pending.or(space),
+                    _ if address_spaces::spelling(word).is_some() => pending = Some(word),
+                    _ => {}
+                }
+            }
+            Self {
+                space,
+                is_const: declarator().any(|word| word == "const"),
+                is_character: declarator().any(|word| word == "char"),
+            }
+        };
+        (split(tokens, tokens.inside(open)).into_iter())
+            .map(parameter)
+            .collect()
+    }
+
+    pub fn is_thread(&self) -> bool {
+        self.space == Some("thread")
+    }
+
+    /// Whether it adds `const` to memory that could be written.
+    pub fn adds_const(&self) -> bool {
+        self.is_const && matches!(self.space, Some("device" | "threadgroup"))
+    }
+}
+
+/// One declaration of a function.
+pub(super) struct Overload<'t> {
+    pub parameters: Vec<Parameter<'t>>,
+    pub is_template: bool,
+    /// Whether it stands outside its class or namespace.
+    is_qualified: bool,
+    /// For a method that is not for `thread` objects, its class and their address space.
+    object: Option<(&'t str, &'t str)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Declared<'t> {
+    functions: FxHashMap<String, Vec<Overload<'t>>>,
+    /// The non-static members of every class.
+    pub(super) members: FxHashSet<&'t str>,
+    pub(super) bit_fields: FxHashSet<&'t str>,
+    local_classes: Vec<Range<usize>>,
+}
+
+impl<'t> Declared<'t> {
+    pub(super) fn new(tokens: &'t Tokens) -> Self {
+        let mut declared = Self::default();
+        declared.add_scope(tokens, tokens.user_code(), "");
+        declared
+    }
+
+    fn add_scope(&mut self, tokens: &'t Tokens, range: Range<usize>, class: &'t str) {
+        for declaration in declaration::all(tokens, range) {
+            match declaration.form {
+                Form::Namespace { body } => self.add_scope(tokens, tokens.inside(body), ""),
+                Form::Class { body } => self.add_class(tokens, &declaration, body),
+                Form::Function { parameters, body } => {
+                    self.add_function(tokens, &declaration, parameters, class);
+                    let statements = body.map_or(0..0, |body| tokens.inside(body));
+                    for (local, body) in declaration::local_classes(tokens, statements) {
+                        self.add_class(tokens, &local, body);
+                        self.local_classes.push(local.range);
+                    }
+                }
+                Form::Other => {}
+            }
+        }
+    }
+
+    fn add_class(&mut self, tokens: &'t Tokens, class: &Declaration, body: usize) {
+        for member in declaration::all(tokens, tokens.inside(body)) {
+            for name in member.member_names(tokens) {
+                self.members.insert(tokens.at(name));
+                if tokens.at(name + 1) == ":" {
+                    self.bit_fields.insert(tokens.at(name));
+                }
+            }
+        }
+        self.add_scope(tokens, tokens.inside(body), class.class_name(tokens));
+    }
+
+    fn add_function(
+        &mut self,
+        tokens: &'t Tokens,
+        function: &Declaration,
+        open: usize,
+        class: &'t str,
+    ) {
+        let name = function_name(tokens, function, open);
+        // Copying has always to reach every address space, so it is not a choice among them.
+        let copies = (name == class || name == "operator=")
+            && tokens.inside(open).any(|index| tokens.at(index) == class);
+        let space = methods::own_space(tokens, function).filter(|_| name != class);
+        if !copies {
+            self.functions.entry(name).or_default().push(Overload {
+                parameters: Parameter::list(tokens, open),
+                is_template: function.is_template(),
+                object: space.map(|space| (class, space)),
+                is_qualified: function
+                    .name
+                    .is_some_and(|name| tokens.before(name) == "::"),
+            });
+        }
+    }
+
+    pub(super) fn overloads(&self, name: &str) -> &[Overload<'t>] {
+        self.functions.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a function is no template, but could be made one by a change to this declaration.
+    pub(super) fn may_become_template(&self, name: &str, function: &Declaration) -> bool {
+        !function.is_template()
+            && !self.overloads(name).iter().any(|other| other.is_qualified)
+            && !(self.local_classes.iter()).any(|class| class.contains(&function.range.start))
+    }
+
+    /// Whether a class has a method of this name for objects in `space`.
+    pub fn has_method(&self, class: &str, name: &str, space: &str) -> bool {
+        (self.overloads(name).iter()).any(|method| method.object == Some((class, space)))
+    }
+
+    /// The parameters that the functions of a name have at a position.
+    fn rivals(&self, name: &str, position: usize) -> impl Iterator<Item = &Parameter<'t>> {
+        let overloads = self.overloads(name).iter();
+        overloads.filter_map(move |overload| overload.parameters.get(position))
+    }
+
+    /// Whether one function of this name takes `thread` memory at a position, and another does not.
+    pub(super) fn differs_by_space(&self, name: &str, position: usize) -> bool {
+        self.rivals(name, position).any(Parameter::is_thread)
+            && !self.rivals(name, position).all(Parameter::is_thread)
+    }
+
+    /// Whether one function of this name takes `thread` memory at a position, where another might
+    /// take memory in `space`.
+    pub fn is_contested(&self, name: &str, position: usize, space: &str) -> bool {
+        self.rivals(name, position).any(Parameter::is_thread)
+            && (self.rivals(name, position)).any(|rival| rival.space.is_none_or(|own| own == space))
+    }
+
+    /// Whether a function of this name takes characters in `constant` memory at a position.
+    pub(super) fn takes_string(&self, name: &str, position: usize) -> bool {
+        self.rivals(name, position)
+            .any(|rival| rival.is_character && rival.space == Some("constant"))
+    }
+}
+
+/// The name that overloads share, such as `load` or `operator+`. `open` starts the parameters.
+pub(super) fn function_name(tokens: &Tokens, function: &Declaration, open: usize) -> String {
+    match function.name {
+        Some(name) if tokens.at(name) == "operator" => (name..open)
+            .filter(|&index| index == name || !tokens.is(index, Kind::Word))
+            .map(|index| tokens.at(index))
+            .collect(),
+        name => name.map_or("", |name| tokens.at(name)).to_owned(),
+    }
+}
