@@ -109,6 +109,12 @@ impl Emitter<'_> {
             };
         }
         let pointer = self.function[access].args[0];
+        if self.is_uniform(pointer) {
+            return Addresses {
+                base: self.scalar(pointer, part),
+                offsets: Operand::constant(Type::I32, self.width, 0u8),
+            };
+        }
         if let (Op::Offset, &[base, offset]) =
             (self.function[pointer].op, &self.function[pointer].args[..])
             && self.plan.part.is_uniform(base)
@@ -121,6 +127,7 @@ impl Emitter<'_> {
         }
         let pointers = self.vector(pointer, part);
         let offsets = self.out.cast(CastOp::Bitcast, &pointers, Type::I64);
+        self.has_untraced_addresses = true;
         Addresses {
             base: Operand::named(Type::Ptr, 1, "%anywhere"),
             offsets,

@@ -68,6 +68,9 @@ pub struct Emitter<'a> {
     pub masks: Vec<Mask>,
     /// Whether the code being written hardly ever runs.
     pub is_cold: bool,
+    /// Whether some access takes its addresses as plain numbers, which LLVM cannot trace to the
+    /// object that they lie in.
+    pub has_untraced_addresses: bool,
     /// The `alloca` lines of the stack slots.
     pub stack: String,
     pub frame_bytes: u64,
@@ -106,6 +109,7 @@ impl<'a> Emitter<'a> {
             locals: FxHashMap::default(),
             masks: vec![None; plan.lanes.parts as usize],
             is_cold: false,
+            has_untraced_addresses: false,
             stack: String::new(),
             frame_bytes: 0,
             prologue: FxHashMap::default(),

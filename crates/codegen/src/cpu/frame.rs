@@ -76,8 +76,14 @@ impl Emitter<'_> {
         let loops = std::mem::take(&mut self.out.text);
 
         self.definitions();
+        // `noalias` promises that every access to that memory derives from the parameter. LLVM
+        // would forward a store to a later load straight past an access that does not.
+        let scratch = match self.has_untraced_addresses {
+            true => format!("ptr align {SCRATCH_ALIGN}"),
+            false => format!("ptr noalias align {SCRATCH_ALIGN}"),
+        };
         self.out.top_level(format_args!(
-            "define internal void @run(ptr noalias %launch, i64 %first, i64 %end, ptr noalias align {SCRATCH_ALIGN} %threadgroup, ptr noalias align {SCRATCH_ALIGN} %frames) #0 {{"
+            "define internal void @run(ptr noalias %launch, i64 %first, i64 %end, {scratch} %threadgroup, {scratch} %frames) #0 {{"
         ));
         self.out.text += &[
             entry_label,
