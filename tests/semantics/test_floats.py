@@ -8,6 +8,8 @@ from numpy.testing import assert_array_equal
 
 import anymetal as am
 
+from ..api import metallib
+from ..api.helpers import PRELUDE
 from ..scalars import spelling
 from .support import apply, assert_same_floats, per_thread
 
@@ -166,3 +168,96 @@ def test_a_choice_of_negative_zero_keeps_its_sign(device):
     [chosen] = apply(device, a, a, "a * (a > 1 ? 1.0f : -0.0f)")
     assert_same_floats(chosen, np.array([2, 0], np.float32))
     assert not np.signbit(chosen).any()
+
+
+# In the order written, each is exact and in range. But `top + twin` and `big * big` overflow, and
+# `small * small` underflows. The capitals are the same numbers as constants.
+IN_RANGE_AS_WRITTEN = {
+    "top / big / big": lambda top, big, small: top / big / big,
+    "top * small * big / twin": lambda top, big, small: 1,
+    "big / (big / top) / big": lambda top, big, small: top / big,
+    "top * HALVED + twin * HALVED": lambda top, big, small: top,
+    "top / big + twin / big": lambda top, big, small: top / big * 2,
+    "top * small + twin * small": lambda top, big, small: top * small * 2,
+    "top - twin + top": lambda top, big, small: top,
+    "small * BIG * BIG": lambda top, big, small: big,
+    "top * SMALL * SMALL": lambda top, big, small: top * small * small,
+    "top / BIG / BIG": lambda top, big, small: top / big / big,
+    "(-top + TOP) + TOP": lambda top, big, small: top,
+    "small * big * big * small * big": lambda top, big, small: big,
+}
+
+
+@pytest.mark.not_on("metal")  # Apple's fast math may reorder them.
+@pytest.mark.parametrize("width", ["", "4"], ids=["scalar", "vector"])
+@pytest.mark.parametrize(
+    ("dtype", "top", "big"),
+    [(np.float16, 2.0**15, 2.0**13), (am.bfloat16, 2.0**127, 2.0**100)],
+    ids=["half", "bfloat"],
+)
+def test_fast_math_keeps_the_order_of_16_bit_arithmetic(device, dtype, top, big, width):
+    scalar, numbers = spelling(dtype), {"top": top, "big": big, "small": 1 / big}
+    named = {**numbers, "halved": 0.5}
+    constants = [f"T {name.upper()} = T({scalar}({x!r}f));" for name, x in named.items()]
+    kernels = [
+        f"""kernel void case{number}(device const T* x, device T* out) {{
+            T top = x[0], twin = x[1], big = x[2], small = x[3];
+            {" ".join(constants)}
+            *out = {text};
+        }}"""
+        for number, text in enumerate(IN_RANGE_AS_WRITTEN)
+    ]
+    library = device.compile(f"{PRELUDE}using T = {scalar}{width};\n" + "\n".join(kernels))
+    x = np.repeat([top, top, big, 1 / big], int(width or 1)).astype(dtype)
+    for number, (text, expected) in enumerate(IN_RANGE_AS_WRITTEN.items()):
+        out = np.zeros(int(width or 1), dtype)
+        library[f"case{number}"](x, out, threads=1)
+        assert_array_equal(out.astype(float), expected(**numbers), err_msg=text)
+
+
+@pytest.mark.not_on("metal")  # Apple's fast math may reorder them.
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("half q = float(x) / float(input[1]); r = float(q) / float(input[2]);", 0.5),
+        ("half p = x * 0.5f, q = input[3] * 0.5f; r = float(p) + float(q);", 32768),
+        ("half p = input[4] * 512.0f; r = p * 512.0f;", 0.25),
+        ("r = input[4] / input[5] + input[5] / input[5];", 1.5),
+        ("r = x; for (uint k = 1; k < 3; ++k) r /= input[k];", 0.5),
+        ("for (uint k = 0; k < 16; ++k) r += k % 2 ? -input[3] : x;", 0),
+    ],
+    ids=["quotients", "sum", "constants", "reciprocal", "loop", "alternating sum"],
+)
+def test_fast_math_keeps_each_rounding_to_half_where_it_is(device, body, expected):
+    x = np.float16([32768, 256, 256, 32768, 2.0**-20, 2.0**-19])
+    assert per_thread(device, body, x)[0] == expected
+
+
+@pytest.mark.not_on("metal")  # Metal would not take bitcode from our clang.
+def test_a_compiled_library_keeps_the_order_of_16_bit_arithmetic(device):
+    text = """
+        define void @divide(ptr addrspace(1) %x) {
+          %second = getelementptr <2 x half>, ptr addrspace(1) %x, i32 1
+          %third = getelementptr <2 x half>, ptr addrspace(1) %x, i32 2
+          %a = load <2 x half>, ptr addrspace(1) %x, align 4
+          %b = load <2 x half>, ptr addrspace(1) %second, align 4
+          %c = load <2 x half>, ptr addrspace(1) %third, align 4
+          %partial = fdiv fast <2 x half> %a, %b
+          %quotient = fdiv fast <2 x half> %partial, %c
+          store <2 x half> %quotient, ptr addrspace(1) %x, align 4
+          ret void
+        }
+        !air.version = !{!0}
+        !air.kernel = !{!1}
+        !0 = !{i32 2, i32 7, i32 0}
+        !1 = !{ptr @divide, !2, !3}
+        !2 = !{}
+        !3 = !{!4}
+        !4 = !{i32 0, !"air.buffer", !"air.location_index", i32 0, i32 1, !"air.read_write",
+               !"air.address_space", i32 1, !"air.arg_type_size", i32 4,
+               !"air.arg_type_align_size", i32 4, !"air.arg_type_name", !"half2",
+               !"air.arg_name", !"x"}"""
+    library = device.load_bytes(metallib.pack({"divide": metallib.bitcode(text)}))
+    x = np.float16([[32768, 2.0**-14], [256, 2.0**-14], [256, 2.0**-14]])
+    library.divide(x, threads=1)
+    assert x[0].tolist() == [0.5, 16384]

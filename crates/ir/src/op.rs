@@ -1,6 +1,6 @@
 //! The operations that instructions perform.
 
-use crate::{FunctionId, Global, Local};
+use crate::{FunctionId, Global, Local, Type};
 
 /// Defines an enum whose variants each have a name in LLVM text.
 macro_rules! spelled {
@@ -292,6 +292,16 @@ impl FastMath {
     /// Whether all of `other` is allowed.
     pub fn allows(self, other: Self) -> bool {
         self.0 & other.0 == other.0
+    }
+
+    /// The liberties that are taken with a result of this type. A 16-bit float may only be fused:
+    /// in another order, as `a / (b * c)` for `a / b / c`, everyday numbers would overflow.
+    pub(crate) fn for_type(self, ty: Type) -> Self {
+        match ty {
+            Type::Float => self,
+            Type::Half | Type::BFloat => Self(self.0 & Self::CONTRACT.0),
+            _ => Self::default(),
+        }
     }
 }
 

@@ -43,7 +43,7 @@ impl Emitter<'_> {
             (Op::Cast(op @ CastOp::FloatExtend), [x]) => {
                 // Unfenced, LLVM narrows what follows to half again, which it then does badly.
                 let wide = self.out.cast(op, x, inst.ty);
-                self.fenced(&wide)
+                self.out.fenced(&wide)
             }
             (Op::Unary(UnaryOp::Round), [x]) => self.round(x),
             (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), [x]) => {
@@ -60,11 +60,6 @@ impl Emitter<'_> {
             ) if a.lanes > 1 && b.bits.is_none() => self.divide(op, a, b),
             (op, _) => self.out.pure(op, inst.ty, inst.math, args),
         }
-    }
-
-    /// The same float, with how it was computed hidden from LLVM.
-    pub fn fenced(&mut self, x: &Operand) -> Operand {
-        self.out.call("llvm.arithmetic.fence", x.ty, x.lanes, &[x])
     }
 
     fn divide(&mut self, op: BinaryOp, a: &Operand, b: &Operand) -> Operand {

@@ -19,7 +19,7 @@ impl Emitter<'_> {
             let mut result = self.access_by_part(access, part);
             // A volatile variable is how a kernel keeps fast math from reordering a sum.
             if matches!(inst.op, Op::Load(manner) if manner.volatile) && inst.ty == Type::Float {
-                result = self.fenced(&result);
+                result = self.out.fenced(&result);
             }
             self.define_result(access, part, result);
         }

@@ -1,8 +1,7 @@
 //! Does 16-bit float arithmetic in `float`, for hardware that lacks it.
 
 use anymetal_ir::{
-    BinaryOp, Builder, CastOp, FastMath, FloatPredicate, Function, IntPredicate, Op, Type, UnaryOp,
-    Value,
+    BinaryOp, Builder, CastOp, FloatPredicate, Function, IntPredicate, Op, Type, UnaryOp, Value,
 };
 
 use super::{Replacements, rewrite};
@@ -79,9 +78,7 @@ pub fn widen_small_floats(function: &mut Function, halves: Halves) {
             {
                 int_rounded_to_odd(builder, op, args[0])
             }
-            Op::Ternary(_) if !inst.math.allows(FastMath::REASSOCIATE) => {
-                fma_rounded_to_odd(builder, &args)
-            }
+            Op::Ternary(_) => fma_rounded_to_odd(builder, &args),
             op => builder.push(op, if is_widened(ty) { Type::Float } else { ty }, &args),
         };
         Some(if is_widened(ty) {

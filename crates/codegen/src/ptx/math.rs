@@ -65,11 +65,6 @@ impl Math {
                     &[x, &operands[inst.args[1]]],
                 )
             }
-            // Half arithmetic is rounded correctly in every mode.
-            (Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt), Type::Half) => {
-                let args: Vec<_> = inst.args.iter().map(|&arg| &operands[arg]).collect();
-                out.pure(inst.op, Type::Half, FastMath::default(), &args)
-            }
             // The instruction saturates and takes NaN to zero by itself, which LLVM does not know.
             (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), Type::Float)
                 if inst.ty == Type::I32 =>

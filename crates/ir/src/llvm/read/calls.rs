@@ -181,6 +181,7 @@ fn intrinsic(
     } else {
         match (name, args) {
             ("llvm.expect" | "llvm.expect.with.probability", _) => *args.first()?,
+            ("llvm.arithmetic.fence", &[x]) => x,
             ("llvm.is.constant", _) => builder.constant(ty, 0),
             ("llvm.fptosi.sat", &[x]) => builder.cast(CastOp::FloatToSigned, x, ty),
             ("llvm.fptoui.sat", &[x]) => builder.cast(CastOp::FloatToUnsigned, x, ty),

@@ -5,7 +5,8 @@ use std::ops::Index;
 use super::paths::Paths;
 use super::writer::{Label, Operand, Writer, list};
 use crate::{
-    Access, Block, Cfg, Edge, FastMath, Function, Op, SecondaryMap, Terminator, Type, Unroll, Value,
+    Access, Block, CastOp, Cfg, Edge, FastMath, Function, Op, SecondaryMap, Terminator, Type,
+    Unroll, Value,
 };
 
 /// The operand that stands for each value written so far.
@@ -125,6 +126,11 @@ impl Writer {
                 };
                 let volatile = Operand::constant(Type::BOOL, 1, access.volatile);
                 self.call(name, ty, 1, &[to, from, length, &volatile])
+            }
+            // LLVM would do the `float` arithmetic before it in 16 bits, with `float`'s liberties.
+            (Op::Cast(op @ CastOp::FloatTruncate), [x]) if x.bits.is_none() => {
+                let wide = self.fenced(x);
+                self.cast(op, &wide, ty)
             }
             (Op::Fence, _) => self.assign(ty, 1, "fence seq_cst"),
             (Op::Call(callee), _) => self.call(&callee.to_string(), ty, 1, args),

@@ -20,11 +20,7 @@ impl Writer {
     /// Writes a pure operation. One that LLVM lacks becomes a call of an undefined function.
     pub fn pure(&mut self, op: Op, ty: Type, math: FastMath, args: &[&Operand]) -> Operand {
         let lanes = args.iter().map(|arg| arg.lanes).max().unwrap_or(1);
-        let math = if ty.is_float() {
-            math
-        } else {
-            FastMath::default()
-        };
+        let math = math.for_type(ty);
         let mut write = |text: fmt::Arguments| self.assign(ty, lanes, text);
         match (op, args) {
             (Op::Unary(UnaryOp::FNeg), [x]) => write(format_args!("fneg {math}{x}")),
@@ -150,6 +146,11 @@ impl Writer {
         };
         let result = full_type(ty, x.lanes);
         self.assign(ty, x.lanes, format_args!("{keyword} {x} to {result}"))
+    }
+
+    /// The same float, with how it was computed hidden from LLVM.
+    pub fn fenced(&mut self, x: &Operand) -> Operand {
+        self.call("llvm.arithmetic.fence", x.ty, x.lanes, &[x])
     }
 
     /// Truncates an integer, or widens it with `extension`.
