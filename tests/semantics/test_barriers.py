@@ -289,24 +289,3 @@ def test_each_of_many_groups_has_its_own_32_kib(device):
     kernel(out, groups=40, group_size=128)
     tiles = np.arange(40)[:, None] + np.arange(8192)[::-1]
     assert_array_equal(out, tiles.reshape(40, 128, 64).sum(axis=2))
-
-
-@pytest.mark.only_on("cpu")  # It is a race, which GPUs usually win and `check` reports.
-def test_a_result_is_read_by_all_before_it_is_overwritten(device):
-    kernel = build(
-        device,
-        """kernel void twice(device uint* x, uint i IN_GROUP, uint lane LANE) {
-            threadgroup uint partial[32];
-            uint own = x[i], peak = simd_max(own);
-            if (lane == 0) partial[i / 32] = peak;
-            BARRIER;
-            uint total = simd_sum(simd_max(partial[lane]) - own);
-            if (lane == 0) partial[i / 32] = total;
-            BARRIER;
-            x[i] = simd_sum(partial[lane]);
-        }""",
-    )
-    x = random_uints(1024)
-    expected = (x.max() - x).sum()
-    kernel(x, threads=1024, group_size=1024)
-    assert_array_equal(x, np.full(1024, expected))

@@ -15,6 +15,8 @@ from . import (
     test_integers,
     test_memory,
     test_misalignment,
+    test_overwrites,
+    test_shared_variables,
     test_simd_groups,
 )
 
@@ -32,6 +34,9 @@ def test_other_lane_counts(device, monkeypatch, lanes):
     test_memory.test_a_local_array_as_a_stack(device)
     test_memory.test_butterflies(device, np.float32, "i ^ distance")
     test_bounds.test_consecutive_indices_that_cross_an_end_or_wrap(device, "uint")
+    test_shared_variables.test_a_counter_counts_every_thread(device, 32)
+    for size, distance in [(8, 4), (32, 16), (256, 16), (256, 128)]:
+        test_overwrites.test_partners_trade_slots(device, size, distance)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 processor")

@@ -60,6 +60,7 @@ pub fn lower(
     let mut function = prepared.function.clone();
     passes::specialize(&mut function, variant, hardware.has_native_math);
     passes::simplify(&mut function);
+    passes::insert_barriers(&mut function, prepared, variant)?;
     let (escaped, visible) = bounds::partition_locals(&mut function, prepared);
     if variant.guarded {
         bounds::guard_visible(&mut function, &objects(&prepared.globals, visible));

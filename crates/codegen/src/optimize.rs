@@ -79,20 +79,12 @@ fn declaration(prepared: &Prepared, variant: &Variant, global: Global) -> String
         Storage::Binding(position) => variant.fixed_size(position).unwrap_or(0),
         _ => 0,
     };
-    let is_constant =
-        prepared.unchanging_globals.contains(global) && !may_overlap(prepared, variant, global);
+    let is_constant = prepared.is_constant(variant, global);
     let kind = if is_constant { "constant" } else { "global" };
     format!(
         "@{global} = external {kind} [{size} x i8], align {}",
         if size > 0 { 16 } else { 1 }
     )
-}
-
-fn may_overlap(prepared: &Prepared, variant: &Variant, global: Global) -> bool {
-    matches!(prepared.globals[global].storage, Storage::Binding(position)
-        if variant.overlapping
-            && variant.fixed_size(position).is_none()
-            && !prepared.is_threadgroup(global))
 }
 
 struct ForOptimizer<'a> {
@@ -119,7 +111,7 @@ impl Dialect for ForOptimizer<'_> {
                 )
             }
             // Distinct globals never alias, but the results of two unknown functions may.
-            Op::Global(global) if may_overlap(self.prepared, self.variant, global) => {
+            Op::Global(global) if self.prepared.may_overlap(self.variant, global) => {
                 let address = llvm::instruction(out, function, value, operands);
                 let object = Operand::constant(Type::I32, 1, global.as_u32());
                 out.pure(

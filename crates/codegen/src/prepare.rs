@@ -6,7 +6,7 @@ use anymetal_ir::{
 };
 
 use crate::analysis::Origins;
-use crate::{Error, Facts, layout, passes};
+use crate::{Error, Facts, Variant, layout, passes};
 
 /// The most memory that one thread's locals may take.
 const MOST_LOCAL_BYTES: u64 = 256 * 1024;
@@ -92,6 +92,19 @@ impl Prepared {
             }
             storage => storage == Some(&Storage::Threadgroup),
         }
+    }
+
+    /// Whether a global is a buffer that may share bytes with another.
+    pub(crate) fn may_overlap(&self, variant: &Variant, global: Global) -> bool {
+        matches!(self.globals[global].storage, Storage::Binding(position)
+            if variant.overlapping
+                && variant.fixed_size(position).is_none()
+                && !self.is_threadgroup(global))
+    }
+
+    /// Whether a hidden global stays as it is all through a launch.
+    pub(crate) fn is_constant(&self, variant: &Variant, global: Global) -> bool {
+        self.unchanging_globals.contains(global) && !self.may_overlap(variant, global)
     }
 
     fn survey_objects(&mut self) -> Result<(), Unsupported> {

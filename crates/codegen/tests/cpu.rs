@@ -88,6 +88,72 @@ fn threadgroup_guards_are_proved_from_the_shape_and_from_branches() {
     assert!(!text.contains("__am_fault"), "{text}");
 }
 
+/// The threadgroup barriers and SIMD-group barriers that are added to some statements, which may
+/// use the thread's index `t` and the threadgroup arrays `a` and `b`.
+fn added_barriers(statements: &str) -> [usize; 2] {
+    let text = Case::new(&format!(
+        "threadgroup float a[2048], b[256];
+         uint t = local.y * 16 + local.x;
+         a[t] = b[t] = x[t];
+         threadgroup_barrier(mem_flags::mem_threadgroup);
+         {statements}
+         threadgroup_barrier(mem_flags::mem_threadgroup);
+         y[t] = a[t ^ 1] + b[t ^ 1];"
+    ))
+    .text(Stage::Scalar);
+    let count = |name| text.matches(&format!("call void @__am_{name}")).count();
+    [count("threadgroup_barrier") - 2, count("simdgroup_barrier")]
+}
+
+#[test]
+fn accesses_that_cannot_meet_get_no_barrier() {
+    for statements in [
+        "a[t] += b[t ^ 32];",
+        "a[t + 256] = a[255 - t];",
+        "a[n + t] *= 2;",
+        "a[t] = a[n % 8 + 256];",
+        "for (uint k = 0; k < n; ++k) a[k * 256 + t] *= 2;",
+        "for (uint k = 0; k < n; ++k) for (int j = 0; j < 4; ++j) a[t * 4 + j] += x[k];",
+        "threadgroup float* p = a + t; for (uint k = 0; k < n; ++k, p += 256) *p *= 2;",
+        "float v = 0; if (t < 128) v = a[t + 128]; if (t < 128) a[t] += v;",
+        "for (uint k = 0; k < n; ++k)
+             atomic_fetch_add_explicit((threadgroup atomic_uint*)a + uint(x[k]), 1, memory_order_relaxed);",
+    ] {
+        assert_eq!(added_barriers(statements), [0, 0], "{statements}");
+    }
+}
+
+#[test]
+fn a_read_that_may_be_overwritten_gets_the_least_barrier_that_serves() {
+    for (statements, expected) in [
+        ("a[t] = a[t ^ 32];", [1, 0]),
+        ("a[t] = a[t ^ 16];", [0, 1]),
+        ("a[t] = a[t / 32 * 32 + n % 32];", [0, 1]),
+        ("a[t] = a[t ^ n]; b[t] = a[t] + 1;", [1, 0]),
+        (
+            "float v = a[0]; for (uint k = 0; k < n; ++k) a[k * 256 + t] = v;",
+            [1, 0],
+        ),
+    ] {
+        assert_eq!(added_barriers(statements), expected, "{statements}");
+    }
+}
+
+#[test]
+fn no_barrier_goes_where_some_threads_might_not_come() {
+    for statements in [
+        "if (x[t] > 0) a[t] = a[t ^ 32];",
+        // Another threadgroup may change `y` while this one reads it.
+        "if (y[0] > 0) a[t] = a[t ^ 32];",
+        "if (t == 0) b[0] = 0; if (b[0] > 0) a[t] = a[t ^ 32];",
+        "threadgroup atomic_uint* turn = (threadgroup atomic_uint*)b;
+         while (atomic_load_explicit(turn, memory_order_relaxed) != t / 32) {}
+         atomic_store_explicit(turn, t / 32 + 1, memory_order_relaxed);",
+    ] {
+        assert_eq!(added_barriers(statements), [0, 0], "{statements}");
+    }
+}
+
 #[test]
 fn a_counted_loop_gets_an_unguarded_copy() {
     let text =

@@ -21,6 +21,11 @@ impl Homes {
     pub fn of(&self, value: Value) -> Option<Block> {
         self.0[value]
     }
+
+    /// Records that a value has moved.
+    pub fn set(&mut self, value: Value, home: Block) {
+        self.0[value] = Some(home);
+    }
 }
 
 /// The arguments that each block parameter receives, with the blocks that pass them.

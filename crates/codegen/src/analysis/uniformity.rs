@@ -1,7 +1,8 @@
 //! The shape of every value, for some number of consecutive threads that run in step.
 
 use anymetal_ir::{
-    BinaryOp, Block, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Terminator, Type, Value,
+    BinaryOp, Block, EntitySet, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Terminator, Type,
+    Value,
 };
 
 use super::{Incoming, Loops, Schedule, Shape};
@@ -13,17 +14,35 @@ pub struct Uniformity {
     shapes: SecondaryMap<Value, Option<Shape>>,
     is_join: SecondaryMap<Block, bool>,
     lanes: u32,
+    /// Loads that vary even where their address does not.
+    unsteady: EntitySet<Value>,
     pub schedule: Schedule,
 }
 
 impl Uniformity {
     /// `lanes` is a power of two.
     pub fn new(function: &Function, loops: &Loops, lanes: u32) -> Self {
+        Self::analyze(function, loops, lanes, EntitySet::new())
+    }
+
+    /// For a whole threadgroup. Its threads do not run in step, so the `unsteady` loads may find
+    /// different values at one address.
+    pub fn of_threadgroup(
+        function: &Function,
+        loops: &Loops,
+        threads: u32,
+        unsteady: EntitySet<Value>,
+    ) -> Self {
+        Self::analyze(function, loops, threads.next_power_of_two(), unsteady)
+    }
+
+    fn analyze(function: &Function, loops: &Loops, lanes: u32, unsteady: EntitySet<Value>) -> Self {
         let incoming = Incoming::new(function);
         let mut uniformity = Self {
             shapes: SecondaryMap::new(),
             is_join: SecondaryMap::new(),
             lanes,
+            unsteady,
             schedule: Schedule::default(),
         };
         for (value, inst) in &function.values {
@@ -130,6 +149,7 @@ impl Uniformity {
                 Shape::opaque((0..3).map(shape))
             }
             Op::Select => shape(1).blend(shape(2)),
+            Op::Load(_) if self.unsteady.contains(value) => self.varying(),
             Op::Atomic(_) | Op::CompareExchange | Op::TileProduct => self.varying(),
             Op::Ballot | Op::Reduce(_) => within_simd_group,
             Op::Shuffle if shape(1).is_uniform() => within_simd_group,

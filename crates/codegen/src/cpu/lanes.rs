@@ -30,7 +30,10 @@ pub struct Lanes {
 impl Lanes {
     pub fn choose(lowered: &Lowered, facts: &Facts, variant: &Variant, target: &Target) -> Self {
         let threads = variant.threads();
-        let least = if facts.sees_lanes { SIMD_WIDTH } else { 1 };
+        // Lowering may have added a SIMD-group barrier, which only lanes that are in step can keep.
+        let function = &lowered.function;
+        let in_step = facts.sees_lanes || function.insts().any(|at| function[at].op.is_simd());
+        let least = if in_step { SIMD_WIDTH } else { 1 };
         let most = threads.next_power_of_two().max(least);
         let mut width = target.isa.vector_lanes().min(most);
         // A vector that stays within one row of the threadgroup has contiguous accesses.

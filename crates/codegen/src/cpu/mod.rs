@@ -27,13 +27,12 @@ mod patterned;
 mod plan;
 mod routing;
 mod simd;
-mod stragglers;
 mod streams;
 mod strided;
 mod target;
 mod vectors;
 
-use anymetal_ir::{Function, IntPredicate, Op, Query, SIMD_WIDTH};
+use anymetal_ir::{Function, IntPredicate, Op, Query};
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
@@ -142,9 +141,6 @@ fn vectorize(
 ) -> Result<VectorModule, Error> {
     let mut lowered = lower(prepared, variant, hardware(prepared, target), toolchain)?;
     let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
-    if lanes.chunks > 1 && variant.threads() > SIMD_WIDTH {
-        stragglers::wait_for_stragglers(&mut lowered, prepared, variant.threads());
-    }
     if !variant.threads().is_multiple_of(lanes.count()) {
         retire_spare_lanes(&mut lowered.function, variant.threads());
     }

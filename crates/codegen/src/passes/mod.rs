@@ -1,11 +1,13 @@
 //! Transformations that every back end shares.
 
+mod barriers;
 mod clusters;
 mod copies;
 mod dead_code;
 mod duplicate;
 mod fold;
 mod inline;
+mod invariants;
 mod odd_widths;
 mod pin;
 mod private_globals;
@@ -16,6 +18,7 @@ mod specialize;
 
 use anymetal_ir::{Block, Builder, Function, SecondaryMap, Value};
 
+pub use barriers::insert_barriers;
 pub use clusters::{Cluster, form_clusters};
 pub use copies::expand_copies;
 pub use dead_code::remove_unreachable;

@@ -139,6 +139,23 @@ pub fn separate_nested_loops(function: &mut Function, loops: &Loops) {
     }
 }
 
+/// Pins the loops of an arranged function around blocks that have just become convergent. The flow
+/// there is uniform, so no exit needs to pass the latch.
+pub fn pin_loops_around(
+    function: &mut Function,
+    loops: &Loops,
+    blocks: impl Iterator<Item = Block>,
+) {
+    let around = blocks.flat_map(|block| loops.around(block));
+    let latches: BTreeSet<Block> = around.map(|each| each.latch).collect();
+    for &latch in &latches {
+        Builder::new(function, latch).push(Op::Pin, Type::Void, &[]);
+    }
+    if !latches.is_empty() {
+        separate_nested_loops(function, loops);
+    }
+}
+
 /// Pins each edge by which lanes that skipped a barrier rejoin the others on the way to the end. The
 /// optimiser would otherwise merge a write before that edge with one after the barrier.
 pub fn pin_ways_out(function: &mut Function) {

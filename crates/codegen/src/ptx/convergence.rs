@@ -15,7 +15,7 @@ use anymetal_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::division::{Division, is_exit};
+use crate::analysis::{Divergence, is_exit};
 
 /// The lanes that run a block together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,18 +61,18 @@ pub(super) fn converge(
     is_uniform: impl Fn(Value) -> bool,
 ) -> SecondaryMap<Value, Lanes> {
     start_blocks_at_barriers(function);
-    let division = Division::new(function, is_uniform);
+    let divergence = Divergence::new(function, is_uniform);
     let blocks = function.layout.clone();
     let mut router = Router {
-        checkpoints: place_checkpoints(function, &division),
+        checkpoints: place_checkpoints(function, &divergence),
         function,
         blocks,
         arguments: FxHashMap::default(),
     };
     let mut lanes = SecondaryMap::new();
     for position in 0..router.blocks.len() {
-        router.bend_edges(position, &division);
-        if position < division.first_depleted {
+        router.bend_edges(position, &divergence);
+        if position < divergence.first_depleted {
             router.set_lanes(position, Lanes::All, &mut lanes);
         }
     }
@@ -96,17 +96,17 @@ fn start_blocks_at_barriers(function: &mut Function) {
     }
 }
 
-fn place_checkpoints(function: &mut Function, division: &Division) -> Vec<Checkpoint> {
+fn place_checkpoints(function: &mut Function, divergence: &Divergence) -> Vec<Checkpoint> {
     let is_gated = |position: usize| {
         let mut insts = function[function.layout[position]].insts.iter();
-        division.divided[position] && insts.any(|&inst| function[inst].op.is_convergent())
+        divergence.divided[position] && insts.any(|&inst| function[inst].op.is_convergent())
     };
     let gated: Vec<bool> = (0..function.layout.len()).map(is_gated).collect();
     let gates = (0..gated.len()).filter(|&position| gated[position]);
     let mut places: Vec<_> = gates.map(|position| (position, Kind::Gate)).collect();
-    for blocks in &division.loops {
+    for blocks in &divergence.loops {
         let (&header, &latch) = (blocks.start(), blocks.end());
-        if division.divided[header] && gated[blocks.clone()].contains(&true) {
+        if divergence.divided[header] && gated[blocks.clone()].contains(&true) {
             places.extend([(header, Kind::Top), (latch, Kind::Bottom(header))]);
         }
     }
@@ -150,21 +150,21 @@ impl Router<'_> {
         self.checkpoints.partition_point(is_before)
     }
 
-    fn bend_edges(&mut self, position: usize, division: &Division) {
+    fn bend_edges(&mut self, position: usize, divergence: &Divergence) {
         let block = self.blocks[position];
         for index in 0..self.function[block].terminator.edges().len() {
             let edge = self.function[block].terminator.edges()[index].clone();
             if is_exit(self.function, edge.target) {
                 continue;
             }
-            let target = division.positions[edge.target];
+            let target = divergence.positions[edge.target];
             let (own, end) = (
                 self.index_from(target, Kind::Top),
                 self.count_before(target),
             );
             // A whole warp needs only the target's own checkpoints, as does a lane that loops.
             let forward = target > position;
-            let start = if forward && division.scatters[position] {
+            let start = if forward && divergence.scatters[position] {
                 self.count_before(position)
             } else {
                 own

@@ -7,7 +7,6 @@ mod abi;
 mod alignment;
 mod convergence;
 mod dialect;
-mod division;
 mod early_loads;
 mod fault;
 mod math;

@@ -1,29 +1,30 @@
-//! Finds the blocks that a warp may reach divided, with some of its lanes waiting elsewhere.
+//! Finds the blocks that a group of threads, such as a warp, may reach divided, with some of its
+//! lanes waiting elsewhere.
 //!
-//! Lanes that have returned do not divide a warp, since its instructions never wait for them.
+//! Lanes that have returned do not divide a group, since no instruction ever waits for them.
 
 use std::ops::RangeInclusive;
 
 use anymetal_ir::{Block, Function, SecondaryMap, Terminator, Value};
 
-/// Where a warp divides. Blocks are named by their positions in the layout.
-pub(super) struct Division {
+/// Where a group divides. Blocks are named by their positions in the layout.
+pub struct Divergence {
     /// The position of each block.
     pub positions: SecondaryMap<Block, usize>,
     /// The blocks of each loop.
     pub loops: Vec<RangeInclusive<usize>>,
     /// For each block, whether lanes may be waiting at a later one while it runs.
     pub divided: Vec<bool>,
-    /// For each block, whether the lanes that leave it by one edge may be only part of the warp.
+    /// For each block, whether the lanes that leave it by one edge may be only part of the group.
     pub scatters: Vec<bool>,
     /// The first block that may run after some lanes have returned.
     pub first_depleted: usize,
 }
 
-impl Division {
+impl Divergence {
     pub fn new(function: &Function, is_uniform: impl Fn(Value) -> bool) -> Self {
         let count = function.layout.len();
-        let mut division = Self {
+        let mut divergence = Self {
             positions: SecondaryMap::new(),
             loops: Vec::new(),
             divided: vec![false; count],
@@ -31,18 +32,18 @@ impl Division {
             first_depleted: count,
         };
         for (position, &block) in function.layout.iter().enumerate() {
-            division.positions[block] = position;
+            divergence.positions[block] = position;
         }
         for (position, &block) in function.layout.iter().enumerate() {
             let targets = function[block].terminator.successors();
-            let headers = targets.map(|target| division.positions[target]);
+            let headers = targets.map(|target| divergence.positions[target]);
             let header = headers.min().filter(|&header| header <= position);
-            division
+            divergence
                 .loops
                 .extend(header.map(|header| header..=position));
         }
-        while division.spread(function, &is_uniform) {}
-        division
+        while divergence.spread(function, &is_uniform) {}
+        divergence
     }
 
     /// Marks what scattered lanes jump over. Tells whether that has divided a further loop.
@@ -83,6 +84,6 @@ impl Division {
 }
 
 /// Whether a block does nothing but return.
-pub(super) fn is_exit(function: &Function, block: Block) -> bool {
+pub fn is_exit(function: &Function, block: Block) -> bool {
     function[block].insts.is_empty() && function[block].terminator.edges().is_empty()
 }
