@@ -319,7 +319,7 @@ class Expressions:
             case LocalArray():
                 return anywhere(array.name, array.stray is Stray.READS)
             case Counters():
-                counter = anywhere(array.name, may_stray=False)
+                counter = self.one_of(scope, array, False, flavour, depth)
                 return node(None, "atomic_load_explicit(&{}, memory_order_relaxed)", counter)
             case OwnedArray() if array not in scope.published:
                 return self.owned(scope, array)
@@ -328,6 +328,12 @@ class Expressions:
         index = array.index(f"{array.slots - 1}u", owner="(group_start + {} % group_threads)")
         neighbour = self.raw_index(scope, flavour, depth)
         return node(None, f"{array.names[0]}[{index}]", neighbour)
+
+    def one_of(self, scope, counters, may_stray, flavour=ANY, depth=0):
+        if counters.count is None:
+            return node(None, counters.name)
+        index = self.index(scope, counters.count, may_stray, flavour, depth)
+        return node(None, f"{counters.name}[{{}}]", index)
 
     def reinterpreted(self, scope, type, flavour, depth):
         """A read through a cast pointer, which may be misaligned or partly outside."""
@@ -373,6 +379,7 @@ class Expressions:
         if not function:
             return None
         variables = scope.all(Variable, function.reference)
+        variables = [each for each in variables if each.space == "thread"]
         variable = self.pick(
             [each for each in variables if each.assignable and each.flavour is ANY]
         )

@@ -9,7 +9,7 @@ from ..scalars import FLOATS, INTEGERS
 from . import prelude, values
 from .case import Argument, Case
 from .expressions import ANY, REGULAR, UNIFORM, observe
-from .scope import Counters, Exit, Function, OwnedArray, Scope, Stray, Table, Variable
+from .scope import Counters, Exit, Function, Object, OwnedArray, Scope, Stray, Table, Variable
 from .statements import BARRIER, Statements
 from .tree import BLOCK, Declaration, KernelTree, Node, node, statement
 from .values import RECORD, VECTORS
@@ -21,10 +21,13 @@ _FEATURES = {
     "calls": 0.5,
     "arrays": 0.5,
     "stray": 0.7,
-    "atomics": 0.3,
-    "groups": 0.75,
+    "atomics": 0.4,
+    "structs": 0.3,
+    "references": 0.4,
+    "groups": 0.85,
     "simd": 0.55,
-    "barriers": 0.55,
+    "barriers": 0.7,
+    "idioms": 0.6,
 }
 _GROUP_SHAPES = [
     *[(size,) for size in (1, 3, 8, 16, 24, 32, 32, 33, 48, 64, 64, 96, 100, 128, 256, 1024)],
@@ -32,7 +35,9 @@ _GROUP_SHAPES = [
     *[(4, 4, 4), (8, 4, 2), (3, 5, 2), (2, 1, 17), (16, 2, 3), (1, 1, 1)],
 ]
 _MOST_THREADS = 2500
-BATCH = 10
+# Statements to a kernel, and how often each size comes. Compiling takes most of a run's time.
+_BUDGETS = {2: 4, 5: 5, 12: 4, 20: 1.5, 30: 0.5}
+BATCH = 20
 _FINISH = "result[id] = h;"
 
 
@@ -69,15 +74,16 @@ class _Generator(Statements):
         features = {name for name, chance in _FEATURES.items() if random.random() < chance}
         if "groups" not in features:
             features -= {"simd", "barriers"}
+        if "barriers" not in features:
+            features -= {"idioms"}
         types = ["uint", "int", *random.sample(list(INTEGERS), random.randint(0, 3))]
         types += random.choice([[], [], ["float"], ["float"], ["float", "half"], list(FLOATS)])
         types += random.sample([*VECTORS, RECORD], random.choice([0, 0, 1, 2]))
         super().__init__(random, types, features)
 
         self.seed = seed
-        self.tree = KernelTree(globals=list(prelude.declarations()))
-        self.arguments = []
-        self.group = random.choice(_GROUP_SHAPES)
+        self.tree.globals += prelude.declarations()
+        self.group = (random.randint(1, 33),) if self.chance(0.45) else random.choice(_GROUP_SHAPES)
         self.grid = self.draw_grid()
         self.group_threads = math.prod(self.group)
 
@@ -89,20 +95,26 @@ class _Generator(Statements):
                     size - self.random.randrange(whole)
                     for size, whole in zip(grid, self.group, strict=True)
                 ]
-            if 1 < math.prod(grid) <= _MOST_THREADS:
+            if math.prod(grid) <= _MOST_THREADS:
                 return grid
 
     def kernel(self):
         scope = Scope().plus(*self.positions(), *self.uniforms(), *self.tables())
         scope = scope.plus(*self.functions(scope), *self.owned_arrays(), *self.counters())
+        scope = scope.plus(*self.shared_variables())
+        if "structs" in self.features:
+            scope = scope.plus(*self.define_struct())
+        self.idiom_buffers()
         self.buffer("result", "uint", math.prod(self.grid), "device")
         self.buffer("marks", "uchar", 64, "device")
         mailboxes = -(-self.group_threads // 32) * 32
         self.threadgroup_array("mailbox", "uint", mailboxes, "mailbox[k] = k;")
         self.tree.prologue.append(Declaration("h", "uint h = 1;\n"))
 
+        # An idiom needs every thread of the group.
+        may_return = Exit.NEVER if "idioms" in self.features else Exit.FREELY
         scope = scope.plus(Variable("h", "uint", assignable=False)).but(
-            converged=True, in_kernel=True, may_return=Exit.FREELY, return_text=f"{_FINISH} return;"
+            converged=True, in_kernel=True, may_return=may_return, return_text=f"{_FINISH} return;"
         )
         scope = scope.plus(Variable("total", "uint"))
         self.tree.prologue.append(Declaration("total", "uint total = 0;\n"))
@@ -111,10 +123,13 @@ class _Generator(Statements):
             declaration, variable = self.declare_variable(scope)
             declarations.append(declaration)
             scope = scope.plus(variable)
-        self.budget = self.random.choice([5, 12, 20, 30])
+        [self.budget] = self.random.choices(list(_BUDGETS), _BUDGETS.values())
         body = self.block(scope, length=10).parts
+        if "idioms" in self.features:
+            body.insert(self.random.randint(0, len(body)), self.idiom(scope))
         for variable in scope.things[-len(declarations) - 1 :]:
             body.append(observe(node(variable.type, variable.name)))
+        body += [observe(node("uint", f"{each.place}.digest()")) for each in scope.all(Object)]
         if "barriers" in self.features:
             body += filter(None, [self.publish(scope)])
         self.tree.body = Node(BLOCK, [*declarations, *body, statement(_FINISH)])
@@ -123,9 +138,6 @@ class _Generator(Statements):
         return RandomKernel(
             self.seed, self.tree, self.grid, list(self.group) if chosen else None, self.arguments
         )
-
-    def parameter(self, name, text):
-        self.tree.parameters.append(Declaration(name, text))
 
     def define(self, name, value):
         self.tree.prologue.append(Declaration(name, f"const uint {name} = {value};\n"))
@@ -176,16 +188,12 @@ class _Generator(Statements):
             self.arguments.append(Argument(name, "number", value))
             yield Variable(name, "uint", UNIFORM, assignable=False)
 
-    def buffer(self, name, type, count, space, spelling=None, memory=None):
-        self.parameter(name, f"{space} {spelling or type}* {name}")
-        self.arguments.append(Argument(name, type, count, memory or name))
-
     def tables(self):
         threads = math.prod(self.grid)
         for type in ["uint", *self.types, self.any_type()]:
             name, space = self.name("in"), self.random.choice(["device"] * 3 + ["constant"])
             count = self.random.choice(
-                [1, 7, 64, threads, threads + 1, threads - 1, 4 * threads + 3, 300, 9000]
+                [1, 7, 64, threads, threads + 1, max(threads - 1, 1), 4 * threads + 3, 300, 9000]
             )
             self.buffer(name, type, count, f"{space} const")
             yield Table(name, type, count, space)
@@ -285,6 +293,17 @@ class _Generator(Statements):
             text = f"threadgroup {type} {name}[{count}];\n{text}"
         self.tree.prologue.append(Declaration(name, text))
 
+    def shared_variables(self):
+        """Threadgroup scalars, vectors and records. Only a broadcast changes one."""
+        for _ in range(2 * ("barriers" in self.features and self.chance(0.6))):
+            name, type = self.name("common"), self.random.choice(["uint", self.any_type()])
+            self.threadgroup_scalar(name, type, f"{name} = {values.plain_literal(type, 1)};")
+            yield Variable(name, type, UNIFORM, assignable=False, space="threadgroup")
+
+    def threadgroup_scalar(self, name, type, initialiser):
+        text = f"threadgroup {type} {name};\nif (local == 0) {initialiser}\n{BARRIER}\n"
+        self.tree.prologue.append(Declaration(name, text))
+
     def counters(self):
         spaces = ["device", "device"] + ["threadgroup"] * ("barriers" in self.features)
         for space in spaces * ("atomics" in self.features):
@@ -292,9 +311,13 @@ class _Generator(Statements):
                 ["add", "add", "sub", "min", "max", "and", "or", "xor", "raise_to"]
             )
             type = "uint" if operation == "raise_to" else self.random.choice(["int", "uint"])
-            name, count = self.name("counters"), self.random.choice([1, 4, 37])
+            name, count = self.name("counters"), self.random.choice([None, None, 1, 4, 37])
             if space == "device":
-                self.buffer(name, type, count, space, spelling=f"atomic_{type}")
+                sigil = "*" if count else "&"
+                self.buffer(name, type, count or 1, space, f"atomic_{type}", sigil=sigil)
+            elif count is None:
+                first = f"atomic_store_explicit(&{name}, {type}(77), memory_order_relaxed);"
+                self.threadgroup_scalar(name, f"atomic_{type}", first)
             else:
                 first = f"atomic_store_explicit(&{name}[k], {type}(k * 77u), memory_order_relaxed);"
                 self.threadgroup_array(name, f"atomic_{type}", count, first)

@@ -34,6 +34,34 @@ while (seen < value && !atomic_compare_exchange_weak_explicit(
 }
 """
 
+# Whether this thread is the one that changes zero to its own mark.
+_CLAIM = """\
+bool claim(threadgroup atomic_uint* place, uint mark) {
+uint seen = 0;
+while (!atomic_compare_exchange_weak_explicit(
+    place, &seen, mark, memory_order_relaxed, memory_order_relaxed)) {
+if (seen != 0) return false;
+}
+return true;
+}
+"""
+
+_COUNT_UP = """\
+void count_up(threadgroup atomic_uint& counter, uint by) {
+atomic_fetch_add_explicit(&counter, by, memory_order_relaxed);
+}
+"""
+
+_TALLY = """\
+struct Tally {
+atomic_uint count;
+atomic_int balance;
+void add(uint by) threadgroup {
+atomic_fetch_add_explicit(&count, by, memory_order_relaxed);
+}
+};
+"""
+
 # Each shuffle, and the lane that it reads given the caller's `lane` and the argument `k`.
 _SOURCES = {
     "simd_shuffle": "k",
@@ -58,6 +86,9 @@ def declarations():
     yield Declaration("fold_record", _FOLD_RECORD)
     yield Declaration("if_active", _IF_ACTIVE)
     yield Declaration("raise_to", _RAISE_TO)
+    yield Declaration("claim", _CLAIM)
+    yield Declaration("count_up", _COUNT_UP)
+    yield Declaration("Tally", _TALLY)
     for name, source in _SOURCES.items():
         head = f"template <typename T> T checked_{name}(T x, uint k, uint lane)"
         body = f"return if_active({name}(x, ushort(k)), {source});"

@@ -34,6 +34,7 @@ class Variable:
     type: str
     flavour: Flavour = Flavour.ANY
     assignable: bool = True
+    space: str = "thread"
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,23 @@ class Counters:
 
     name: str
     type: str
-    count: int
+    count: int | None  # None for one that stands alone.
     space: str
     operation: str
+
+
+@dataclass(frozen=True)
+class Struct:
+    name: str
+    argument: str  # The type that its method `update` takes.
+
+
+@dataclass(frozen=True)
+class Object:
+    """An instance of the kernel's struct that no other thread touches."""
+
+    place: str
+    space: str
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Random statements."""
 
 from .expressions import ANY, REGULAR, UNIFORM, observe
-from .indexing import Indexing
+from .idioms import Idioms
+from .objects import Objects
 from .scope import Counters, Exit, Function, LocalArray, OwnedArray, Stray, Table, Variable
 from .tree import BLOCK, Node, node, statement
 from .values import RECORD, is_float, width
@@ -25,7 +26,7 @@ _MOST_REPEATS = 200
 _MOST_DEPTH = 4
 
 
-class Statements(Indexing):
+class Statements(Idioms, Objects):
     """Makes blocks until a budget of statements is spent."""
 
     def __init__(self, random, types, features):
@@ -78,6 +79,12 @@ class Statements(Indexing):
             (3 * nests * together * min(scope.depth, 3), self.publish),
             (together * min(scope.depth, 3), lambda scope: statement(BARRIER)),
             (1 * together * ("simd" in self.features), self.swap_within_simd_group),
+            (2 * together, self.broadcast),
+            (6 * together * ("idioms" in self.features) * (scope.repeats <= 25), self.idiom),
+            (0.5 * scope.in_kernel * ("atomics" in self.features), self.ticket),
+            (5 * ("structs" in self.features), self.use_object),
+            (3 * nests * ("references" in self.features), self.with_reference),
+            (1 * ("references" in self.features), self.through_stored_pointer),
         ]
         return self.first_of(options, scope)
 
@@ -145,7 +152,8 @@ class Statements(Indexing):
         if variable.flavour is REGULAR and self.chance(0.6):
             return statement(f"{variable.name} += {{}};", self.uniform(scope))
         place = node(None, variable.name)
-        twins = [each for each in variables if (each.type, each.flavour) == (variable.type, ANY)]
+        alike = variable.type, ANY, variable.space
+        twins = [each for each in variables if (each.type, each.flavour, each.space) == alike]
         if variable.flavour is ANY and self.chance(0.1):
             form = f"(*({{}} ? &{variable.name} : &{self.pick(twins).name}))"
             place = node(None, form, self.condition(scope, ANY, 1))
@@ -199,15 +207,13 @@ class Statements(Indexing):
     def atomic(self, scope):
         if not (counters := self.pick(self.writable_arrays(scope, Counters))):
             return None
-        index = self.index(scope, counters.count, "stray" in self.features)
+        place = self.one_of(scope, counters, "stray" in self.features)
         value = self.value(scope, counters.type, self.flavour(), 1)
         if counters.operation == "raise_to":
             # A dropped exchange reads zero and so succeeds: the loop ends out of bounds too.
-            return statement(f"raise_to(&{counters.name}[{{}}], {{}});", index, value)
+            return statement("raise_to(&{}, {});", place, value)
         function = f"atomic_fetch_{counters.operation}_explicit"
-        return statement(
-            f"{function}(&{counters.name}[{{}}], {{}}, memory_order_relaxed);", index, value
-        )
+        return statement(f"{function}(&{{}}, {{}}, memory_order_relaxed);", place, value)
 
     def steer(self, scope):
         """A flavour for a condition, and the scope of the code that depends on it."""
@@ -329,6 +335,19 @@ class Statements(Indexing):
         loaded = node(array.type, f"{array.type}({{}})", self.element_of(inner, array, ANY, 0))
         body = Node(BLOCK, [observe(loaded), *self.block(inner).parts])
         return statement(f"{BARRIER}\n{{\n{{}}}}\n{BARRIER}", Node(None, [body]))
+
+    def broadcast(self, scope):
+        """One thread changes a threadgroup variable, which all may read at any other time."""
+        shared = [each for each in scope.all(Variable) if each.space == "threadgroup"]
+        if not (variable := self.pick([each for each in shared if each.flavour is UNIFORM])):
+            return None
+        alone = scope.but(converged=False)
+        change = self.write(alone, node(None, variable.name), variable.type, ANY, may_read=True)
+        writer = self.random.choice([node("uint", "0u"), self.uniform(scope)])
+        # The writer is settled before the barrier, since the choice may read the variable.
+        lines = ["{", "bool writes = local == {} % live_threads;", BARRIER, "if (writes) {", "{}}"]
+        read = observe(node(variable.type, variable.name))
+        return statement("\n".join([*lines, BARRIER, "{}}"]), writer, change, read)
 
     def swap_within_simd_group(self, scope):
         barrier = "simdgroup_barrier(mem_flags::mem_threadgroup);"
