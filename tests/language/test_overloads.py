@@ -140,6 +140,16 @@ def test_a_call_that_would_reach_the_thread_method_is_refused(device):
     assert refusal(device, source).diagnostics[0].line == 2
 
 
+def test_a_conversion_for_each_space_serves_every_number(device):
+    before = """struct S {
+        float x, y;
+        operator int() thread { return 1; }
+        operator int() const device { return float2(x, y).y; }
+    };"""
+    expected = {"half(S())": 1, "half(*(const device S*)data)": 2}
+    check(device, expected, before=before, inputs=[0, 2])
+
+
 def test_a_lambda_in_a_device_method_writes_to_the_object(device):
     before = "struct S { float x; void set(float x) device { [=] { this->x = x; }(); } };"
     assert run(device, "((device S*)out)->set(3);", before=before) == [3]

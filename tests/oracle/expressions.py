@@ -29,6 +29,9 @@ INTEGERS = {
 }
 DTYPES = FLOATS | INTEGERS
 
+# Outside OpenCL, clang's vectors have no increment.
+STEPS = {"++{0};": "{0} += 1;", "{0}--;": "{0} -= 1;"}
+
 HELPERS = """
 template <class V, class T> V add_each(thread V& v, const thread T& s, int n) {
     for (int i = 0; i < n; ++i) v[i] += s;
@@ -291,8 +294,8 @@ class Case:
             operator, value = self.operation(part, depth)
             if self.rng.random() < 0.3 and operator not in "/%":
                 value = both("{}.{}", whole, self.letters(type.length, count))
-        patterns = ["{0} = {2};", "{0} {1}= {2};"] * 2 + ["++{0};", "{0}--;"] * (not type.is_float)
-        self.declare(self.rng.choice(patterns), target, operator, value)
+        pattern = self.rng.choice(["{0} = {2};", "{0} {1}= {2};"] * 2 + [*STEPS])
+        self.declare(pattern, target, operator, value, clang=STEPS.get(pattern))
         return whole
 
     def reference(self, type, depth):

@@ -162,13 +162,23 @@ impl<'d> Method<'d> {
 /// Whether the word at `index` may be the name in a declaration, or something other than a value.
 fn may_declare(tokens: &Tokens, index: usize) -> bool {
     let starts_statement = |index| matches!(tokens.before(index), ";" | "{" | "}");
-    matches!(tokens.at(index + 1), "::" | ":") && tokens.before(index) != "?"
-        || match tokens.before(index) {
-            "return" | "else" => false,
-            "*" | "&" | "&&" | ">" | "," | "[" | "]" | "..." | ")" => true,
-            "(" => tokens.is(index - 2, Kind::Word) && starts_statement(index - 2),
-            _ => tokens.is(index - 1, Kind::Word),
-        }
+    // Declarators are listed only before a semicolon, or in the brackets of a binding.
+    let is_in_expressions = || {
+        let mut rest = declaration::parts(tokens, index..tokens.len()).map(|next| tokens.at(next));
+        matches!(
+            rest.find(|next| matches!(*next, ";" | ")" | "]" | "}")),
+            Some(")" | "}")
+        )
+    };
+    match (tokens.before(index), tokens.at(index + 1)) {
+        (before, "::" | ":") if before != "?" => true,
+        (_, "." | "->" | "+" | "-" | "*" | "/" | "==" | "!=" | "?") => false,
+        ("return" | "else", _) => false,
+        (",", _) => !is_in_expressions(),
+        ("*" | "&" | "&&" | ">" | "[" | "]" | "..." | ")", _) => true,
+        ("(", _) => tokens.is(index - 2, Kind::Word) && starts_statement(index - 2),
+        _ => tokens.is(index - 1, Kind::Word),
+    }
 }
 
 /// A method that was given an explicit object parameter.
@@ -272,7 +282,11 @@ pub(super) fn rewrite(
     {
         let name = method.full_name(tokens);
         let is_rival = |other: &&Method| other.is_const(tokens) && other.full_name(tokens) == name;
-        if qualified.iter().any(is_rival) && declared.may_become_template(&name, method.declaration)
+        // As a template, a conversion would serve only its own type.
+        let is_conversion = name == "operator";
+        if !is_conversion
+            && qualified.iter().any(is_rival)
+            && declared.may_become_template(&name, method.declaration)
         {
             edits.insert_before(method.declaration.range.start, TEMPLATE_HEAD);
         }
