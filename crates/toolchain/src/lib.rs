@@ -10,6 +10,7 @@ mod find;
 pub mod interruption;
 mod limits;
 mod process;
+mod supervisor;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -1,12 +1,19 @@
 //! Runs a child process to its end, within the limits.
 
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::limits::Limits;
+use crate::supervisor::Report;
 use crate::{Error, interruption};
 
 /// Diagnostics past this many bytes are thrown away.
@@ -40,38 +47,72 @@ impl Output {
 /// A child that is killed if it is given up on.
 struct Running {
     child: Child,
+    /// Present if the child is a shell that runs the command.
+    report: Option<Report>,
+    /// From then on its process id may be another's.
+    has_ended: bool,
     started: Instant,
     limits: Limits,
 }
 
-/// Runs `command`, and refuses more than `most_output` bytes from it.
+/// Runs `command`, and refuses more than `most_output` bytes from it. The command may be run twice.
 pub(crate) fn run(
     command: &mut Command,
     input: &[u8],
     most_output: usize,
 ) -> Result<Output, Error> {
+    static NEEDS_SUPERVISOR: AtomicBool = AtomicBool::new(false);
+    if !NEEDS_SUPERVISOR.load(Ordering::Relaxed) {
+        if let Some(output) = attempt(command, None, input, most_output)? {
+            return Ok(output);
+        }
+        NEEDS_SUPERVISOR.store(true, Ordering::Relaxed);
+    }
+    let report = Report::new()?;
+    let mut shell = report.supervise(command);
+    attempt(&mut shell, Some(report), input, most_output)?.ok_or_else(|| Error::Failed {
+        status: "its status is lost".to_owned(),
+        stderr: "the shell that ran it was ended".to_owned(),
+    })
+}
+
+/// Gives nothing if it cannot learn how the command ended.
+fn attempt(
+    command: &mut Command,
+    report: Option<Report>,
+    input: &[u8],
+    most_output: usize,
+) -> Result<Option<Output>, Error> {
     let limits = Limits::from_environment()?;
-    let mut child = command
-        .stdin(Stdio::piped())
+    // Writing to the pipe of a child that has crashed would end the host by SIGPIPE.
+    let (mut stdin, far_end) = UnixStream::pair()?;
+    let spawned = command
+        .stdin(OwnedFd::from(far_end))
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .spawn()
-        .map_err(|source| Error::Start {
-            path: command.get_program().into(),
-            source,
-        })?;
-    let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else {
-        unreachable!("all three were asked for");
+        .spawn();
+    // The command would keep the far end open.
+    command.stdin(Stdio::null());
+    let mut child = spawned.map_err(|source| Error::Start {
+        path: command.get_program().into(),
+        source,
+    })?;
+    let (Some(stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) else {
+        unreachable!("both were asked for");
     };
     let mut running = Running {
         child,
+        report,
+        has_ended: false,
         started: Instant::now(),
         limits,
     };
     let input = input.to_owned();
     // A child that stops reading has failed, and its status says so.
-    in_background(move || stdin.write_all(&input))?;
+    in_background(move || {
+        stdin.write_all(&input)?;
+        stdin.shutdown(Shutdown::Write)
+    })?;
     let stdout = in_background(move || read_at_most(stdout, most_output as u64 + 1))?;
     let stderr = in_background(move || {
         let kept = read_at_most(&mut stderr, MOST_STDERR)?;
@@ -86,25 +127,37 @@ pub(crate) fn run(
         )));
     }
     let stderr = running.receive(&stderr)?;
-    let status = running.child.wait()?;
+    let status = running.wait();
     // A terminal's Ctrl-C reaches the child too, whose death is then no fault of the source.
-    if !status.success() && interruption::is_requested() {
+    if !status.is_some_and(|status| status.success()) && interruption::is_requested() {
         return Err(Error::Interrupted);
     }
-    Ok(Output {
+    Ok(status.map(|status| Output {
         status,
         stdout,
         stderr: String::from_utf8_lossy(&stderr).into_owned(),
-    })
+    }))
 }
 
 impl Running {
+    /// How the command ended, unless the host has taken that from us.
+    fn wait(&mut self) -> Option<ExitStatus> {
+        let status = self.child.wait().ok();
+        self.has_ended = true;
+        self.report.as_ref().map_or(status, Report::status)
+    }
+
+    fn supervised_process(&self) -> Option<u32> {
+        self.report.as_ref()?.running_process()
+    }
+
     fn receive(&self, pipe: &Receiver<io::Result<Vec<u8>>>) -> Result<Vec<u8>, Error> {
         loop {
             match pipe.recv_timeout(interruption::INTERVAL) {
                 Ok(contents) => return Ok(contents?),
                 Err(RecvTimeoutError::Timeout) if !interruption::is_requested() => {
-                    self.limits.check(self.child.id(), self.started.elapsed())?;
+                    let process = self.supervised_process().unwrap_or(self.child.id());
+                    self.limits.check(process, self.started.elapsed())?;
                 }
                 Err(_) => return Err(Error::Interrupted),
             }
@@ -114,7 +167,13 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // Neither does anything once the child has been waited for.
+        if self.has_ended || !matches!(self.child.try_wait(), Ok(None)) {
+            return;
+        }
+        let supervised = self.supervised_process();
+        if let Some(process) = supervised.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            _ = kill_process(process, Signal::KILL);
+        }
         _ = self.child.kill();
         _ = self.child.wait();
     }
