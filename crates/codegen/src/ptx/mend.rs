@@ -1,9 +1,9 @@
 //! Changes to finished PTX that keep LLVM's and NVIDIA's faults from changing results.
-
-use std::collections::HashSet;
+//!
+//! `tests/api/test_cuda_assembler.py` shows each of the assembler's, and lists the versions that have it.
 
 pub(super) fn mend(ptx: &str) -> String {
-    keep_loops_to_negated_bounds(&keep_negative_zeros(&keep_half_denormals(ptx)))
+    hide_negations(&keep_negative_zeros(&keep_half_denormals(ptx)))
 }
 
 /// Asked to flush float denormals, LLVM makes half instructions flush too. This undoes that.
@@ -12,40 +12,56 @@ fn keep_half_denormals(ptx: &str) -> String {
         .replace(".ftz.NaN.f16", ".NaN.f16")
 }
 
-/// NVIDIA's assembler turns a choice between the floats 1 and -0 into one between 1 and +0. It
-/// leaves a choice between bit patterns alone.
+/// NVIDIA's assembler turns a choice between the floats 1 and -0 into one between 1 and +0, also
+/// where the -0 comes through a register. It leaves a choice between bit patterns alone.
 fn keep_negative_zeros(ptx: &str) -> String {
-    let mended = |line: &str| match line.contains("0f80000000") {
-        true => line.replace("selp.f32", "selp.b32"),
-        false => line.to_owned(),
+    match ptx.contains("0f80000000") {
+        true => ptx.replace("selp.f32", "selp.b32"),
+        false => ptx.to_owned(),
+    }
+}
+
+/// NVIDIA's assembler folds an integer's negation into the operands that use it, and then loses the
+/// sign: of the bound of a loop that it unrolls, and in a minimum or maximum of three. It does not
+/// take `~x + 1` for a negation.
+fn hide_negations(ptx: &str) -> String {
+    let mended = |line: &str| match negation(line) {
+        Some((bits, result, operand)) => {
+            format!("\tnot.b{bits} {result}, {operand};\n\tadd.s{bits} {result}, {result}, 1;\n")
+        }
+        None => line.to_owned(),
     };
     ptx.split_inclusive('\n').map(mended).collect()
 }
 
-/// When NVIDIA's assembler unrolls a loop whose bound is a negation, it loses the sign. So it may
-/// not unroll in a kernel that compares with one. LLVM has unrolled already.
-fn keep_loops_to_negated_bounds(ptx: &str) -> String {
-    let instructions = |prefix: &'static str| {
-        ptx.lines()
-            .map(str::trim_start)
-            .filter(move |line| line.starts_with(prefix))
-            .map(|line| {
-                line.split([' ', '\t', ',', ';'])
-                    .filter(|word| word.starts_with('%'))
-            })
-    };
-    let negations: HashSet<&str> = instructions("neg.s")
-        .filter_map(|mut registers| registers.next())
-        .collect();
-    match instructions("setp.")
-        .flatten()
-        .any(|register| negations.contains(register))
-    {
-        true => ptx.replacen(
-            ".address_size 64\n",
-            ".address_size 64\n.pragma \"nounroll\";\n",
-            1,
-        ),
-        false => ptx.to_owned(),
+/// The width, result and operand of an instruction that negates an integer.
+fn negation(line: &str) -> Option<(&str, &str, &str)> {
+    let (instruction, _) = line.split_once(';')?;
+    let words = instruction.split([' ', '\t', ',']);
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    match (words.first()?.rsplit_once(".s")?, &words[1..]) {
+        (("neg", bits), &[result, operand])
+        | (("sub", bits), &[result, "0", operand])
+        | (("mul.lo", bits), &[result, operand, "-1"]) => Some((bits, result, operand)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_of_an_integer_negation_is_hidden() {
+        for line in [
+            "\tneg.s64 \t%rd2, %rd1;\n",
+            "\tsub.s64 \t%rd2, 0, %rd1;\n",
+            "\tmul.lo.s64 \t%rd2, %rd1, -1; // A comment\n",
+        ] {
+            let hidden = "\tnot.b64 %rd2, %rd1;\n\tadd.s64 %rd2, %rd2, 1;\n";
+            assert_eq!(mend(line), hidden);
+        }
+        let others = "\tneg.f32 \t%r2, %r1;\n\tsub.s32 \t%r2, 5, %r1;\n\tret;\n;\n";
+        assert_eq!(mend(others), others);
     }
 }
