@@ -19,7 +19,7 @@ endif
 FIND_ZIG := "$(BIN)/python" -c 'import ziglang; print(ziglang.__path__[0] + "/zig")' 2>/dev/null
 WITH_COMPILER := if zig=$$($(FIND_ZIG)); then export ANYMETAL_CLANG="$${ANYMETAL_CLANG:-$$zig}"; fi;
 
-.PHONY: demo build c install-c dist test test-install test-packages conformance conformance-sample bench lint
+.PHONY: demo build c install-c wheel dist test test-install test-packages conformance conformance-sample bench lint
 
 demo: build
 	"$(BIN)/anymetal" demo
@@ -39,16 +39,22 @@ install-c: c
 	sed 's/@VERSION@/$(VERSION)/' crates/c/anymetal.pc.in >"$$DESTINATION/lib/pkgconfig/anymetal.pc"
 	chmod 644 "$$DESTINATION/lib/pkgconfig/anymetal.pc"
 
-# The sdist and the wheel.
-dist: $(VENV)/ready
+wheel: $(VENV)/ready
 	rm -rf dist
-	"$(BIN)/maturin" sdist --out dist
 	PATH="$(BIN):$$PATH" maturin build --release --out dist $(WHEEL_OPTIONS)
 
+# The wheel and the sdist.
+dist: wheel
+	"$(BIN)/maturin" sdist --out dist
+
+# The Python suite tests what users get: the wheel, in a new environment outside the checkout.
 # ARGS go to pytest: make test ARGS="--devices cpu -k atomic"
-test: build c
+test: wheel c
 	$(WITH_COMPILER) cargo test --workspace
-	"$(BIN)/pytest" --numprocesses auto $(ARGS)
+	set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; trap 'exit 130' INT TERM; \
+	$(PYTHON) -m venv "$$fresh"; \
+	"$(BIN)/pip" --python "$$fresh" install --quiet --group dev dist/*.whl; \
+	"$$fresh/bin/pytest" --numprocesses auto --wheel="$$(echo dist/*.whl)" $(ARGS)
 
 # Installs as others would: the last commit by its git URL, with pip and cargo, and the clone with pip.
 test-install: $(VENV)/ready

@@ -9,6 +9,8 @@ import functools
 import os
 import shutil
 import tempfile
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -24,9 +26,13 @@ def pytest_addoption(parser):
         default=os.environ.get("ANYMETAL_TEST_DEVICES"),
         help="comma-separated ids of the devices to test (default: all, and 'interpreter')",
     )
+    parser.addoption("--wheel", help="refuse to run unless anymetal is installed from this wheel")
 
 
 def pytest_configure(config):
+    if wheel := config.getoption("wheel"):
+        _check_is_installed_from(wheel, config.rootpath)
+
     for marker in (
         "heavy: too much work for the interpreter; runs on real devices only",
         "in_a_new_process: opens the device by its id, which the interpreter lacks",
@@ -84,6 +90,17 @@ def checker(monkeypatch):
         pytest.skip("the check device needs clang, which is not installed")
     monkeypatch.delenv("ANYMETAL_CHECK", raising=False)
     return am.device("check")
+
+
+def _check_is_installed_from(wheel, checkout):
+    packages = Path(_native.__file__).resolve().parents[1]
+    if packages.is_relative_to(checkout.resolve()):
+        raise pytest.UsageError(f"anymetal comes from {packages}, which is in the checkout")
+    with zipfile.ZipFile(wheel) as archive:
+        for name in (name for name in archive.namelist() if name.startswith("anymetal/")):
+            installed = packages / name
+            if not installed.is_file() or installed.read_bytes() != archive.read(name):
+                raise pytest.UsageError(f"{installed} is not that of {wheel}")
 
 
 @functools.cache
