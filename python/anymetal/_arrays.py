@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._errors import ArgumentError, BufferIndexError
 
 Array = NDArray[Any]
@@ -52,6 +53,7 @@ def raw_bytes(data: Any) -> bytes:
             "set_bytes converts nothing, so it takes bytes, or NumPy values of a type that "
             "Metal has, such as np.float32(2.5)"
         )
+    _native._wait_for_writers(array)
     return array.tobytes()
 
 
@@ -69,6 +71,8 @@ def contiguous(data: Any, dtype: Any) -> Array:
     with _refusing("cannot make a buffer of that data"), np.errstate(over="raise"):
         if isinstance(data, bytes):
             data = view(data)
+        elif isinstance(data, np.ndarray):
+            _native._wait_for_writers(data)
         if dtype is not None:
             return _convert(data, np.dtype(dtype))
         array = np.asarray(data, order="C")

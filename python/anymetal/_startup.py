@@ -17,4 +17,4 @@ def start() -> None:
     os.register_at_fork(after_in_child=lambda: _native._set_main_thread(threading.get_ident()))
 
     # Work in flight uses Python's memory and calls its functions, so it must end first.
-    atexit.register(_native._wait_for_all_work)
+    atexit.register(_native._begin_exit)

@@ -81,39 +81,19 @@ def test_ctrl_c_ends_a_wait(device):
 
 
 @pytest.mark.in_a_new_process
-def test_work_in_flight_at_exit_finishes(device):
+@pytest.mark.not_on("metal")  # It counts Linux's threads.
+def test_dropped_queues_leave_no_threads(device):
     script = """
-    library = am.compile(SOURCE)
-    x = np.zeros(1 << 20, np.uint32)
-    view = am.zeros(16).numpy()
-    for _ in range(100):
-        last = library.increment.submit(x, threads=x.size)
-    last.on_completed(lambda _, x=x: print(x[0]))
-    unfinished = am.device().command_queue().command_buffer().compute()
-    del library, last, x
+    import os
+    am.zeros(1)
+    before = len(os.listdir("/proc/self/task"))
+    for _ in range(300):
+        commands = am.device().command_queue().command_buffer()
+        commands.commit()
+        commands.wait()
+    print(len(os.listdir("/proc/self/task")) - before)
     """
-    assert run_script(script, device) == "100\n"
-
-
-@pytest.mark.in_a_new_process
-def test_exit_while_daemon_threads_launch(device):
-    script = """
-    import threading
-    kernel, x = am.compile(SOURCE).increment, am.zeros(1000, np.uint32)
-    started = threading.Barrier(3)
-
-    def launch_for_ever(launch):
-        launch(x, threads=1000)
-        started.wait()
-        while True:
-            launch(x, threads=1000)
-
-    for launch in (kernel, kernel.submit):
-        threading.Thread(target=launch_for_ever, args=[launch], daemon=True).start()
-    started.wait()
-    print("leaving")
-    """
-    assert run_script(script, device) == "leaving\n"
+    assert int(run_script(script, device)) < 30
 
 
 @pytest.mark.in_a_new_process

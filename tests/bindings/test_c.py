@@ -114,6 +114,14 @@ def test_the_cases_are_clean_under_valgrind(suite, device):
     run_cases([*valgrind, *suite], device, *(name for name in NAMES if name not in HEAVY))
 
 
+@pytest.mark.not_on("metal")
+def test_exit_prints_an_error_that_nobody_waited_for(build, device):
+    program = build(HERE / "unwaited.c")
+    result = attempt(program, HERE / "kernels.metal", ANYMETAL_DEVICE=device.id)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 0 and "nobody waited for" in line and "`poke`" in line
+
+
 def test_the_example(example, device):
     assert run(example, ANYMETAL_DEVICE=device.id) == EXAMPLE_OUTPUT
 

@@ -83,8 +83,12 @@ pub(crate) fn open(backend: Backend, index: usize) -> Result<Device> {
 
 /// Calls [`Device::interrupt`] on each device that has been opened.
 pub fn interrupt_all() {
-    let open = lock().clone();
-    open.iter().for_each(Device::interrupt);
+    opened().iter().for_each(Device::interrupt);
+}
+
+/// The devices that have been opened.
+pub(crate) fn opened() -> Vec<Device> {
+    lock().clone()
 }
 
 fn lock() -> MutexGuard<'static, Vec<Device>> {

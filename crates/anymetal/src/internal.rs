@@ -4,6 +4,7 @@ use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use anymetal_hal::exit::shut_down;
 pub use anymetal_hal::fork::generation as fork_generation;
 pub use anymetal_hal::portable::set_ziglang;
 use anymetal_hal::portable::{CacheUsage, DiskCache};
@@ -11,11 +12,14 @@ use anymetal_hal::{Backend, portable};
 pub use anymetal_hal::{Transfers, interruption, trace};
 use anymetal_reflect::Source;
 
+use crate::arguments::HostArray;
 pub use crate::discovery::interrupt_all;
 pub use crate::error::panic_message;
 use crate::memory::Region;
-pub use crate::schedule::wait_for_all_work;
-use crate::{Buffer, CompileOptions, Device, Kernel, Launch, Library, Result, discovery, grid};
+pub use crate::schedule::wait_at_exit;
+use crate::{
+    Buffer, CompileOptions, Device, Kernel, Launch, Library, Result, Submission, discovery, grid,
+};
 
 /// The reference interpreter.
 pub fn interpreter() -> Result<Device> {
@@ -88,6 +92,27 @@ pub unsafe fn borrow(
 ) -> Result<Buffer> {
     // SAFETY: the caller's promise is the same.
     Buffer::of(unsafe { Region::borrow(device, address, length, Arc::new(owner))? })
+}
+
+/// The number of the NVIDIA GPU that has `address`, once `stream` has done its work there.
+///
+/// # Safety
+///
+/// The stream is a live one of CUDA's, or stands for a default stream.
+pub unsafe fn locate_on_gpu(address: u64, stream: Option<usize>) -> Result<usize> {
+    // SAFETY: the caller's promise is the same.
+    Ok(unsafe { anymetal_hal::locate_on_gpu(address, stream) }?)
+}
+
+/// Waits for the committed work that writes an array.
+pub fn wait_for_writers(array: &HostArray<'_>) -> Result<()> {
+    array.wait_for_writers()
+}
+
+/// As [`Submission::on_completed`] for a callback that is not told the outcome, so that an error
+/// still counts as unreported.
+pub fn when_done(submission: &Submission, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+    submission.when_done(|_| callback())
 }
 
 /// Waits for the work that uses a buffer, and lets other libraries use its address from then on.

@@ -578,7 +578,7 @@ am_status am_buffer_write(const struct am_buffer *buffer,
                           size_t size);
 
 // Waits for work that uses the buffer, and gives its memory, for as long as this handle lives.
-// Leave the memory alone while later work runs. On cuda each launch then pays for copies.
+// Leave alone the bytes that later work uses. On cuda each launch then pays for copies.
 am_status am_buffer_contents(const struct am_buffer *buffer, void **data);
 
 // Gives a buffer's address on the device, to store in another. Kernels can follow it once an
@@ -873,7 +873,7 @@ am_status am_submission_on_completed(const struct am_submission *submission,
                                      void *context);
 
 // Releases a submission, which cancels nothing. An error that nobody waited for is returned by the
-// next read of a buffer that the work wrote.
+// next read of a buffer that the work wrote, given to its callbacks, or else printed on stderr.
 void am_submission_release(struct am_submission *submission);
 
 // Makes an event whose value is 0.

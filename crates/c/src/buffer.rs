@@ -173,7 +173,7 @@ pub unsafe extern "C" fn am_buffer_write(
 }
 
 /// Waits for work that uses the buffer, and gives its memory, for as long as this handle lives.
-/// Leave the memory alone while later work runs. On cuda each launch then pays for copies.
+/// Leave alone the bytes that later work uses. On cuda each launch then pays for copies.
 #[unsafe(no_mangle)]
 pub extern "C" fn am_buffer_contents(
     buffer: Option<&am_buffer>,

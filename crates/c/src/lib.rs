@@ -20,7 +20,6 @@ mod convert;
 mod device;
 mod encoder;
 mod error;
-mod exit;
 mod grid;
 mod kernel;
 mod library;

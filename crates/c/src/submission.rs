@@ -8,7 +8,6 @@ use anymetal::{Event, Status, Submission};
 use crate::convert::{required, timeout};
 use crate::device::am_device;
 use crate::error::{Failure, am_error, am_status, call, create, give, refuse, release};
-use crate::exit;
 
 /// Work that was submitted or committed.
 pub struct am_submission(Submission);
@@ -33,7 +32,6 @@ pub type am_completion_callback =
 
 impl am_submission {
     pub(crate) fn new(submission: Submission) -> Self {
-        exit::wait_for_work_at_exit();
         Self(submission)
     }
 }
@@ -114,7 +112,7 @@ pub unsafe extern "C" fn am_submission_on_completed(
 }
 
 /// Releases a submission, which cancels nothing. An error that nobody waited for is returned by the
-/// next read of a buffer that the work wrote.
+/// next read of a buffer that the work wrote, given to its callbacks, or else printed on stderr.
 #[unsafe(no_mangle)]
 pub extern "C" fn am_submission_release(submission: Option<Box<am_submission>>) {
     release(submission);

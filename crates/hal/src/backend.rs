@@ -73,6 +73,20 @@ impl Backend {
     }
 }
 
+/// The number of the NVIDIA GPU that has `address`, once `stream` has done its work there.
+///
+/// # Safety
+///
+/// The stream is a live one of CUDA's, or stands for a default stream.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub unsafe fn locate_on_gpu(address: u64, stream: Option<usize>) -> Result<usize> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the caller's promise is the same.
+    return unsafe { crate::cuda::locate(address, stream) };
+    #[cfg(not(target_os = "linux"))]
+    Err(Error::Device("CUDA needs Linux".to_owned()))
+}
+
 fn needs(system: &str) -> Error {
     Error::Device(format!("it needs {system}"))
 }

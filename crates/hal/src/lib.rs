@@ -15,6 +15,7 @@ mod cpu;
 mod cuda;
 mod environment;
 mod error;
+pub mod exit;
 pub mod fork;
 mod geometry;
 pub mod host;
@@ -38,7 +39,7 @@ use anymetal_reflect::{
 
 pub use anymetal_msl::air::Contents as Metallib;
 pub use anymetal_toolchain::interruption;
-pub use backend::Backend;
+pub use backend::{Backend, locate_on_gpu};
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};
 use geometry::Geometry;
@@ -77,9 +78,9 @@ pub trait Device: Send + Sync {
     /// [`Access::ReadWrite`] view open for ever.
     ///
     /// This is how every host array reaches a kernel, so it should be cheap. A back end that needs
-    /// a copy gives it the same address modulo 256, and writes back only the ranges that commands
-    /// write: the rest may be read-only memory. A batch that uses such a buffer is always its queue's
-    /// only unfinished one.
+    /// a copy gives it the same address modulo 256, and writes back only the bytes that commands
+    /// change: the rest may be read-only, or written by others. A batch that uses such a buffer is
+    /// always its queue's only unfinished one.
     ///
     /// # Safety
     ///
@@ -181,9 +182,9 @@ pub trait Kernel: Any + Send + Sync {
 ///
 /// - Opening a view brings the mirror up to date.
 /// - While an [`Access::ReadWrite`] view is open, and once more after it closes, the mirror is
-///   uploaded before a batch that uses the buffer. A batch started while an earlier one that
-///   writes the buffer is unfinished must see that one's results, not the stale mirror.
-/// - While any view is open, what a batch may have written is downloaded before it finishes.
+///   uploaded before a batch that uses the buffer, once the earlier batches are finished.
+/// - While any view is open, what a batch has changed is downloaded before it finishes. The host's
+///   writes to other bytes survive.
 pub trait Buffer: Any + Send + Sync {
     /// The address at which kernels find the first byte.
     fn address(&self) -> u64;
@@ -243,7 +244,7 @@ pub trait Queue: Send {
     ///
     /// - The commands meet the conditions on [`Command`], and all they name comes from this device.
     /// - They stay alive and unchanged until the batch is finished, though they may move.
-    /// - Until then no other queue uses their buffers, and the host touches none that they write.
+    /// - Until then no other queue uses their buffers, and the host touches no byte that they write.
     unsafe fn start(&mut self, commands: &[Command], timing: Timing) -> Result<()>;
 
     /// Waits for the oldest unfinished batch, and returns its time on the device, which may be zero
@@ -261,6 +262,10 @@ pub trait Queue: Send {
         timing: Timing,
         stop: &AtomicBool,
     ) -> Result<Duration>;
+
+    /// Waits until nothing that was started is running, and forgets the unfinished batches. It
+    /// follows a panic, which may have come at any point of the other methods.
+    fn abandon(&mut self);
 }
 
 /// Whether anyone can ask how long a batch took.

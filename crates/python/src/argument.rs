@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use anymetal::Argument;
-use anymetal::dynamic::HostArray;
-use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use anymetal::dynamic::{ElementType, HostArray};
+use anymetal::{Argument, internal};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::{ffi, intern};
 
@@ -12,7 +12,7 @@ use crate::array::{adopt, memory_of};
 use crate::buffer::Buffer;
 use crate::convert::{python_module, unsigned};
 use crate::dtype::element_type;
-use crate::error::{ArgumentError, OrRaise};
+use crate::error::{ArgumentError, OrRaise, without_gil};
 use crate::sampler::Sampler;
 use crate::texture::Texture;
 use crate::value::{numpy_number, plain_number, value};
@@ -90,6 +90,17 @@ fn usable_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
         return host_array(array.cast()?);
     }
     Ok(value(object)?.into())
+}
+
+/// Waits for the committed work that writes any of an array's memory.
+#[pyfunction]
+pub(crate) fn _wait_for_writers(array: &Bound<'_, PyUntypedArray>) -> PyResult<()> {
+    let (py, size) = (array.py(), array.dtype().itemsize());
+    let (start, element) = (memory_of(array).0, ElementType::Unchecked { size });
+    // SAFETY: NumPy describes its own memory, and the array outlives the description.
+    let host = unsafe { HostArray::new(start, element, array.shape(), array.strides()) };
+    let host = host.or_raise(py)?;
+    without_gil(py, || internal::wait_for_writers(&host))
 }
 
 fn host_array(array: &Bound<'_, PyUntypedArray>) -> PyResult<Argument<'static>> {

@@ -450,6 +450,17 @@ pub(crate) fn _borrow(device: &Device, array: Bound<'_, PyUntypedArray>) -> PyRe
     Ok(Buffer::new(bytes, layout))
 }
 
+/// The number of the GPU that has an address, once a stream has done its work there.
+#[pyfunction]
+pub(crate) fn _locate_on_gpu(
+    py: Python<'_>,
+    address: u64,
+    stream: Option<usize>,
+) -> PyResult<usize> {
+    // SAFETY: the CUDA array interface promises that its stream lives as long as its array.
+    without_gil(py, || unsafe { internal::locate_on_gpu(address, stream) })
+}
+
 /// Lets other libraries use a buffer on its GPU, and gives its address there.
 #[pyfunction]
 pub(crate) fn _lend(py: Python<'_>, buffer: &Buffer) -> PyResult<u64> {

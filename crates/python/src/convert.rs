@@ -8,11 +8,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyInt;
 
 use crate::error::{OrRaise, refuse};
+use crate::exit::protect_thread;
 
 /// One of the package's own Python modules, imported once.
 macro_rules! python_module {
     ($py:expr, $name:literal) => {{
         static MODULE: pyo3::sync::PyOnceLock<Py<PyModule>> = pyo3::sync::PyOnceLock::new();
+        $crate::exit::protect_thread();
         MODULE
             .get_or_try_init($py, || {
                 $py.import(concat!("anymetal.", $name)).map(Bound::unbind)
@@ -30,6 +32,7 @@ pub(crate) fn class_name(object: &Bound<'_, PyAny>) -> String {
 
 /// An unsigned integer that fits `T`.
 pub(crate) fn unsigned<T: TryFrom<u64>>(object: &Bound<'_, PyAny>, name: &str) -> PyResult<T> {
+    protect_thread();
     match object.extract::<u64>().map(T::try_from) {
         Ok(Ok(number)) => Ok(number),
         _ => {

@@ -53,8 +53,9 @@ fn open(capsule: &Bound<'_, PyCapsule>) -> PyResult<(*mut Tensor, u64)> {
     }
 }
 
-/// Address, whether it is read-only, (code, bits, lanes), shape, and any strides in elements.
-type Description = (usize, bool, (u8, u8, u16), Vec<i64>, Option<Vec<i64>>);
+/// Kind of device, address, whether it is read-only, (code, bits, lanes), shape, and any strides in
+/// elements.
+type Description = (i32, usize, bool, (u8, u8, u16), Vec<i64>, Option<Vec<i64>>);
 
 /// What a capsule's tensor is.
 #[pyfunction]
@@ -70,6 +71,7 @@ pub(crate) fn _describe_tensor(capsule: &Bound<'_, PyCapsule>) -> PyResult<Descr
         Some(unsafe { slice::from_raw_parts(numbers, rank) }.to_vec())
     };
     Ok((
+        tensor.device[0],
         (tensor.data.expose_provenance()).wrapping_add(tensor.byte_offset as usize),
         flags & READ_ONLY != 0,
         (tensor.code, tensor.bits, tensor.lanes),

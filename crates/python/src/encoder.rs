@@ -34,6 +34,7 @@ impl<E: Send> UntilEnded<E> {
     }
 
     fn end(&self, py: Python<'_>) {
+        crate::exit::protect_thread();
         py.detach(|| *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None);
     }
 }

@@ -10,6 +10,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::convert::python_module;
+use crate::exit::protect_thread;
 use crate::signals::take_raised;
 
 pyo3::import_exception!(anymetal._errors, ArgumentError);
@@ -31,6 +32,7 @@ pub(crate) fn without_gil<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> anymetal::Result<T> + Send,
 ) -> PyResult<T> {
+    protect_thread();
     match py.detach(|| panic::catch_unwind(AssertUnwindSafe(work))) {
         Ok(result) => take_raised().map_or_else(|| result.or_raise(py), Err),
         Err(payload) => Err(from_panic(&*payload)),

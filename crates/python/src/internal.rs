@@ -1,7 +1,6 @@
 //! Hooks for the package's own start-up, command line and tests.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anymetal::internal;
 use pyo3::prelude::*;
@@ -9,23 +8,11 @@ use pyo3::prelude::*;
 use crate::device::Device;
 use crate::error::without_gil;
 use crate::kernel::Kernel;
-use crate::wait::wait;
 
 /// Tells the runtime where the `ziglang` package keeps its program.
 #[pyfunction]
 pub(crate) fn _set_ziglang(path: PathBuf) {
     internal::set_ziglang(path);
-}
-
-/// Waits until no queue can go further and every callback has returned.
-#[pyfunction]
-pub(crate) fn _wait_for_all_work(py: Python<'_>) -> PyResult<()> {
-    let outcome = wait(py, None, |timeout| Ok(internal::wait_for_all_work(timeout)));
-    if outcome.is_err() {
-        // The work that Ctrl-C has stopped needs a moment to let go of Python's objects.
-        py.detach(|| internal::wait_for_all_work(Duration::from_secs(1)));
-    }
-    outcome.map(drop)
 }
 
 /// The reference interpreter.

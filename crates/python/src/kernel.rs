@@ -14,6 +14,7 @@ use crate::ctrl_c;
 use crate::device::Device;
 use crate::dtype::dtype_of;
 use crate::error::{refuse, without_gil};
+use crate::exit::protect_thread;
 use crate::library::Origin;
 use crate::submission::Submission;
 
@@ -37,6 +38,7 @@ impl Kernel {
         positional: &Bound<'_, PyTuple>,
         keywords: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Launch<'static>> {
+        protect_thread();
         let (mut threads, mut groups, mut group_size) = (None, None, None);
         let mut timeout = None;
         let mut named = Vec::new();

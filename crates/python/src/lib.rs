@@ -15,6 +15,7 @@ mod dtype;
 mod encoder;
 mod error;
 mod event;
+mod exit;
 mod exporter;
 mod internal;
 mod kernel;
@@ -33,17 +34,18 @@ mod wait;
 mod _native {
     #[pymodule_export]
     use crate::{
-        argument::Threadgroup,
-        buffer::{_borrow, _lend, Buffer},
+        argument::{_wait_for_writers, Threadgroup},
+        buffer::{_borrow, _lend, _locate_on_gpu, Buffer},
         commands::{CommandBuffer, CommandQueue},
         device::{Device, device, devices},
         dlpack::{_describe_tensor, _relabel_tensor},
         encoder::{BlitEncoder, ComputeEncoder},
         event::Event,
+        exit::_begin_exit,
         exporter::Exporter,
         internal::{
             _absent_back_ends, _begin_trace, _cache_folder, _cache_usage, _clear_cache, _code,
-            _compiler, _end_trace, _open_interpreter, _set_ziglang, _transfers, _wait_for_all_work,
+            _compiler, _end_trace, _open_interpreter, _set_ziglang, _transfers,
         },
         kernel::Kernel,
         library::{_is_current, _warnings, Library},

@@ -3,18 +3,19 @@
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anymetal::Status;
+use anymetal::{Status, internal};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::convert::{class_name, python_module};
 use crate::error::{OrRaise, refuse};
+use crate::exit::protect_thread;
 use crate::wait::wait;
 
 /// Work that was handed to a device. It can be waited for, or awaited.
 ///
 /// Dropping it cancels nothing. An error that nobody waits for is raised by the next read of a
-/// buffer that the work wrote.
+/// buffer that the work wrote, or else printed on stderr, at the latest at exit.
 #[pyclass(frozen, subclass, weakref, module = "anymetal")]
 pub(crate) struct Submission {
     work: Work,
@@ -50,7 +51,10 @@ impl Submission {
                 }
             };
             // Once Python is shutting down there is nobody left to call.
-            let outcome = submission.on_completed(|_| Python::try_attach(call).unwrap_or(()));
+            let outcome = internal::when_done(submission, || {
+                protect_thread();
+                Python::try_attach(call);
+            });
             outcome.or_raise(this.py())?;
         }
         Ok(())

@@ -1,8 +1,7 @@
 //! Binds a launch's arguments, checking each against its parameter's type.
 
-use anymetal_hal::{self as hal, Access, InlineBytes};
+use anymetal_hal::{Access, InlineBytes};
 use anymetal_reflect::ParameterKind;
-use smallvec::SmallVec;
 
 use super::argument::Kind;
 use super::builder::check_length;
@@ -22,10 +21,7 @@ pub(crate) unsafe fn bind_all<'a>(
     arguments: &[&'a Argument<'a>],
 ) -> Result<()> {
     let pipeline = builder.pipeline;
-    let mut requests = SmallVec::<[Request<'_>; 4]>::new();
-    for (position, (slot, Argument(kind))) in
-        pipeline.slots().zip(arguments.iter().copied()).enumerate()
-    {
+    for (slot, Argument(kind)) in pipeline.slots().zip(arguments.iter().copied()) {
         let declared = &slot.parameter.element;
         let refusal = |problem| Err(slot.error(problem));
         match (slot.parameter.kind, kind) {
@@ -96,11 +92,7 @@ pub(crate) unsafe fn bind_all<'a>(
                     return refusal(READ_ONLY);
                 }
                 check_length(slot, length)?;
-                let request = Request {
-                    position,
-                    slot,
-                    array,
-                };
+                let request = Request { slot, array };
                 if length == 0 {
                     builder.push_bytes(slot, InlineBytes::new())?;
                 } else if request.can_be_used_in_place()
@@ -111,19 +103,12 @@ pub(crate) unsafe fn bind_all<'a>(
                 {
                     builder.push_buffer(slot, &region)?;
                 } else {
-                    // A place holder, until all the host arrays are known.
-                    builder.arguments.push(hal::Argument::Threadgroup(0));
-                    requests.push(request);
+                    // SAFETY: the caller's promise is the same.
+                    unsafe { builder.push_array(&request)? };
                 }
             }
             _ => return refusal("anymetal cannot bind this kind of parameter"),
         }
     }
-    // SAFETY: the batch holds both the commands and the host memory, and the caller bounds its life.
-    unsafe {
-        builder
-            .batch
-            .host_memory
-            .bind(&pipeline.device, &mut requests, &mut builder.arguments)
-    }
+    Ok(())
 }

@@ -7,6 +7,7 @@ use anymetal_hal::{self as hal, Access, InlineBytes, Storage};
 use anymetal_reflect::{PixelFormat, Specialization};
 use smallvec::SmallVec;
 
+use super::overlaps::{HostSpan, bind_spans};
 use super::pointer::check_aligned;
 use crate::error::refuse;
 use crate::grid::ResolvedGrid;
@@ -28,6 +29,8 @@ pub(crate) struct DispatchBuilder<'a> {
     formats: Vec<PixelFormat>,
     /// The buffers that the kernel reaches through pointers.
     indirect: Vec<Region>,
+    /// The host's memory that the arguments so far use in place.
+    pub(super) host_spans: SmallVec<[HostSpan; 4]>,
     pub(super) batch: &'a mut Batch,
 }
 
@@ -40,6 +43,7 @@ impl<'a> DispatchBuilder<'a> {
             threadgroup_memory,
             formats: Vec::new(),
             indirect: Vec::new(),
+            host_spans: SmallVec::new(),
             batch,
         }
     }
@@ -113,6 +117,17 @@ impl<'a> DispatchBuilder<'a> {
             Access::Read
         };
         self.batch.uses(&region.allocation, access);
+        let is_host_memory = region.length > 0 && region.allocation.wrapped_addresses().is_some();
+        if is_host_memory && let Some(addresses) = region.shared_addresses() {
+            let position = self.arguments.len();
+            self.host_spans.push(HostSpan {
+                position,
+                addresses,
+                is_written,
+                allocation: Some(Arc::as_ptr(&region.allocation).addr()),
+                is_behind_pointer: position >= self.pipeline.info().parameters.len(),
+            });
+        }
         self.arguments.push(hal::Argument::Buffer(region.range()));
     }
 
@@ -182,8 +197,13 @@ impl<'a> DispatchBuilder<'a> {
         let Some((grid, group_size)) = grid else {
             return Ok(());
         };
+        let kernel = self.complete()?;
+        let device = &self.pipeline.device;
+        // SAFETY: the batch keeps the wrapping allocations, and does not outlive the host arrays.
+        self.batch.has_own_buffers |=
+            unsafe { bind_spans(device, &mut self.host_spans, &mut self.arguments)? };
         let dispatch = hal::Dispatch {
-            kernel: self.complete()?,
+            kernel,
             arguments: self.arguments,
             grid,
             group_size,

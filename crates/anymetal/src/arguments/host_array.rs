@@ -12,6 +12,7 @@ use super::{Element, ElementType};
 use crate::Result;
 use crate::error::refuse;
 use crate::memory::Owner;
+use crate::schedule::wait_for_addresses;
 
 /// An array that a launch borrows from the host. A kernel sees its elements in row-major order.
 ///
@@ -101,6 +102,14 @@ impl<'a> HostArray<'a> {
         }
     }
 
+    /// Waits for the committed work that writes any of its memory.
+    pub(crate) fn wait_for_writers(&self) -> Result<()> {
+        if self.layout.length == 0 {
+            return Ok(());
+        }
+        wait_for_addresses(self.layout.extent(), Access::Read)
+    }
+
     pub(super) fn from_slice<T: Element>(slice: &'a [T]) -> Self {
         let layout = Layout::contiguous(slice.as_ptr().cast_mut().cast(), size_of_val(slice));
         Self::with_layout(layout, T::element_type(), T::LAST_AXIS)
@@ -143,7 +152,8 @@ impl Layout {
 
     /// The addresses from the lowest byte to the highest of an array that is not empty.
     pub(super) fn extent(&self) -> Range<usize> {
-        let mut extent = self.start.addr()..self.start.addr() + self.run;
+        let start = self.start.expose_provenance();
+        let mut extent = start..start + self.run;
         for &(length, stride) in &self.axes {
             let reach = (length - 1) * stride.unsigned_abs();
             if stride < 0 {

@@ -1,15 +1,15 @@
-//! Turns a launch's host arrays into buffers: in place where possible, else through a copy.
+//! Turns a launch's host arrays into arguments: in place where possible, else through a copy.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::{ptr, slice};
 
-use anymetal_hal::host::Memory;
+use anymetal_hal::host::{Memory, write_changes};
 use anymetal_hal::{self as hal, Access, BufferRange};
 use smallvec::SmallVec;
 
-use super::HostArray;
 use super::host_array::Layout;
+use super::overlaps::HostSpan;
+use super::{DispatchBuilder, ElementType, HostArray};
 use crate::kernel::Slot;
 use crate::memory::{Owner, Region};
 use crate::{Device, Result};
@@ -17,7 +17,6 @@ use crate::{Device, Result};
 /// The host memory that a batch uses outside any [`Buffer`](crate::Buffer).
 #[derive(Default)]
 pub(crate) struct HostMemory {
-    is_used: bool,
     copies: Vec<StagingCopy>,
     owners: SmallVec<[Owner; 2]>,
 }
@@ -27,15 +26,15 @@ struct StagingCopy {
     buffer: Arc<dyn hal::Buffer>,
     memory: Memory,
     layout: Layout,
-    item_size: usize,
-    is_written_back: bool,
-    /// Where another argument may write the same bytes, only changed items go back.
+    /// The size of the array's numbers, if they go back whole.
+    number_size: Option<usize>,
+    /// What it held at the start, if it is written. Only changes go back, since other arguments and
+    /// the host may write the rest meanwhile.
     original: Option<Memory>,
 }
 
-/// A host array that is not empty, and the argument that it will become.
+/// A host array that is not empty, and the parameter that takes it.
 pub(super) struct Request<'a> {
-    pub(super) position: usize,
     pub(super) slot: Slot<'a>,
     pub(super) array: &'a HostArray<'a>,
 }
@@ -55,90 +54,46 @@ impl Request<'_> {
     }
 }
 
-impl HostMemory {
-    pub(crate) fn is_used(&self) -> bool {
-        self.is_used
-    }
-
-    /// Fills in each request's argument. Arrays that overlap in place share one buffer, so that
-    /// they overlap on the device too.
-    ///
+impl DispatchBuilder<'_> {
     /// # Safety
     ///
-    /// The arguments are not used after the arrays' lifetime, or after `self` is dropped.
-    pub(super) unsafe fn bind(
-        &mut self,
-        device: &Device,
-        requests: &mut [Request<'_>],
-        arguments: &mut [hal::Argument],
-    ) -> Result<()> {
-        self.is_used |= !requests.is_empty();
-        self.owners.extend(
-            requests
-                .iter()
-                .filter_map(|request| request.array.owner.clone()),
-        );
-        requests.sort_unstable_by_key(|request| {
-            (!request.can_be_used_in_place(), request.array.layout.start)
-        });
-        let (mut in_place, staged) =
-            requests.split_at(requests.partition_point(Request::can_be_used_in_place));
-        while let [first, ..] = in_place {
-            let mut extent = first.array.layout.extent();
-            let overlapping = in_place
-                .iter()
-                .map(|request| request.array.layout.extent())
-                .take_while(|next| {
-                    let overlaps = next.start < extent.end;
-                    if overlaps {
-                        extent.end = extent.end.max(next.end);
-                    }
-                    overlaps
-                });
-            let (group, rest) = in_place.split_at(overlapping.count());
-            // SAFETY: the arrays cover the extent between them, and the caller keeps them valid.
-            let buffer =
-                unsafe { Region::wrap_backend(device, first.array.layout.start, extent.len())? };
-            for Request {
-                position, array, ..
-            } in group
-            {
-                let offset = array.layout.start.addr() - extent.start;
-                let range = BufferRange {
-                    buffer: Arc::clone(&buffer),
-                    offset,
-                    length: array.layout.length,
-                };
-                arguments[*position] = hal::Argument::Buffer(range);
-            }
-            in_place = rest;
+    /// The batch is finished or dropped within the array's lifetime.
+    pub(super) unsafe fn push_array(&mut self, request: &Request<'_>) -> Result<()> {
+        let (layout, is_written) = (&request.array.layout, request.is_written());
+        let access = if is_written {
+            Access::ReadWrite
+        } else {
+            Access::Read
+        };
+        self.batch.uses_array(layout.extent(), access);
+        let memory = &mut self.batch.host_memory;
+        memory.owners.extend(request.array.owner.clone());
+        if request.can_be_used_in_place() {
+            self.host_spans.push(HostSpan {
+                position: self.arguments.len(),
+                addresses: layout.extent(),
+                is_written,
+                allocation: None,
+                is_behind_pointer: false,
+            });
+            // A place holder, until all the spans are known.
+            self.arguments.push(hal::Argument::Threadgroup(0));
+            return Ok(());
         }
-        for request in staged {
-            let layout = &request.array.layout;
-            let copy = self.copy_of(device, request.array)?;
-            copy.is_written_back |= request.is_written();
-            let is_rival = |other: &Request<'_>| {
-                other.position != request.position
-                    && other.is_written()
-                    && overlap(&other.array.layout.extent(), &layout.extent())
-            };
-            // A buffer over the same bytes may be an argument too, or lie behind a pointer.
-            if request.is_written()
-                && copy.original.is_none()
-                && (requests.iter().any(is_rival) || device.addresses().overlaps(&layout.extent()))
-            {
-                copy.original = Some(Memory::zeroed(layout.length)?);
-            }
-            let range = BufferRange {
-                buffer: Arc::clone(&copy.buffer),
-                offset: 0,
-                length: layout.length,
-            };
-            arguments[request.position] = hal::Argument::Buffer(range);
+        let copy = memory.copy_of(&self.pipeline.device, request.array)?;
+        if is_written && copy.original.is_none() {
+            copy.original = Some(Memory::zeroed(layout.length)?);
         }
+        self.arguments.push(hal::Argument::Buffer(BufferRange {
+            buffer: Arc::clone(&copy.buffer),
+            offset: 0,
+            length: layout.length,
+        }));
         Ok(())
     }
+}
 
+impl HostMemory {
     /// The same array passed twice gets one copy.
     fn copy_of(&mut self, device: &Device, array: &HostArray<'_>) -> Result<&mut StagingCopy> {
         if let Some(index) = self
@@ -156,8 +111,8 @@ impl HostMemory {
             },
             memory,
             layout: array.layout.clone(),
-            item_size: array.element.size().max(1),
-            is_written_back: false,
+            number_size: matches!(array.element, ElementType::Scalar(_))
+                .then(|| array.element.size()),
             original: None,
         }))
     }
@@ -189,30 +144,39 @@ impl HostMemory {
     ///
     /// As for [`Self::copy_in`].
     pub(crate) unsafe fn copy_out(&self) {
-        for copy in self.copies.iter().filter(|copy| copy.is_written_back) {
+        for copy in &self.copies {
+            let Some(original) = &copy.original else {
+                continue;
+            };
             // SAFETY: each block has the array's length, and nothing writes it now.
-            let bytes = |memory: &Memory| unsafe {
+            let [before, after] = [original, &copy.memory].map(|memory| unsafe {
                 slice::from_raw_parts(memory.start().as_ptr(), copy.layout.length)
-            };
-            let (staged, original) = (bytes(&copy.memory), copy.original.as_ref().map(bytes));
-            // SAFETY: it is called for parts of the array's runs, and the array is writable.
-            let put = |target: *mut u8, item: &[u8]| unsafe {
-                copy_run(item.as_ptr(), target, item.len())
-            };
-            copy.layout.for_each_run(|run, place| {
-                let Some(original) = original else {
-                    return put(run, &staged[place]);
-                };
-                let items = staged[place.clone()]
-                    .chunks(copy.item_size)
-                    .zip(original[place].chunks(copy.item_size));
-                for (index, (item, _)) in items
-                    .enumerate()
-                    .filter(|(_, (item, before))| item != before)
-                {
-                    put(run.wrapping_add(index * copy.item_size), item);
+            });
+            // SAFETY: each run is part of the array, which is writable, and as long as its place.
+            copy.layout.for_each_run(|run, place| unsafe {
+                let (before, after) = (&before[place.clone()], &after[place]);
+                match copy.number_size {
+                    Some(2) => write_changed_numbers::<2>(run, before, after),
+                    Some(4) => write_changed_numbers::<4>(run, before, after),
+                    Some(8) => write_changed_numbers::<8>(run, before, after),
+                    _ => write_changes(run, before, after),
                 }
             });
+        }
+    }
+}
+
+/// As [`write_changes`] for whole numbers of `SIZE` bytes.
+///
+/// # Safety
+///
+/// As for [`write_changes`].
+unsafe fn write_changed_numbers<const SIZE: usize>(target: *mut u8, before: &[u8], after: &[u8]) {
+    let (before, after) = (before.as_chunks::<SIZE>().0, after.as_chunks::<SIZE>().0);
+    for (index, (old, new)) in before.iter().zip(after).enumerate() {
+        if old != new {
+            // SAFETY: the target has as many numbers as the slices.
+            unsafe { target.cast::<[u8; SIZE]>().add(index).write(*new) };
         }
     }
 }
@@ -233,8 +197,4 @@ unsafe fn copy_run(source: *const u8, target: *mut u8, length: usize) {
             _ => ptr::copy_nonoverlapping(source, target, length),
         }
     }
-}
-
-fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
-    first.start < second.end && second.start < first.end
 }

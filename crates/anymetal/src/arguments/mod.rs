@@ -6,6 +6,7 @@ mod builder;
 mod element;
 mod host_array;
 mod host_memory;
+mod overlaps;
 mod pack;
 mod pointer;
 mod value;

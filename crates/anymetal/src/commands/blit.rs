@@ -7,6 +7,7 @@ use anymetal_hal::{self as hal, Access};
 use super::command_buffer::Encoding;
 use crate::error::refuse;
 use crate::memory::Region;
+use crate::schedule::Batch;
 use crate::{Buffer, Result, Texture};
 
 /// Encodes copies and fills. Dropping it ends it.
@@ -47,13 +48,14 @@ impl BlitEncoder {
         let words = readable.min(destination.padded_length());
         let (from, to) = (self.words(source, words)?, self.words(destination, words)?);
         if length > 0 {
-            let batch = &mut self.encoding.batch;
+            let mut batch = Batch::default();
             batch.uses(&source.allocation, Access::Read);
             batch.uses(&destination.allocation, Access::ReadWrite);
             batch.commands.push(hal::Command::Copy {
                 source: from,
                 destination: to,
             });
+            self.encoding.push(batch);
         }
         Ok(())
     }
@@ -87,13 +89,12 @@ impl BlitEncoder {
         let region = &buffer.region;
         let destination = self.words(region, region.padded_length())?;
         if region.length > 0 {
-            self.encoding
-                .batch
-                .uses(&region.allocation, Access::ReadWrite);
-            self.encoding
-                .batch
+            let mut batch = Batch::default();
+            batch.uses(&region.allocation, Access::ReadWrite);
+            batch
                 .commands
                 .push(hal::Command::Fill { destination, value });
+            self.encoding.push(batch);
         }
         Ok(())
     }

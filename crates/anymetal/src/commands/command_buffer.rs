@@ -1,8 +1,8 @@
 //! Queues and command buffers, and the order in which they may be used.
 
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fmt, mem};
 
 use super::{BlitEncoder, ComputeEncoder};
 use crate::error::refuse;
@@ -11,12 +11,16 @@ use crate::{Device, Event, Result, Status, Submission};
 
 /// Runs command buffers in the order of their commits.
 ///
-/// Work on different queues is ordered only by [`Event`]s. Launches have a queue of their own.
+/// Launches have a queue of their own. Work on different queues is ordered by [`Event`]s, and by its
+/// commits where one writes memory that the other uses.
 #[derive(Clone)]
 pub struct CommandQueue {
     device: Device,
-    queue: Arc<Queue>,
+    queue: Arc<OpenQueue>,
 }
+
+/// A queue that can be committed to, until this is dropped.
+struct OpenQueue(Arc<Queue>);
 
 /// A list of commands that is encoded, committed once, and then run in order.
 #[derive(Clone)]
@@ -45,14 +49,14 @@ enum Phase {
 /// The commands of the open encoder, which join the command buffer when this is dropped.
 pub(super) struct Encoding {
     command_buffer: CommandBuffer,
-    pub(super) batch: Batch,
+    steps: Vec<Step>,
 }
 
 impl CommandQueue {
     pub(crate) fn new(device: &Device, queue: Arc<Queue>) -> Self {
         Self {
             device: device.clone(),
-            queue,
+            queue: Arc::new(OpenQueue(queue)),
         }
     }
 
@@ -110,10 +114,8 @@ impl CommandBuffer {
         if recording.steps.is_empty() {
             recording.steps.push(Step::Run(Batch::default()));
         }
-        self.0
-            .queue
-            .queue
-            .commit(&mut recording.steps, &self.0.submission)?;
+        let OpenQueue(queue) = &*self.0.queue.queue;
+        queue.commit(&mut recording.steps, &self.0.submission)?;
         recording.phase = Phase::Committed;
         Ok(())
     }
@@ -155,7 +157,7 @@ impl CommandBuffer {
         self.recording("open an encoder")?.phase = Phase::Encoding;
         Ok(Encoding {
             command_buffer: self.clone(),
-            batch: Batch::default(),
+            steps: Vec::new(),
         })
     }
 
@@ -181,16 +183,33 @@ impl Encoding {
     pub(super) fn device(&self) -> &Device {
         self.command_buffer.device()
     }
+
+    /// Adds the batch of one command.
+    pub(super) fn push(&mut self, batch: Batch) {
+        push_step(&mut self.steps, Step::Run(batch));
+    }
+}
+
+/// Joins neighbouring batches where that changes no result.
+fn push_step(steps: &mut Vec<Step>, step: Step) {
+    match (steps.last_mut(), step) {
+        (Some(Step::Run(last)), Step::Run(batch)) if last.can_append(&batch) => last.append(batch),
+        (_, step) => steps.push(step),
+    }
+}
+
+impl Drop for OpenQueue {
+    fn drop(&mut self) {
+        self.0.close();
+    }
 }
 
 impl Drop for Encoding {
     fn drop(&mut self) {
-        let batch = mem::take(&mut self.batch);
         let mut recording = self.command_buffer.lock();
         recording.phase = Phase::BetweenEncoders;
-        match recording.steps.last_mut() {
-            Some(Step::Run(last)) => last.append(batch),
-            _ => recording.steps.push(Step::Run(batch)),
+        for step in self.steps.drain(..) {
+            push_step(&mut recording.steps, step);
         }
     }
 }
@@ -215,6 +234,10 @@ impl fmt::Debug for CommandBuffer {
 
 impl fmt::Debug for Encoding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} commands", self.batch.commands.len())
+        let counts = self.steps.iter().map(|step| match step {
+            Step::Run(batch) => batch.commands.len(),
+            Step::Wait(..) | Step::Signal(..) => 0,
+        });
+        write!(formatter, "{} commands", counts.sum::<usize>())
     }
 }

@@ -192,7 +192,7 @@ impl ComputeEncoder {
         builder.reach(&self.indirect)?;
         builder.finish(grid)?;
         if !batch.commands.is_empty() {
-            self.encoding.batch.append(batch);
+            self.encoding.push(batch);
         }
         Ok(())
     }

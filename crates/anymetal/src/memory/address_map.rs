@@ -1,10 +1,10 @@
 //! Finds the buffer behind a host address, so that a view of a buffer passed to a kernel as a host
-//! array means that buffer: it is ordered with other work, and no second copy is made.
+//! array means that buffer: no second copy is made.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use super::{Allocation, Region};
 use crate::Device;
@@ -32,11 +32,14 @@ impl AddressMap {
         Region::whole(allocation?).part(offset, length)
     }
 
-    /// Whether any of these bytes belong to an allocation.
-    pub(crate) fn overlaps(&self, addresses: &Range<usize>) -> bool {
+    /// The allocations that have any of these bytes.
+    pub(crate) fn overlapping(&self, addresses: &Range<usize>) -> Vec<Arc<Allocation>> {
         let entries = self.entries();
-        let mut earlier = entries.range(..(addresses.end, 0)).rev();
-        earlier.any(|((start, _), (exposed, _))| addresses.start < start + exposed)
+        let earlier = entries.range(..(addresses.end, 0));
+        earlier
+            .filter(|((start, _), (exposed, _))| addresses.start < start + exposed)
+            .filter_map(|(_, (_, allocation))| allocation.upgrade())
+            .collect()
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {

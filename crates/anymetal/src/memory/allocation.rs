@@ -1,8 +1,9 @@
 //! A back end's buffer with its bookkeeping, and the ways to get one.
 
 use std::any::Any;
+use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anymetal_hal::{self as hal, Storage};
 
@@ -21,6 +22,10 @@ pub(crate) struct Allocation {
     pub(crate) usage: Guarded<Usage>,
     /// The bytes that users can reach.
     pub(super) length: usize,
+    /// Where the host sees it, and where other libraries do on a GPU. Each is set before anybody
+    /// else has the allocation, or under a hold that keeps all others away.
+    pub(super) host_start: OnceLock<usize>,
+    pub(super) lent_start: OnceLock<usize>,
     /// Declared after the back end's buffer, which points into it.
     wrapped: Option<(Option<Registration>, Owner)>,
 }
@@ -31,14 +36,28 @@ impl Allocation {
             device: device.clone(),
             backend,
             storage: Storage::Shared,
-            usage: Guarded::new(Usage::default()),
+            usage: Guarded::new(Usage::NONE),
             length,
+            host_start: OnceLock::new(),
+            lent_start: OnceLock::new(),
             wrapped: None,
         }
     }
 
     pub(crate) fn is_wrapped(&self) -> bool {
         self.wrapped.is_some()
+    }
+
+    /// The addresses at which it can be reached other than as this allocation.
+    pub(crate) fn shared_addresses(&self) -> Option<Range<usize>> {
+        let start = *self.lent_start.get().or_else(|| self.host_start.get())?;
+        Some(start..start + self.length)
+    }
+
+    /// The host's memory that it wraps, of which the device may have a copy.
+    pub(crate) fn wrapped_addresses(&self) -> Option<Range<usize>> {
+        let is_in_host = self.is_wrapped() && self.lent_start.get().is_none();
+        self.shared_addresses().filter(|_| is_in_host)
     }
 }
 
@@ -97,7 +116,7 @@ impl Region {
         if length == 0 {
             return Self::zeroed(device, 0, Storage::Shared);
         }
-        // Two buffers over the same memory would each get a copy on some devices.
+        // On some devices, a second buffer over the same memory would cost a second copy.
         if let Some(region) = device.addresses().find(start.addr(), length) {
             return Ok(region);
         }
@@ -106,6 +125,7 @@ impl Region {
         Ok(Self::whole(Arc::new_cyclic(|allocation| {
             let registration = Registration::new(device, start.addr(), length, allocation.clone());
             Allocation {
+                host_start: start.expose_provenance().into(),
                 wrapped: Some((Some(registration), owner)),
                 ..Allocation::new(device, backend, length)
             }
@@ -127,6 +147,7 @@ impl Region {
         // SAFETY: the allocation keeps the owner, and work keeps the allocation.
         let backend = unsafe { device.backend()?.borrow(address, length)? };
         Ok(Self::whole(Arc::new(Allocation {
+            lent_start: (address as usize).into(),
             wrapped: Some((None, owner)),
             ..Allocation::new(device, backend, length)
         })))

@@ -6,11 +6,11 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use anymetal_hal::Storage;
+use anymetal_hal::{Access, Storage};
 
 use super::{HostView, ReadGuard, Region, WriteGuard};
 use crate::error::refuse;
-use crate::schedule::Intent;
+use crate::schedule::{Intent, wait_for_addresses};
 use crate::{Device, Element, Error, Result};
 
 /// Memory that kernels can reach, holding elements of type `T`. Clones, slices and casts share it.
@@ -30,6 +30,7 @@ impl Device {
 
     /// A buffer with a copy of `data`.
     pub fn buffer_in<T: Element>(&self, data: &[T], storage: Storage) -> Result<Buffer<T>> {
+        wait_for_slice(data, Access::Read)?;
         Buffer::of(Region::with_contents(
             self,
             bytemuck::cast_slice(data),
@@ -172,6 +173,7 @@ impl<T: Element> Buffer<T> {
                 data.len()
             );
         }
+        wait_for_slice(data, Access::ReadWrite)?;
         let _hold = self.region.hold(Intent::Read)?;
         if !self.is_empty() {
             // SAFETY: the region is in bounds, and the hold keeps writers away.
@@ -194,6 +196,7 @@ impl<T: Element> Buffer<T> {
                 self.len()
             );
         }
+        wait_for_slice(data, Access::Read)?;
         let _hold = self.region.hold(Intent::Overwrite)?;
         if !self.is_empty() {
             // SAFETY: the region is in bounds, and the hold keeps everyone else away.
@@ -223,6 +226,12 @@ impl<T: Element> Buffer<T> {
     pub fn host_view(&self) -> Result<HostView> {
         HostView::new(&self.region)
     }
+}
+
+/// The memory that a binding copies from or to may be an argument of unfinished work.
+fn wait_for_slice<T>(data: &[T], access: Access) -> Result<()> {
+    let bounds = data.as_ptr_range();
+    wait_for_addresses(bounds.start.addr()..bounds.end.addr(), access)
 }
 
 impl<T> Clone for Buffer<T> {

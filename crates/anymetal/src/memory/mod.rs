@@ -10,6 +10,6 @@ mod view;
 pub(crate) use address_map::AddressMap;
 pub(crate) use allocation::{Allocation, Owner};
 pub use buffer::Buffer;
-pub(crate) use region::{Region, join_regions};
+pub(crate) use region::{Region, join_regions, overlap};
 pub use texture::Texture;
 pub use view::{HostView, ReadGuard, WriteGuard};

@@ -56,6 +56,12 @@ impl Region {
         start..start + self.length as u64
     }
 
+    /// Its part of the allocation's [shared addresses](Allocation::shared_addresses).
+    pub(crate) fn shared_addresses(&self) -> Option<Range<usize>> {
+        let start = self.allocation.shared_addresses()?.start + self.offset;
+        Some(start..start + self.length)
+    }
+
     pub(crate) fn range(&self) -> hal::BufferRange {
         hal::BufferRange {
             buffer: Arc::clone(&self.allocation.backend),
@@ -73,16 +79,24 @@ impl Region {
             ));
         }
         self.allocation.device.backend()?;
-        Hold::take(&self.allocation.usage, intent)
+        Hold::take(&self.allocation, intent)
     }
 
     /// Waits for the work that uses these bytes, and lets other libraries use them on the device.
     pub(crate) fn lend(&self) -> Result<()> {
         self.allocation.device.backend()?;
-        let _hold = Hold::take(&self.allocation.usage, Intent::Modify)?;
+        let _hold = Hold::take(&self.allocation, Intent::Modify)?;
         // SAFETY: the hold keeps everyone else away.
-        Ok(unsafe { self.allocation.backend.lend() }?)
+        unsafe { self.allocation.backend.lend() }?;
+        let start = self.allocation.backend.address() as usize;
+        self.allocation.lent_start.get_or_init(|| start);
+        Ok(())
     }
+}
+
+/// Whether two ranges have an address in common.
+pub(crate) fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
+    first.start.max(second.start) < first.end.min(second.end)
 }
 
 /// Joins the regions that touch, since each that remains costs every access through a pointer a test.

@@ -133,8 +133,8 @@ impl<T: Element + fmt::Debug> fmt::Debug for WriteGuard<'_, T> {
 /// A live view of a buffer, like Metal's `contents`. It keeps the memory alive.
 ///
 /// Work committed later sees what was written through it, and it sees that work's results once
-/// they have been waited for. In between, the memory must be left alone. On a device with memory of
-/// its own, every launch pays for copies while a view lives.
+/// they have been waited for. In between, the bytes that it uses must be left alone. On a device with
+/// memory of its own, every launch pays for copies while a view lives.
 pub struct HostView {
     _registration: Registration,
     view: OpenView,
@@ -144,9 +144,11 @@ impl HostView {
     pub(super) fn new(region: &Region) -> Result<Self> {
         let (view, _hold) = OpenView::new(region, Intent::Modify)?;
         let allocation = &region.allocation;
+        let start = view.base.expose_provenance().get();
+        allocation.host_start.get_or_init(|| start);
         let registration = Registration::new(
             &allocation.device,
-            view.base.addr().get(),
+            start,
             allocation.length,
             Arc::downgrade(allocation),
         );

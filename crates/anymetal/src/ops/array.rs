@@ -138,14 +138,16 @@ impl Array {
 
     fn is_spoilt_by(&self, out: &Self, sharing: Sharing) -> bool {
         let (read, written) = (&self.bytes.region, &out.bytes.region);
-        // Only wrapped memory can belong to two allocations.
-        let is_wrapped = read.allocation.is_wrapped() && written.allocation.is_wrapped();
-        if !is_wrapped && !Arc::ptr_eq(&read.allocation, &written.allocation) {
-            return false;
-        }
-        let (read, written) = (read.addresses(), written.addresses());
+        let (read, written) = match (read.shared_addresses(), written.shared_addresses()) {
+            (Some(read), Some(written)) => (read, written),
+            _ if Arc::ptr_eq(&read.allocation, &written.allocation) => (
+                read.offset..read.offset + read.length,
+                written.offset..written.offset + written.length,
+            ),
+            _ => return false,
+        };
         let is_in_place = sharing == Sharing::ElementForElement && read == written;
-        read.start < written.end && written.start < read.end && !is_in_place
+        crate::memory::overlap(&read, &written) && !is_in_place
     }
 }
 

@@ -6,24 +6,38 @@ use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread::{self, Thread};
 
-use super::Submission;
 use super::lock::{Guarded, Lock, Recover};
 use super::spawn::spawn;
+use super::{Submission, exit};
 use crate::Result;
 
-pub(super) type Callback = Box<dyn FnOnce(Result<()>) + Send>;
+pub(super) struct Callback {
+    action: Box<dyn FnOnce(&Submission) + Send>,
+    /// Whether exit awaits it.
+    is_awaited: bool,
+}
+
+impl Callback {
+    pub(super) fn new(lock: &mut Lock, action: impl FnOnce(&Submission) + Send + 'static) -> Self {
+        Self {
+            action: Box::new(action),
+            is_awaited: exit::awaits_this_thread(lock),
+        }
+    }
+}
 
 struct Callbacks {
     thread: Option<Thread>,
     due: VecDeque<(Submission, Callback)>,
-    is_running: bool,
+    /// How many of those that are due or running exit awaits.
+    awaited: usize,
 }
 
 impl Callbacks {
     const NONE: Self = Self {
         thread: None,
         due: VecDeque::new(),
-        is_running: false,
+        awaited: 0,
     };
 }
 
@@ -44,9 +58,9 @@ pub(super) fn is_this_thread() -> bool {
     IS_CALLBACK_THREAD.get()
 }
 
+/// Whether those that exit awaits have returned.
 pub(super) fn are_done(lock: &mut Lock) -> bool {
-    let callbacks = CALLBACKS.get(lock);
-    is_this_thread() || (callbacks.due.is_empty() && !callbacks.is_running)
+    is_this_thread() || CALLBACKS.get(lock).awaited == 0
 }
 
 /// Starts the thread, so that [`post`] cannot fail.
@@ -60,6 +74,7 @@ pub(super) fn start_thread(lock: &mut Lock) -> Result<()> {
 
 pub(super) fn post(lock: &mut Lock, submission: &Submission, callback: Callback) {
     let callbacks = CALLBACKS.get(lock);
+    callbacks.awaited += usize::from(callback.is_awaited);
     callbacks.due.push_back((submission.clone(), callback));
     if let Some(thread) = &callbacks.thread {
         thread.unpark();
@@ -76,13 +91,15 @@ fn serve() {
             thread::park();
             continue;
         };
-        callbacks.is_running = true;
-        let outcome = submission.outcome(&mut lock);
         drop(lock);
+        let Callback { action, is_awaited } = callback;
+        exit::set_awaited(is_awaited);
         // The panic hook has already printed the message, and later callbacks must still run.
-        _ = panic::catch_unwind(AssertUnwindSafe(|| callback(outcome)));
+        _ = panic::catch_unwind(AssertUnwindSafe(|| action(&submission)));
         let mut lock = Lock::take();
-        CALLBACKS.get(&mut lock).is_running = false;
+        let callbacks = CALLBACKS.get(&mut lock);
+        // A callback that forks returns in the child too, where the count was reset.
+        callbacks.awaited = callbacks.awaited.saturating_sub(is_awaited.into());
         submission.callback_returned(&mut lock);
     }
 }

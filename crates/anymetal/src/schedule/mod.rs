@@ -5,10 +5,13 @@
 //! launch on an idle queue does the same on the calling thread. Events, callbacks, time-outs and
 //! deferred errors exist only here, so they behave alike on every device.
 
+mod backend;
 mod batch;
 mod brake;
 mod callbacks;
 mod event;
+mod exit;
+mod failure;
 mod lock;
 mod queue;
 mod spawn;
@@ -19,8 +22,8 @@ mod watchdog;
 
 pub(crate) use batch::Batch;
 pub use event::Event;
+pub use exit::wait_at_exit;
 pub(crate) use lock::Guarded;
-pub use queue::wait_for_all_work;
 pub(crate) use queue::{Queue, Step};
 pub use submission::{Status, Submission};
-pub(crate) use usage::{Hold, Intent, Usage};
+pub(crate) use usage::{Hold, Intent, Usage, wait_for_addresses};

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 use std::{mem, ptr};
@@ -10,18 +10,21 @@ use std::{mem, ptr};
 use anymetal_hal::spin::Spin;
 use anymetal_hal::{self as hal, Timing};
 
+use super::backend::{BackendQueue, Started};
+use super::batch::drop_contained;
 use super::brake::{Brake, Ticket};
+use super::failure::Failure;
 use super::lock::{Guarded, Lock, Recover};
 use super::spawn::spawn;
-use super::usage::Obstacle;
-use super::{Batch, Event, Status, Submission, callbacks, waiting, watchdog};
+use super::usage::{Obstacle, Turn};
+use super::{Batch, Event, Status, Submission, exit, waiting, watchdog};
 use crate::Result;
 
 /// How many batches a back end holds at once: the default of Metal's queues.
 const MOST_STARTED: usize = 64;
 /// How far the host may run ahead before a commit waits, which keeps memory flat.
 const MOST_WAITING: usize = 1024;
-/// How long a worker outlives its last piece of work.
+/// How long a worker outlives its last piece of work, while more can come.
 const WORKER_LINGER: Duration = Duration::from_secs(1);
 
 /// A part of a command buffer.
@@ -36,6 +39,7 @@ struct Entry {
     step: Step,
     submission: Submission,
     ticket: Ticket,
+    turn: Turn,
     /// Whether it is the last step of its submission.
     completes: bool,
     /// Decided when it starts.
@@ -53,8 +57,13 @@ pub(crate) struct Queue {
 #[derive(Default)]
 struct State {
     /// Absent while a thread drives it, and after a fork.
-    backend: Option<Box<dyn hal::Queue>>,
+    backend: Option<BackendQueue>,
     is_driven: bool,
+    /// Whether nothing more can be committed.
+    is_closed: bool,
+    /// The turns of the last step that exit awaits, and of the last that is finished.
+    last_awaited: u64,
+    last_finished: u64,
     waiting: VecDeque<Entry>,
     worker: Option<Thread>,
 }
@@ -76,30 +85,39 @@ impl Recover for Served {
 
 static SERVED: Guarded<Served> = Guarded::new(Served(Vec::new()));
 
-/// Waits until no queue can go further and every callback has returned, and tells whether
-/// that came within `timeout`.
-pub fn wait_for_all_work(timeout: Duration) -> bool {
-    let (_lock, is_quiet) = Lock::take().wait_at_most(timeout, |lock| {
-        // Each worker holds its queue too, so these clones are never the last.
-        let queues = SERVED.get(lock).0.clone();
-        let is_quiet = |state: &State| {
-            !state.is_driven && (state.waiting.is_empty() || state.waits_for_event())
-        };
-        queues.iter().all(|queue| is_quiet(queue.state.get(lock))) && callbacks::are_done(lock)
-    });
-    is_quiet
+/// Whether no queue can go further with the work that exit awaits.
+pub(super) fn are_all_quiet(lock: &mut Lock) -> bool {
+    // Each worker holds its queue too, so these clones are never the last.
+    let queues = SERVED.get(lock).0.clone();
+    queues.iter().all(|queue| {
+        let state = queue.state.get(lock);
+        state.last_awaited <= state.last_finished || (!state.is_driven && state.waits_for_event())
+    })
+}
+
+/// Whether a step is behind a wait for an event that has yet to be signalled.
+pub(super) fn is_held_by_event(lock: &mut Lock, turn: Turn) -> bool {
+    let mut served = SERVED.get(lock).0.iter();
+    // Its worker holds the queue too, so this clone is never the last.
+    let Some(queue) = served.find(|queue| queue.id() == turn.queue).cloned() else {
+        return false;
+    };
+    let waiting = queue.state.get(lock).waiting.iter();
+    waiting
+        .take_while(|entry| entry.turn.number < turn.number)
+        .any(Entry::waits_for_event)
 }
 
 impl State {
     fn waits_for_event(&self) -> bool {
-        matches!(self.waiting.front(), Some(Entry { step: Step::Wait(event, value), .. }) if event.value() < *value)
+        self.waiting.front().is_some_and(Entry::waits_for_event)
     }
 }
 
 impl Queue {
     pub(crate) fn new(device: &Arc<dyn hal::Device>) -> Result<Arc<Self>> {
         let state = State {
-            backend: Some(device.queue()?),
+            backend: Some(BackendQueue::new(&**device)?),
             ..State::default()
         };
         Ok(Arc::new(Self {
@@ -116,8 +134,9 @@ impl Queue {
         if batch.timeout.is_some() {
             watchdog::start_thread(&mut lock)?;
         }
+        let turn = self.next_turn(&mut lock);
         let is_clear =
-            batch.obstacle(&mut lock) == Obstacle::None && batch.can_start_on(&mut lock, self.id());
+            batch.obstacle(&mut lock) == Obstacle::None && batch.can_start(&mut lock, turn);
         let state = self.state.get(&mut lock);
         let is_idle = state.waiting.is_empty();
         let Some(mut backend) = state.backend.take_if(|_| is_clear && is_idle) else {
@@ -125,21 +144,21 @@ impl Queue {
             return waiting::see_through(&self.submit(batch)?);
         };
         state.is_driven = true;
-        batch.mark_committed(&mut lock);
-        batch.mark_started(&mut lock, self.id());
+        batch.mark_committed(&mut lock, turn);
+        batch.mark_started(&mut lock, turn);
         let ticket = self.brake.next_ticket(&mut lock);
         self.brake.attend(&mut lock, ticket, batch.timeout);
         drop(lock);
         // SAFETY: the batch is marked, and the back end has no other.
         let outcome = unsafe {
-            let started = batch.start(&mut *backend, Timing::Untimed);
-            batch.finish(&mut *backend, Timing::Untimed, started, &self.brake)
+            let started = batch.start(&mut backend, Timing::Untimed);
+            batch.finish(&mut backend, Timing::Untimed, started, &self.brake)
         };
         let mut lock = Lock::take();
         if batch.timeout.is_some() {
             watchdog::forget(&mut lock, &self.brake);
         }
-        batch.mark_finished(&mut lock, None);
+        batch.mark_finished(&mut lock, turn, None, &[]);
         self.release(&mut lock, backend);
         outcome.map(drop)
     }
@@ -160,6 +179,7 @@ impl Queue {
         steps: &mut Vec<Step>,
         submission: &Submission,
     ) -> Result<()> {
+        exit::watch();
         let obstacle = |lock: &mut Lock| {
             let obstacles = steps.iter().map(|step| match step {
                 Step::Run(batch) => batch.obstacle(lock),
@@ -178,13 +198,18 @@ impl Queue {
         submission.set_status(&mut lock, Status::Committed);
         let last = steps.len() - 1;
         for (index, step) in steps.drain(..).enumerate() {
+            let turn = self.next_turn(&mut lock);
             if let Step::Run(batch) = &step {
-                batch.mark_committed(&mut lock);
+                batch.mark_committed(&mut lock, turn);
+            }
+            if exit::awaits_this_thread(&mut lock) {
+                self.state.get(&mut lock).last_awaited = turn.number;
             }
             let entry = Entry {
                 step,
                 submission: submission.clone(),
                 ticket: self.brake.next_ticket(&mut lock),
+                turn,
                 completes: index == last,
                 timing: Timing::Timed,
             };
@@ -209,11 +234,30 @@ impl Queue {
         }
     }
 
+    /// Says that nothing more will be committed, so that the worker ends with the work.
+    pub(crate) fn close(&self) {
+        let mut lock = Lock::take();
+        let state = self.state.get(&mut lock);
+        state.is_closed = true;
+        self.has_news.store(true, Ordering::Relaxed);
+        state.worker.iter().for_each(Thread::unpark);
+    }
+
+    fn next_turn(&self, _: &mut Lock) -> Turn {
+        static TURNS: AtomicU64 = AtomicU64::new(0);
+        let number = TURNS.load(Ordering::Relaxed) + 1;
+        TURNS.store(number, Ordering::Relaxed);
+        Turn {
+            queue: self.id(),
+            number,
+        }
+    }
+
     fn id(&self) -> usize {
         ptr::from_ref(self).addr()
     }
 
-    fn release(&self, lock: &mut Lock, backend: Box<dyn hal::Queue>) {
+    fn release(&self, lock: &mut Lock, backend: BackendQueue) {
         let state = self.state.get(lock);
         state.backend = Some(backend);
         state.is_driven = false;
@@ -226,7 +270,7 @@ impl Queue {
             return Ok(worker.clone());
         }
         if state.backend.is_none() && !state.is_driven {
-            state.backend = Some(self.device.queue()?);
+            state.backend = Some(BackendQueue::new(&*self.device)?);
         }
         let queue = Arc::clone(self);
         let worker = spawn("anymetal-queue", move || queue.serve())?;
@@ -242,7 +286,7 @@ impl Queue {
             let state = self.state.get(&mut lock);
             if let Some(mut backend) = state.backend.take() {
                 state.is_driven = true;
-                lock = self.drive(lock, &mut *backend);
+                lock = self.drive(lock, &mut backend);
                 self.release(&mut lock, backend);
             }
         }
@@ -258,7 +302,7 @@ impl Queue {
             if !state.waiting.is_empty() {
                 return Some(lock);
             }
-            if idle_since.elapsed() >= WORKER_LINGER {
+            if state.is_closed || idle_since.elapsed() >= WORKER_LINGER {
                 state.worker = None;
                 SERVED
                     .get(&mut lock)
@@ -280,7 +324,7 @@ impl Queue {
             return false;
         };
         let can_advance = match &entry.step {
-            Step::Run(batch) => batch.can_start_on(lock, self.id()),
+            Step::Run(batch) => batch.can_start(lock, entry.turn),
             Step::Wait(event, value) => event.value() >= *value,
             Step::Signal(..) => true,
         };
@@ -289,8 +333,8 @@ impl Queue {
     }
 
     /// Starts all that it can and finishes the oldest, until nothing is unfinished or can start.
-    fn drive(&self, mut lock: Lock, backend: &mut dyn hal::Queue) -> Lock {
-        let mut unfinished: VecDeque<(Entry, Result<()>)> = VecDeque::new();
+    fn drive(&self, mut lock: Lock, backend: &mut BackendQueue) -> Lock {
+        let mut unfinished: VecDeque<(Entry, Option<Result<Started>>)> = VecDeque::new();
         loop {
             let can_advance = self.can_advance(&mut lock);
             let fits = |next: &mut Entry| match unfinished.back() {
@@ -310,12 +354,12 @@ impl Queue {
                 if entry.submission.is_only_handle() {
                     entry.timing = Timing::Untimed;
                 }
-                let mut started = Ok(());
+                let mut started = None;
                 if let Step::Run(batch) = &mut entry.step {
-                    batch.mark_started(&mut lock, self.id());
+                    batch.mark_started(&mut lock, entry.turn);
                     drop(lock);
                     // SAFETY: the batch is marked, and `unfinished` keeps the order.
-                    started = unsafe { batch.start(backend, entry.timing) };
+                    started = Some(unsafe { batch.start(backend, entry.timing) });
                     lock = Lock::take();
                 }
                 unfinished.push_back((entry, started));
@@ -328,7 +372,7 @@ impl Queue {
                 }
                 drop(lock);
                 // SAFETY: this is the oldest unfinished entry.
-                unsafe { entry.finish(backend, started, &self.brake) };
+                unsafe { entry.finish(backend, started, self) };
                 lock = Lock::take();
             } else {
                 return lock;
@@ -338,6 +382,10 @@ impl Queue {
 }
 
 impl Entry {
+    fn waits_for_event(&self) -> bool {
+        matches!(&self.step, Step::Wait(event, value) if event.value() < *value)
+    }
+
     /// Whether it may be unfinished together with its neighbours.
     fn may_overlap(&self) -> bool {
         matches!(&self.step, Step::Run(batch) if !batch.runs_alone())
@@ -345,29 +393,42 @@ impl Entry {
 
     /// # Safety
     ///
-    /// As for [`Batch::finish`].
+    /// As for [`Batch::finish`]. Only a batch has been started.
     unsafe fn finish(
         mut self,
-        backend: &mut dyn hal::Queue,
-        started: Result<()>,
-        brake: &Arc<Brake>,
+        backend: &mut BackendQueue,
+        started: Option<Result<Started>>,
+        queue: &Queue,
     ) {
-        let outcome = match &mut self.step {
+        let (mut outcome, mut aliases, mut is_expected) = (Ok(Duration::ZERO), Vec::new(), false);
+        if let (Step::Run(batch), Some(started)) = (&mut self.step, started) {
             // SAFETY: the caller's promise is the same.
-            Step::Run(batch) => unsafe { batch.finish(backend, self.timing, started, brake) },
-            Step::Wait(..) | Step::Signal(..) => Ok(Duration::ZERO),
-        };
+            outcome = unsafe { batch.finish(backend, self.timing, started, &queue.brake) };
+            is_expected = batch.was_interrupted;
+            if outcome.is_err() {
+                aliases = batch.written_aliases();
+            }
+        }
         let mut lock = Lock::take();
-        watchdog::forget(&mut lock, brake);
-        let failure = self.submission.record(&mut lock, outcome);
+        watchdog::forget(&mut lock, &queue.brake);
+        let failure = self.submission.record(&mut lock, outcome, |lock, error| {
+            if is_expected {
+                Failure::expected(error)
+            } else {
+                Failure::new(lock, error)
+            }
+        });
         match &self.step {
-            Step::Run(batch) => batch.mark_finished(&mut lock, failure),
+            Step::Run(batch) => batch.mark_finished(&mut lock, self.turn, failure, &aliases),
             Step::Signal(event, value) => event.signal_under(&mut lock, *value),
             Step::Wait(..) => {}
         }
         if self.completes {
             self.submission.complete(&mut lock);
         }
+        queue.state.get(&mut lock).last_finished = self.turn.number;
         lock.announce_change();
+        drop(lock);
+        drop_contained((self, aliases));
     }
 }

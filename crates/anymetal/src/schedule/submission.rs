@@ -8,9 +8,9 @@ use std::{fmt, mem};
 
 use super::brake::Brake;
 use super::callbacks::{self, Callback};
+use super::failure::Failure;
 use super::lock::{Guarded, Lock, News, Recover};
-use super::usage::Failure;
-use crate::Result;
+use crate::{Error, Result};
 
 /// How far some work has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,7 +38,7 @@ impl Status {
 /// Work that was handed to a device. It can be waited for, or awaited.
 ///
 /// Dropping it cancels nothing. An error that nobody waits for is returned by the next read of a
-/// buffer that the work wrote.
+/// buffer that the work wrote. Failing that it is printed on the standard error, at the latest at exit.
 #[derive(Clone)]
 pub struct Submission(Arc<Guarded<Progress>>);
 
@@ -114,14 +114,30 @@ impl Submission {
     ///
     /// All callbacks run on one thread, in order, so a slow one delays the rest.
     pub fn on_completed(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        self.when_done(|submission| {
+            let mut lock = Lock::take();
+            let error = submission
+                .0
+                .get(&mut lock)
+                .failure
+                .as_ref()
+                .map(Failure::announce);
+            drop(lock);
+            callback(error.map_or(Ok(()), Err));
+        })
+    }
+
+    /// As [`Self::on_completed`] for a callback that is not told the outcome.
+    pub(crate) fn when_done(&self, action: impl FnOnce(&Self) + Send + 'static) -> Result<()> {
         let mut lock = Lock::take();
         callbacks::start_thread(&mut lock)?;
+        let callback = Callback::new(&mut lock, action);
         let progress = self.0.get(&mut lock);
         progress.unreturned_callbacks += 1;
         if progress.status.is_done() {
-            callbacks::post(&mut lock, self, Box::new(callback));
+            callbacks::post(&mut lock, self, callback);
         } else {
-            progress.waiting_callbacks.push(Box::new(callback));
+            progress.waiting_callbacks.push(callback);
         }
         Ok(())
     }
@@ -157,7 +173,12 @@ impl Submission {
     }
 
     /// Adds the outcome of one batch. If that failed, returns the first failure of the whole.
-    pub(super) fn record(&self, lock: &mut Lock, outcome: Result<Duration>) -> Option<Failure> {
+    pub(super) fn record(
+        &self,
+        lock: &mut Lock,
+        outcome: Result<Duration>,
+        to_failure: impl FnOnce(&mut Lock, Error) -> Failure,
+    ) -> Option<Failure> {
         let progress = self.0.get(lock);
         progress.brake = None;
         match outcome {
@@ -165,12 +186,11 @@ impl Submission {
                 progress.gpu_time += time;
                 None
             }
-            Err(error) => Some(
-                progress
-                    .failure
-                    .get_or_insert_with(|| Failure::new(error))
-                    .clone(),
-            ),
+            Err(error) => {
+                let first = progress.failure.take();
+                let first = first.unwrap_or_else(|| to_failure(lock, error));
+                Some(self.0.get(lock).failure.insert(first).clone())
+            }
         }
     }
 
@@ -191,14 +211,6 @@ impl Submission {
         if self.0.get(lock).is_awaited {
             lock.announce(News::Awaited);
         }
-    }
-
-    pub(super) fn outcome(&self, lock: &mut Lock) -> Result<()> {
-        self.0
-            .get(lock)
-            .failure
-            .as_ref()
-            .map_or(Ok(()), |failure| Err(failure.error()))
     }
 
     pub(super) fn callback_returned(&self, lock: &mut Lock) {
@@ -226,7 +238,7 @@ impl Future for Submission {
             return Poll::Ready(self.report(&mut Lock::take()));
         }
         let waker = context.waker().clone();
-        match self.on_completed(|_| waker.wake()) {
+        match self.when_done(|_| waker.wake()) {
             Ok(()) => Poll::Pending,
             Err(error) => Poll::Ready(Err(error)),
         }

@@ -1,5 +1,7 @@
 //! Waits that the host language can end, as Python does on Ctrl-C.
 
+use std::panic;
+
 use anymetal_hal::interruption::{self, INTERVAL};
 
 use super::Submission;
@@ -21,7 +23,12 @@ pub(super) fn lock_when(mut condition: impl FnMut(&mut Lock) -> bool) -> Result<
 /// Waits for work that borrows the caller's memory, and so can be stopped but not left behind.
 pub(super) fn see_through(submission: &Submission) -> Result<()> {
     while !submission.wait_timeout(INTERVAL)? {
-        stop_if_requested();
+        // The check runs the host's code, whose panic would end the borrow.
+        if let Err(payload) = panic::catch_unwind(stop_if_requested) {
+            submission.cancel();
+            _ = submission.wait();
+            panic::resume_unwind(payload);
+        }
     }
     Ok(())
 }

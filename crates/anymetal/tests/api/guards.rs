@@ -84,6 +84,39 @@ fn a_guard_on_another_thread_holds_a_launch_back() {
 }
 
 #[test]
+fn a_guard_covers_every_buffer_in_its_memory() {
+    on_each_device(|device| {
+        let mut words = vec![0_u32; 8];
+        let start = words.as_mut_ptr().cast();
+        // SAFETY: the vector outlives both buffers and their work, and is reached only through them.
+        let wrap = |length| unsafe { device.wrap_raw(start, length, ()) }?.cast::<u32>();
+        let (part, whole) = (wrap(16)?, wrap(32)?);
+        let mut launch = kernel(device, "count")?.launch(Grid::threads(4));
+        launch.arg(&part);
+        (0..100).try_for_each(|_| launch.submit().map(drop))?;
+        let guard = whole.read()?;
+        assert_eq!(guard[3..5], [100, 0]);
+        assert_refused(launch.run(), "guard");
+        assert_refused(part.write(), "guard");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_slice_of_a_guard_is_an_argument() {
+    on_each_device(|device| {
+        let x = device.zeros::<u32>(4)?;
+        drop(x.host_view()?);
+        let count = kernel(device, "count")?;
+        let mut guard = x.write()?;
+        count.launch(Grid::threads(4)).arg(&mut guard[..]).run()?;
+        drop(guard);
+        assert_eq!(x.to_vec()?, [1; 4]);
+        Ok(())
+    });
+}
+
+#[test]
 fn private_storage_has_no_guards() {
     on_each_device(|device| {
         let x = device.buffer_in(&[1_u32], Storage::Private)?;

@@ -4,7 +4,9 @@
 //! still open, or miss it. Each participant starts on its own slice of the grid, which keeps
 //! repeated launches in the same core's cache, and then helps with the others' slices.
 
+use std::any::Any;
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -26,6 +28,8 @@ pub(super) type Task<'a> = dyn Fn(&mut dyn Iterator<Item = Range<u64>>) + Sync +
 struct Job<'a> {
     task: &'a Task<'a>,
     grain: u64,
+    /// The first panic of any participant.
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 /// One participant's share of the job, on a cache line of its own.
@@ -104,7 +108,7 @@ impl Pool {
     /// Runs `task` over all of `range`, in chunks of at least `grain` where that many are left.
     /// Once `stop` is true, some of it may be left out.
     ///
-    /// The task must not panic.
+    /// A panic of the task reaches the caller, but only once no thread is running it.
     pub(super) fn run(
         &self,
         mut range: Range<u64>,
@@ -122,7 +126,11 @@ impl Pool {
             }
         }
         self.divide(range);
-        let job = Job { task, grain };
+        let job = Job {
+            task,
+            grain,
+            panic: Mutex::default(),
+        };
         self.job
             .store(ptr::from_ref(&job).cast_mut().cast(), Relaxed);
         self.state.fetch_add(NUMBER_STEP | OPEN, SeqCst);
@@ -134,6 +142,10 @@ impl Pool {
         self.waiting_caller
             .wait_until(|| self.state.load(SeqCst) & JOINED == 0);
         self.taken.store(false, Release);
+        let payload = lock(&job.panic).take();
+        if let Some(payload) = payload {
+            panic::resume_unwind(payload);
+        }
     }
 
     fn divide(&self, range: Range<u64>) {
@@ -174,7 +186,9 @@ impl Pool {
             .iter()
             .chain(others)
             .flat_map(|slice| std::iter::from_fn(|| slice.take(job.grain)));
-        (job.task)(&mut chunks);
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| (job.task)(&mut chunks))) {
+            lock(&job.panic).get_or_insert(payload);
+        }
     }
 }
 
@@ -241,5 +255,26 @@ mod tests {
                 });
             }
         });
+    }
+
+    #[test]
+    fn a_panic_reaches_the_caller_once_all_have_left() {
+        let pool: &'static Pool = Box::leak(Box::new(Pool::new(2, 0)));
+        pool.start_workers();
+        let caller = thread::current().id();
+        for caller_panics in [true, false] {
+            let (both_inside, has_ended) = (std::sync::Barrier::new(2), AtomicBool::new(false));
+            let task = |_: &mut dyn Iterator<Item = Range<u64>>| {
+                both_inside.wait();
+                if (thread::current().id() == caller) == caller_panics {
+                    panic::resume_unwind(Box::new(()));
+                }
+                (0..1000).for_each(|_| thread::yield_now());
+                has_ended.store(true, Relaxed);
+            };
+            let run = || pool.run(0..2, 1, &AtomicBool::new(false), &task);
+            assert!(panic::catch_unwind(AssertUnwindSafe(run)).is_err());
+            assert!(has_ended.load(Relaxed));
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::ptr::{self, NonNull};
+use std::slice;
 use std::sync::Mutex;
 
 use super::coherence::Coherence;
@@ -14,6 +15,8 @@ use crate::{Access, Error, Result, host, lock};
 const PINNED_FROM_BYTES: usize = 1 << 20;
 /// Pinning costs about as much as this many copies of unpinned memory.
 const COPIES_BEFORE_PINNING: u64 = 4;
+/// Results are compared with a snapshot in pieces of this size, which stay in the cache.
+const MERGED_BYTES: usize = 1 << 20;
 
 pub(super) struct Buffer {
     context: &'static Context,
@@ -37,6 +40,8 @@ struct Mirror {
     // Declared first, to be dropped before the memory.
     _pin: Option<Pin>,
     memory: host::Memory,
+    /// What the unfinished writer started from, if the host can write the mirror meanwhile.
+    snapshot: Option<host::Memory>,
     /// The copies left before it is pinned; none if it is pinned or never will be.
     copies_until_pinned: Option<u64>,
 }
@@ -63,6 +68,7 @@ impl Buffer {
         let mirror = Some(Mirror {
             _pin: None,
             memory: host::Memory::borrowed(start),
+            snapshot: None,
             copies_until_pinned: None,
         });
         Ok(Self {
@@ -108,18 +114,30 @@ impl Buffer {
     ///
     /// # Safety
     ///
-    /// The buffer outlives the stream's work, and no other stream is using it.
+    /// The buffer outlives the stream's work, and no other stream is using it. If it
+    /// [needs an upload](Self::needs_upload), no earlier batch is unfinished.
     pub unsafe fn start_batch(&self, stream: Stream, access: Access) -> Result<()> {
         self.wait_for_borrowers(stream.current)?;
         let State {
             coherence, mirror, ..
         } = &mut *lock(&self.state);
         if let Some(mirror) = mirror.as_mut().filter(|_| coherence.needs_upload()) {
-            mirror.count_copy(stream.current, self.length);
-            // SAFETY: both sides have this length, and the caller keeps them alive.
-            unsafe { stream.upload(self.address, mirror.at(0), self.length) }?;
+            mirror.snapshot = None;
+            let source = if access == Access::ReadWrite && coherence.has_writable_views() {
+                let snapshot = mirror.snapshot.insert(host::Memory::zeroed(self.length)?);
+                let snapshot = snapshot.start().as_ptr();
+                // SAFETY: both blocks have this length.
+                unsafe { ptr::copy_nonoverlapping(mirror.at(0), snapshot, self.length) };
+                snapshot
+            } else {
+                mirror.count_copy(stream.current, self.length);
+                mirror.at(0)
+            };
+            // SAFETY: both sides have this length. The caller keeps the mirror alive, and a
+            // snapshot is not pinned, so it has been read on return.
+            unsafe { stream.upload(self.address, source, self.length) }?;
         }
-        coherence.start_batch(access);
+        coherence.start_batch();
         Ok(())
     }
 
@@ -127,17 +145,49 @@ impl Buffer {
     ///
     /// # Safety
     ///
-    /// The ranges are in bounds, and the host is not touching them.
+    /// The ranges are in bounds, and the host is not touching the bytes that the batch wrote.
     pub unsafe fn finish_writer(&self, current: &Current, written: &[Range<usize>]) -> Result<()> {
         let State {
             coherence, mirror, ..
         } = &mut *lock(&self.state);
-        coherence.finish_writer();
+        let snapshot = mirror.as_mut().and_then(|mirror| mirror.snapshot.take());
         for range in written {
             if let (true, Some(mirror)) = (coherence.changed_on_device(range.clone()), &mut *mirror)
             {
-                // SAFETY: by the caller's promise.
-                unsafe { self.download(current, mirror, range.clone()) }?;
+                // SAFETY: by the caller's promise. Without a snapshot, the host writes nothing.
+                unsafe {
+                    match &snapshot {
+                        Some(snapshot) => self.merge(current, mirror, snapshot, range.clone()),
+                        None => self.download(current, mirror, range.clone()),
+                    }
+                }?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Downloads the bytes of a range that differ from `snapshot`.
+    ///
+    /// # Safety
+    ///
+    /// The range is in bounds, and the snapshot is as long as the buffer.
+    unsafe fn merge(
+        &self,
+        current: &Current,
+        to: &Mirror,
+        snapshot: &host::Memory,
+        range: Range<usize>,
+    ) -> Result<()> {
+        let mut piece = vec![0; range.len().min(MERGED_BYTES)];
+        for start in range.clone().step_by(MERGED_BYTES) {
+            let after = &mut piece[..MERGED_BYTES.min(range.end - start)];
+            // SAFETY: by the caller's promise, each side has these bytes.
+            unsafe {
+                let source = self.address + start as u64;
+                (current.service()).download(after.as_mut_ptr(), source, after.len())?;
+                let before = snapshot.start().as_ptr().add(start);
+                let before = slice::from_raw_parts(before, after.len());
+                host::write_changes(to.at(start), before, after);
             }
         }
         Ok(())
@@ -291,6 +341,7 @@ impl Mirror {
         Ok(Self {
             _pin: None,
             memory: host::Memory::zeroed(length)?,
+            snapshot: None,
             copies_until_pinned: (length >= PINNED_FROM_BYTES).then_some(COPIES_BEFORE_PINNING),
         })
     }

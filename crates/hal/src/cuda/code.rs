@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
+use std::sync::Once;
 
 use anymetal_codegen::ptx::{self, Parameters, Target};
 use anymetal_codegen::{self as codegen, Prepared, Variant};
@@ -10,7 +11,7 @@ use cudarc::driver::result::module;
 use cudarc::driver::sys::{self, CUjit_option};
 
 use super::context::{Context, Current, Handle};
-use crate::{Error, Result, portable};
+use crate::{Error, Result, exit, portable};
 
 pub(super) type Kernel = portable::Kernel<Generator>;
 
@@ -94,6 +95,9 @@ impl Module {
                 values.as_mut_ptr(),
             )
         };
+        // The driver loads its assembler, which has exit handlers too, when it first needs it.
+        static AFTER_ASSEMBLER: Once = Once::new();
+        AFTER_ASSEMBLER.call_once(exit::add_handler);
         status.result().map_err(|error| {
             let log = CStr::from_bytes_until_nul(&log)
                 .unwrap_or_default()

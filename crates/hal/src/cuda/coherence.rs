@@ -1,7 +1,8 @@
 //! When a buffer's host mirror and its device memory must be copied to each other.
 //!
 //! Nothing tells us of a host's write, so a mirror counts as changed for as long as a writable view
-//! is open, and until the next upload after that. Otherwise data stays on the device.
+//! is open, and until the next upload after that. Otherwise data stays on the device. A batch that
+//! writes while such a view is open starts from a snapshot, and only what differs from that comes back.
 
 use std::mem;
 use std::ops::Range;
@@ -17,8 +18,6 @@ pub(super) struct Coherence {
     dirty: bool,
     /// Covers the bytes that are newer on the device. It is empty while the mirror is tracked.
     stale: Range<usize>,
-    /// The unfinished batches that write the buffer.
-    writers: usize,
 }
 
 impl Coherence {
@@ -46,22 +45,19 @@ impl Coherence {
         self.writable_views -= usize::from(access == Access::ReadWrite);
     }
 
-    /// Whether a batch must upload the mirror first. It must not undo an earlier batch's writes.
+    /// Whether the host can write the mirror at any moment.
+    pub fn has_writable_views(&self) -> bool {
+        self.writable_views > 0
+    }
+
+    /// Whether a batch must upload the mirror first, and so wait for the batches before it.
     pub fn needs_upload(&self) -> bool {
-        self.dirty && self.writers == 0
+        self.dirty
     }
 
     /// Starts a batch that has made the upload that it needed.
-    pub fn start_batch(&mut self, access: Access) {
-        if self.needs_upload() {
-            self.dirty = self.writable_views > 0;
-        }
-        self.writers += usize::from(access == Access::ReadWrite);
-    }
-
-    /// Ends a batch that was started with [`Access::ReadWrite`].
-    pub fn finish_writer(&mut self) {
-        self.writers -= 1;
+    pub fn start_batch(&mut self) {
+        self.dirty = self.has_writable_views();
     }
 
     /// Notes that bytes changed on the device, and tells whether the mirror must get them now.
@@ -98,6 +94,7 @@ mod tests {
         truth: [u32; LENGTH],
         device: [u32; LENGTH],
         mirror: [u32; LENGTH],
+        snapshot: Option<[u32; LENGTH]>,
         views: Vec<Access>,
         /// The byte that each unfinished batch writes, if any.
         batches: VecDeque<Option<usize>>,
@@ -117,11 +114,14 @@ mod tests {
 
         fn start(&mut self, written: Option<usize>, step: u32) {
             if self.coherence.needs_upload() {
+                while !self.batches.is_empty() {
+                    self.finish();
+                }
                 self.device = self.mirror;
+                self.snapshot = self.coherence.has_writable_views().then_some(self.mirror);
                 self.copies += 1;
             }
-            let access = written.map_or(Access::Read, |_| Access::ReadWrite);
-            self.coherence.start_batch(access);
+            self.coherence.start_batch();
             assert_eq!(self.device, self.truth, "a batch saw old data");
             if let Some(byte) = written {
                 (self.device[byte], self.truth[byte]) = (step, step);
@@ -130,10 +130,15 @@ mod tests {
         }
 
         fn finish(&mut self) {
-            if let Some(Some(byte)) = self.batches.pop_front() {
-                self.coherence.finish_writer();
-                if self.coherence.changed_on_device(byte..byte + 1) {
-                    self.download(byte..byte + 1);
+            // Not knowing which byte a batch wrote, the back end looks at all of them.
+            if let Some(Some(_)) = self.batches.pop_front()
+                && self.coherence.changed_on_device(0..LENGTH)
+            {
+                let Some(snapshot) = self.snapshot.take() else {
+                    return self.download(0..LENGTH);
+                };
+                for byte in (0..LENGTH).filter(|&byte| self.device[byte] != snapshot[byte]) {
+                    self.mirror[byte] = self.device[byte];
                 }
             }
         }
@@ -158,9 +163,11 @@ mod tests {
                 0 if !written => model.open(Access::Read),
                 1 if model.batches.is_empty() => model.open(Access::ReadWrite),
                 2 | 3 if !model.views.is_empty() => model.close(below(model.views.len())),
-                4 if !written && model.views.contains(&Access::ReadWrite) => {
+                4 if model.views.contains(&Access::ReadWrite) => {
                     let byte = below(LENGTH);
-                    (model.mirror[byte], model.truth[byte]) = (step, step);
+                    if !model.batches.contains(&Some(byte)) {
+                        (model.mirror[byte], model.truth[byte]) = (step, step);
+                    }
                 }
                 5 => model.start(None, step),
                 6 => model.start(Some(below(LENGTH)), step),

@@ -8,6 +8,7 @@ use cudarc::driver::result::{ctx, mem_pool, primary_ctx, stream};
 use cudarc::driver::sys;
 
 use super::driver;
+use crate::exit::{self, Visit};
 use crate::{Result, Transfers, lock};
 
 /// Freed device memory is kept up to this amount, so that host arrays find theirs ready.
@@ -35,6 +36,8 @@ pub(super) struct Context {
 pub(super) struct Current {
     pub context: &'static Context,
     _switch: Switch,
+    /// Declared after the switch, whose end calls the driver.
+    _visit: Visit,
 }
 
 struct Switch {
@@ -46,12 +49,13 @@ impl Context {
     /// The context of a GPU, which the first call creates.
     pub fn of(device: sys::CUdevice) -> Result<&'static Self> {
         static CONTEXTS: Mutex<Vec<(sys::CUdevice, &Context)>> = Mutex::new(Vec::new());
-        driver::count()?;
+        let _visit = driver::visit()?;
         let mut contexts = lock(&CONTEXTS);
         if let Some(&(_, context)) = contexts.iter().find(|entry| entry.0 == device) {
             return Ok(context);
         }
         let context = Box::leak(Box::new(Self::create(device)?));
+        exit::add_handler();
         contexts.push((device, context));
         Ok(context)
     }
@@ -84,12 +88,13 @@ impl Context {
         })
     }
 
-    /// Makes it current. This fails in the child of a fork, where the driver must not be called.
+    /// Makes it current. This fails where the driver must not be [visited](driver::visit).
     pub fn enter(&'static self) -> Result<Current> {
-        driver::count()?;
+        let visit = driver::visit()?;
         Ok(Current {
             context: self,
             _switch: Switch::to(self.handle.0)?,
+            _visit: visit,
         })
     }
 

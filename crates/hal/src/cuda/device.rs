@@ -33,7 +33,7 @@ fn chosen_target(best: Target) -> Result<Target> {
 
 /// Opens the GPU with this number, which is below [`driver::count`].
 pub(crate) fn open(index: usize) -> Result<Arc<dyn crate::Device>> {
-    driver::count()?;
+    let _visit = driver::visit()?;
     let device = device::get(index as i32)?;
     let name = device::get_name(device)?;
     // SAFETY: the driver gave us the device.

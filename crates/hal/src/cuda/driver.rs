@@ -6,6 +6,7 @@ use anymetal_codegen::ptx::Target;
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{DriverError, result};
 
+use crate::exit::{self, Visit};
 use crate::{Error, Result, fork};
 
 /// The driver, as it was when this process or an ancestor first asked.
@@ -28,7 +29,14 @@ pub(crate) fn count() -> Result<usize> {
     Ok(loaded.device_count)
 }
 
+/// Lets this thread call the driver. That fails in the child of a fork, and while the process exits.
+pub(super) fn visit() -> Result<Visit> {
+    count()?;
+    Visit::begin()
+}
+
 fn load() -> Result<Loaded> {
+    let _visit = Visit::begin()?;
     // SAFETY: loading NVIDIA's library runs only its own initialisers.
     if !unsafe { sys::is_culib_present() } {
         let reason = "no NVIDIA driver is installed (libcuda.so.1 was not found)";
@@ -36,6 +44,7 @@ fn load() -> Result<Loaded> {
     }
     let fork_generation = fork::generation();
     result::init()?;
+    exit::add_handler();
     let mut version = 0;
     // SAFETY: the pointer is to a live integer.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;

@@ -12,9 +12,11 @@ mod device;
 mod dispatch;
 mod driver;
 mod fault;
+mod foreign;
 mod memory;
 mod queue;
 mod stream;
 
 pub(crate) use device::open;
 pub(crate) use driver::count;
+pub(crate) use foreign::locate;

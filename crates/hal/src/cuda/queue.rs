@@ -118,6 +118,11 @@ impl crate::Queue for Queue {
         }
         Ok(time)
     }
+
+    fn abandon(&mut self) {
+        // Dropping it waits for its stream.
+        self.active = None;
+    }
 }
 
 impl Active {
@@ -147,7 +152,8 @@ impl Active {
             || (!self.running.is_empty() && uses.iter().any(|used| used.buffer.needs_upload()))
     }
 
-    /// Hands a batch to the driver. After an error, none of it is still running.
+    /// Hands a batch to the driver, which has no other if this needs an upload. After an error, none
+    /// of it is still running.
     ///
     /// # Safety
     ///

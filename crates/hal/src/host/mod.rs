@@ -1,11 +1,13 @@
 //! What the back ends that run on the host share: all but compiling and running a kernel.
 
+mod changes;
 mod device;
 mod memory;
 mod queue;
 
 use std::sync::atomic::AtomicBool;
 
+pub use changes::write_changes;
 pub(crate) use device::Device;
 pub use memory::Memory;
 

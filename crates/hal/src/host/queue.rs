@@ -32,6 +32,9 @@ impl<E: Engine> crate::Queue for Queue<E> {
         }
         outcome.map(|()| start.map_or(Duration::ZERO, |start| start.elapsed()))
     }
+
+    /// Nothing runs once `finish` has returned or unwound.
+    fn abandon(&mut self) {}
 }
 
 /// # Safety

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr::{self, NonNull};
+use std::slice;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ use super::kernel::Kernel;
 use super::object::{Object, created};
 use super::sampler;
 use super::texture::{Direction, Texture};
+use crate::host::write_changes;
 use crate::{Access, Argument, Command, Dispatch, Error, Grid, Kernel as _, Result, Timing};
 
 /// More than the layer above ever leaves unfinished, so that asking for one never blocks.
@@ -38,6 +40,8 @@ pub(super) struct Queue {
     has_partial_groups: bool,
     samplers: Samplers,
     unfinished: VecDeque<Object<dyn MTLCommandBuffer>>,
+    /// What each copy that the batch may write held at its start, by its address and length.
+    snapshots: BTreeMap<(usize, usize), Vec<u8>>,
 }
 
 impl Queue {
@@ -52,6 +56,7 @@ impl Queue {
                 .any(|family| device.supportsFamily(family)),
             samplers: Samplers::new(),
             unfinished: VecDeque::new(),
+            snapshots: BTreeMap::new(),
         })
     }
 
@@ -118,6 +123,13 @@ impl crate::Queue for Queue {
             for_each_copy(commands, |host, copy, length, _| {
                 ptr::copy_nonoverlapping(host, copy, length)
             });
+            self.snapshots.clear();
+            for_each_copy(commands, |_, copy, length, access| {
+                if access == Access::ReadWrite {
+                    let snapshot = self.snapshots.entry((copy.addr(), length));
+                    snapshot.or_insert_with(|| slice::from_raw_parts(copy, length).to_vec());
+                }
+            });
             let command_buffer = self.encode(commands)?;
             command_buffer.commit();
             self.unfinished.push_back(command_buffer);
@@ -136,14 +148,20 @@ impl crate::Queue for Queue {
                 .unfinished
                 .pop_front()
                 .map_or(Ok(Duration::ZERO), |oldest| wait(&oldest))?;
-            for_each_copy(commands, |host, copy, length, access| {
-                if access == Access::ReadWrite {
+            for_each_copy(commands, |host, copy, length, _| {
+                if let Some(before) = self.snapshots.remove(&(copy.addr(), length)) {
                     // SAFETY: the range is in bounds, and the batch's to write.
-                    unsafe { ptr::copy_nonoverlapping(copy, host, length) };
+                    unsafe { write_changes(host, &before, slice::from_raw_parts(copy, length)) };
                 }
             });
             Ok(time)
         })
+    }
+
+    fn abandon(&mut self) {
+        for command_buffer in self.unfinished.drain(..) {
+            command_buffer.waitUntilCompleted();
+        }
     }
 }
 
