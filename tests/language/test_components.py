@@ -50,6 +50,15 @@ def test_each_kind_of_component_is_copied(device):
     check(device, expected, before=before, setup=setup)
 
 
+def test_a_deduced_reference_into_any_space_is_bound_to_a_copy(device):
+    body = """threadgroup float4 shared; shared = 1;
+        device float4* p = (device float4*)data;
+        const auto& a = shared.x; const auto& b = p->y;
+        shared = 5; *p = 5;
+        out[0] = a; out[1] = b;"""
+    assert run(device, body, inputs=[0, 2]) == [1, 2]
+
+
 def test_a_reference_to_a_member_of_a_struct_is_no_copy(device):
     before = "struct S { float x, y; };"
     body = "S s = {1, 2}; const thread float& r = s.x; s.x = 5; out[0] = r;"

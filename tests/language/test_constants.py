@@ -19,6 +19,7 @@ SHIFTS = {
     "1 << 2 << 33": 8,
     "1 << 1 + 32": 2,
     "ONE << WIDE": 2,
+    "ONE<WIDE?256>>WIDE:0": 128,
     "left(5u, 32)": 5,
     "in_place(5u, 33)": 5,
 }
@@ -54,6 +55,16 @@ def test_shift_counts_wrap(device, declaration, pragma):
         before=before + declared * is_global,
         setup=declared * (not is_global),
     )
+
+
+def test_the_end_of_two_argument_lists_is_no_shift(device):
+    before = """
+        template <int N> enable_if_t<N >= 2, vec<int, N>> ones() { return 1; }
+        struct Size { template <class T> int operator()() const { return sizeof(T); } };
+        template <template <class> class C> int twice() { return sizeof(C <C <int>>); }
+        template <class T> struct Pair { T a, b; };"""
+    expected = {"ones<2>().y": 1, "Size().operator()<Pair<int>>()": 8, "twice<Pair>()": 16}
+    check(device, expected, before=before)
 
 
 def test_shifts_keep_their_types_and_overloads(device):
@@ -98,6 +109,7 @@ def test_results_do_not_depend_on_which_warnings_are_on(device):
         "static const float2 h = float2(1, *(&v));",
         "constant float h[] = {1, v};",
         "static thread float& h = v;",
+        "float h = [=] { static constant float h = v; return h; }();",
     ],
 )
 def test_a_local_that_would_keep_its_first_value_is_refused(device, declaration):

@@ -40,6 +40,7 @@ def test_a_specialisation_for_a_pack_of_thread_pointers(device):
     ("thread", "other"),
     [
         ("int f(thread float*)", "template <class T> int f(const device T*)"),
+        ("typedef thread float* P; int f(P p)", "template <class T> int f(const device T*)"),
         ("int f(const thread float*)", "template <class T> int f(device T*)"),
         ("template <class T> int f(thread T*)", "int f(const device float*)"),
         ("template <class T> int f(T thread*)", "template <class T> int f(const device T*)"),
@@ -74,6 +75,13 @@ def test_a_call_that_would_reach_the_thread_overload_is_refused(device, other, a
             *x = f({argument}); }}"""
     (error,) = refusal(device, source).diagnostics
     assert (error.line, "argument 1 of 'f'" in error.message) == (3, True)
+
+
+def test_a_template_can_ask_whether_a_function_takes_a_space(device):
+    before = """int f(int, thread float*);
+        template <class T> auto takes(T p, int) -> decltype(f(0, p)) { return 1; }
+        template <class T> int takes(T, long) { return 0; }"""
+    check(device, {"takes(&own, 0)": 1, "takes(data, 0)": 0}, before=before, setup=POINTERS)
 
 
 def test_pointers_do_not_convert_between_spaces(device):
@@ -138,6 +146,19 @@ def test_a_call_that_would_reach_the_thread_method_is_refused(device):
     source = """struct S { int f(int) thread { return 1; } int f(float) device { return 2; } };
         kernel void k(device S* s, device int* x) { *x = s->f(true) + s->f(short(1)); }"""
     assert refusal(device, source).diagnostics[0].line == 2
+
+
+@pytest.mark.not_on("metal")  # The limit is our front end's.
+def test_a_constructor_that_would_call_the_thread_method_is_refused(device):
+    source = """struct S {
+        int k;
+        S() thread : k(which()) {}
+        S() constant : k(which()) {}
+        int which() const thread { return 1; }
+        int which() constant { return 4; }
+    };
+    constant S fixed; kernel void k(device int* x) { *x = fixed.k; }"""
+    assert "the object of 'S'" in refusal(device, source).diagnostics[0].message
 
 
 def test_a_conversion_for_each_space_serves_every_number(device):

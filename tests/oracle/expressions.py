@@ -258,7 +258,8 @@ class Case:
             sources = [Type(s, 4) for s in DTYPES if SCALAR_BYTES[s] == SCALAR_BYTES[type.scalar]]
         source = self.rng.choice(sources)
         value = self.leaf(source) if source.is_float else self.vector(source, depth)
-        return both("as_type<{}>({})", type, value, clang="__builtin_bit_cast({}, {})")
+        # Given a swizzle itself, clang would read the bits of the whole vector.
+        return both("as_type<{}>({})", type, value, clang="__builtin_bit_cast({}, pass({}))")
 
     def comparison(self, type, depth):
         compared = Type(self.rng.choice(list(DTYPES)), type.length)

@@ -52,7 +52,8 @@ def _type(rng, earlier):
         2: f"packed_{rng.choice(NUMBERS)}{length}",
         3: "{}{}x{}".format(*rng.choice(MATRICES)),
         5: "atomic_int",
-        6: f"array<{scalar}{length}, 2>",
+        # As a template's argument, a long vector would lose the alignment that `clang` gives it.
+        6: f"array<{scalar.replace('long', 'int')}{length}, 2>",
     }
     return names[kind], 64
 
@@ -137,7 +138,7 @@ def expected(structs):
         size, alignment = re.search(r"sizeof=(\d+), dsize=\d+, align=(\d+)", record).groups()
         layout = layouts[struct.name] = {"size": int(size), "alignment": int(alignment)}
         for name in struct.members + struct.bit_fields:
-            byte, bit = re.search(rf"(\d+)(?::(\d+)-\d+)? \|.* {name}\n", record).groups()
+            byte, bit = re.search(rf"(\d+)(?::(\d+)-\d+)? \|.* {name}\b", record).groups()
             layout[name] = 8 * int(byte) + int(bit or 0)
         if struct.base:
             layout["base"] = 8 * int(re.search(r"(\d+) \|   \w+ \w+ \(base\)", record)[1])

@@ -5,7 +5,7 @@ use anymetal_toolchain::Toolchain;
 
 use crate::diagnostics::MAX_REPORTED;
 use crate::preprocess::Preprocessed;
-use crate::rewrite::{ComponentTypes, REPAIRED_WARNINGS, Remark, Rewritten};
+use crate::rewrite::{ComponentTypes, FATAL_WARNINGS, Remark, Rewritten};
 use crate::{Error, diagnostics, llvm, rewrite};
 
 /// On this target clang converts any address space to the generic one, so that methods, copies and
@@ -141,7 +141,7 @@ fn run(
     } else {
         FAST_MATH_FLAGS
     };
-    let errors = REPAIRED_WARNINGS.map(|name| format!("-Werror={name}"));
+    let errors = FATAL_WARNINGS.map(|name| format!("-Werror={name}"));
     let flags = [
         COMMON_FLAGS,
         FLAGS,

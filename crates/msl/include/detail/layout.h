@@ -7,7 +7,9 @@ template <class Base> struct __am_padding_probe : Base {
 
 // Apple's ABI keeps the padding at the end of a base that is plain data. Clang's would reuse this one's.
 template <class Base> constexpr bool __am_loses_padding() {
-    if constexpr (__is_pod(Base) && !__is_empty(Base)) {
+    if constexpr (requires { requires __is_same(typename Base::__am_not_plain, Base); }) {
+        return false;
+    } else if constexpr (__is_pod(Base) && !__is_empty(Base)) {
         return sizeof(__am_padding_probe<Base>) == sizeof(Base);
     } else {
         return false;
@@ -20,10 +22,10 @@ template <class Base, class... Rest> constexpr size_t __am_alignment_after() {
     if constexpr ((__is_empty(Rest) && ...)) {
         return __am_loses_padding<Base>() ? alignof(Base) : 1;
     } else {
-        static_assert(!__am_loses_padding<Base>() ||
-                          ((__is_empty(Rest) || alignof(Rest) >= alignof(Base)) && ...),
-                      "another base class after one that ends in padding is not supported; "
-                      "make one of them a member");
+        constexpr bool is_supported = !__am_loses_padding<Base>() ||
+                                      ((__is_empty(Rest) || alignof(Rest) >= alignof(Base)) && ...);
+        static_assert(is_supported, "another base class after one that ends in padding is not "
+                                    "supported; make one of them a member");
         return __am_alignment_after<Rest...>();
     }
 }

@@ -67,16 +67,21 @@ impl Bindings {
                     is_component: has_component(),
                     cast_from: None,
                 },
-                "store" if instruction.starts_with("store ptr %") => {
-                    let mut names = text::names(instruction);
-                    if let Some(value) = names.next().filter(|name| {
+                "store" if instruction.starts_with("store ptr ") => {
+                    let (stored, place) = instruction.split_once(", ").unwrap_or_default();
+                    if let Some(value) = text::names(stored).next().filter(|name| {
                         pointers
                             .get(name)
                             .is_some_and(|pointer| pointer.is_component)
                     }) {
-                        let variable = names.next().and_then(|name| variables.get(name));
+                        let variable = text::names(place)
+                            .next()
+                            .and_then(|name| variables.get(name));
                         let variable = variable.and_then(|id| Node::new(&module.index, id));
-                        self.bind(module, line, value, variable)?;
+                        // Only a reference to thread memory could be bound to a copy on a Mac.
+                        if variable.is_some() || !stored.contains("addrspace") {
+                            self.bind(module, line, value, variable)?;
+                        }
                     }
                     continue;
                 }
@@ -147,10 +152,8 @@ impl Bindings {
                     .split_once("addrspacecast")
                     .and_then(|(_, cast)| space_number(cast)),
             });
-            if argument.starts_with("ptr addrspace") || argument.contains("byval(") {
-                continue;
-            }
-            if let Some(space) = pointer.cast_from.map(space_name) {
+            let is_generic = !argument.starts_with("ptr addrspace") && !argument.contains("byval(");
+            if let Some(space) = pointer.cast_from.filter(|_| is_generic).map(space_name) {
                 let subject = match position.checked_sub(objects) {
                     Some(position) => (declared.is_contested(&name, position, space))
                         .then(|| format!("argument {}", position + 1)),

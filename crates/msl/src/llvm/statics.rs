@@ -11,7 +11,7 @@ use crate::wording::in_metal_terms;
 
 /// How the symbol begins of the flag that says whether a local is initialised. The local's own is
 /// the same without the `GV`.
-const FLAG: &str = "@_ZGVZ";
+const FLAG: &str = "_ZGVZ";
 
 pub(super) fn check<'t>(module: &Module<'_, 't>, body: &'t str) -> Result<(), Diagnostic> {
     if !body.contains(FLAG) {
@@ -23,7 +23,10 @@ pub(super) fn check<'t>(module: &Module<'_, 't>, body: &'t str) -> Result<(), Di
     let mut initializing: Vec<&str> = Vec::new();
     for line in body.lines().map(str::trim_start) {
         let first = text::names(line).next();
-        if let Some(flag) = text::names(line).find(|name| name.starts_with(FLAG)) {
+        if let Some(flag) = text::names(line)
+            .filter_map(text::symbol)
+            .find(|name| name.starts_with(FLAG))
+        {
             if line.starts_with("store") {
                 initializing.pop();
             } else {

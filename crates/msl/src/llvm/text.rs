@@ -69,10 +69,10 @@ pub(crate) fn pointed_string(index: &Index, constant: &str) -> Option<String> {
     )
 }
 
-/// The values and symbols that a line names without quotes, each with its `%` or `@`.
+/// The values and symbols that a line names, each with its `%` or `@`.
 pub(crate) fn names(line: &str) -> impl Iterator<Item = &str> {
     line.split([' ', ',', '(', ')', '[', ']'])
-        .filter(|word| word.starts_with(['%', '@']) && !word.contains('"'))
+        .filter(|word| word.starts_with(['%', '@']) && !word.starts_with("%\""))
 }
 
 /// The symbol and the arguments of a call, unless it is through a pointer.

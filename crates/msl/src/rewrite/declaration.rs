@@ -70,6 +70,14 @@ impl Declaration {
         let ends_name = |index: &usize| matches!(tokens.at(*index), "=" | "{" | ":" | ";");
         let head =
             || parts(tokens, self.specifiers..self.range.end).take_while(|index| !ends_name(index));
+        let last = self.range.end.saturating_sub(2);
+        if tokens.at(self.specifiers) == "using"
+            && tokens.before(last) == "::"
+            && !head().any(|index| tokens.at(index) == "typename")
+            && head().last() == Some(last)
+        {
+            return vec![last];
+        }
         if head().any(|index| NEEDS_NO_OBJECT.contains(&tokens.at(index))) {
             return Vec::new();
         }

@@ -8,43 +8,17 @@ use super::declaration::{self, Declaration, Form, parts, split};
 use super::{address_spaces, methods};
 use crate::tokens::{Kind, Tokens};
 
-/// A parameter of a function.
-#[derive(Clone, Copy)]
+/// The type of a parameter, or that of an alias.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Parameter<'t> {
     /// The address space that it points or refers to, if it names one.
     pub space: Option<&'t str>,
     pub is_const: bool,
+    pub is_reference: bool,
     is_character: bool,
 }
 
-impl<'t> Parameter<'t> {
-    pub fn list(tokens: &'t Tokens, open: usize) -> Vec<Self> {
-        let parameter = |range: Range<usize>| {
-            let declarator = || {
-                parts(tokens, range.clone())
-                    .map(|index| tokens.at(index))
-                    .take_while(|word| *word != "=")
-            };
-            let (mut space, mut pending) = (None, None);
-            for word in declarator() {
-                match word {
-                    "*" | "&" | "&&" => space = pending.take(),
-                    "(" | "[" => space = pending.or(space),
-                    _ if address_spaces::spelling(word).is_some() => pending = Some(word),
-                    _ => {}
-                }
-            }
-            Self {
-                space,
-                is_const: declarator().any(|word| word == "const"),
-                is_character: declarator().any(|word| word == "char"),
-            }
-        };
-        (split(tokens, tokens.inside(open)).into_iter())
-            .map(parameter)
-            .collect()
-    }
-
+impl Parameter<'_> {
     pub fn is_thread(&self) -> bool {
         self.space == Some("thread")
     }
@@ -72,17 +46,81 @@ pub(crate) struct Declared<'t> {
     pub(super) members: FxHashSet<&'t str>,
     pub(super) bit_fields: FxHashSet<&'t str>,
     local_classes: Vec<Range<usize>>,
+    /// The aliases for pointers and references.
+    aliases: FxHashMap<&'t str, Parameter<'t>>,
+    /// The functions that are called inside a `decltype`.
+    pub(super) probed: FxHashSet<&'t str>,
+    pub(super) has_pack_pragma: bool,
 }
 
 impl<'t> Declared<'t> {
     pub(super) fn new(tokens: &'t Tokens) -> Self {
         let mut declared = Self::default();
+        let mut probe_end = 0;
+        for index in tokens.user_code() {
+            match tokens.at(index) {
+                "typedef" | "using" => declared.add_alias(tokens, index),
+                "decltype" => probe_end = probe_end.max(tokens.skip(index + 1)),
+                word if index < probe_end && tokens.at(index + 1) == "(" => {
+                    _ = declared.probed.insert(word)
+                }
+                text if tokens.is(index, Kind::Directive) => {
+                    declared.has_pack_pragma |= text.contains("pack")
+                }
+                _ => {}
+            }
+        }
         declared.add_scope(tokens, tokens.user_code(), "");
         declared
     }
 
+    fn add_alias(&mut self, tokens: &'t Tokens, keyword: usize) {
+        let end = declaration::statement_end(tokens, keyword..tokens.len()) - 1;
+        let (name, start) = match tokens.at(keyword) {
+            "using" => (keyword + 1, keyword + 3),
+            _ => (end.saturating_sub(1), keyword + 1),
+        };
+        let aliased = self.type_in(tokens, start..end);
+        if aliased.space.is_some() {
+            self.aliases.insert(tokens.at(name), aliased);
+        }
+    }
+
+    /// The type that a declaration starts with.
+    fn type_in(&self, tokens: &'t Tokens, range: Range<usize>) -> Parameter<'t> {
+        let (mut found, mut pending) = (Parameter::default(), None);
+        for word in parts(tokens, range)
+            .map(|index| tokens.at(index))
+            .take_while(|word| *word != "=")
+        {
+            match word {
+                "*" | "&" | "&&" => {
+                    (found.space, found.is_reference) = (pending.take(), word != "*")
+                }
+                "(" | "[" => found.space = pending.or(found.space),
+                "const" => found.is_const = true,
+                "char" => found.is_character = true,
+                _ if address_spaces::spelling(word).is_some() => pending = Some(word),
+                _ if found.space.is_none() => {
+                    found = self.aliases.get(word).copied().unwrap_or(found)
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// The parameters of a function, which start at `open`.
+    pub(super) fn parameters(&self, tokens: &'t Tokens, open: usize) -> Vec<Parameter<'t>> {
+        (split(tokens, tokens.inside(open)).into_iter())
+            .map(|range| self.type_in(tokens, range))
+            .collect()
+    }
+
     fn add_scope(&mut self, tokens: &'t Tokens, range: Range<usize>, class: &'t str) {
-        for declaration in declaration::all(tokens, range) {
+        let mut declarations = declaration::all(tokens, range);
+        declarations.sort_by_key(|each| each.name.is_some_and(|name| tokens.at(name) == class));
+        for declaration in declarations {
             match declaration.form {
                 Form::Namespace { body } => self.add_scope(tokens, tokens.inside(body), ""),
                 Form::Class { body } => self.add_class(tokens, &declaration, body),
@@ -122,10 +160,16 @@ impl<'t> Declared<'t> {
         // Copying has always to reach every address space, so it is not a choice among them.
         let copies = (name == class || name == "operator=")
             && tokens.inside(open).any(|index| tokens.at(index) == class);
-        let space = methods::own_space(tokens, function).filter(|_| name != class);
+        // One constructor serves every space, which shows only in the methods that it calls.
+        let space = methods::own_space(tokens, function).filter(|space| {
+            name != class
+                || (open..function.range.end)
+                    .any(|index| self.has_method(class, tokens.at(index), space))
+        });
+        let parameters = self.parameters(tokens, open);
         if !copies {
             self.functions.entry(name).or_default().push(Overload {
-                parameters: Parameter::list(tokens, open),
+                parameters,
                 is_template: function.is_template(),
                 object: space.map(|space| (class, space)),
                 is_qualified: function

@@ -6,9 +6,26 @@
 
 use super::Edits;
 use super::declaration::{Declaration, parts, split};
+use super::declared::Declared;
 
 /// Rewrites a class whose `{` is at `body`.
-pub(super) fn keep_padding_of_bases(edits: &mut Edits, class: &Declaration, body: usize) {
+pub(super) fn rewrite(edits: &mut Edits, declared: &Declared, class: &Declaration, body: usize) {
+    let tokens = edits.tokens;
+    // For `alignas`, clang lays a class out before it knows that a defaulted member is trivial.
+    let name = class.class_name(tokens);
+    if !name.is_empty()
+        && (class.specifiers..body).any(|index| tokens.at(index) == "alignas")
+        && parts(tokens, tokens.inside(body)).any(|index| tokens.at(index) == "default")
+    {
+        edits.insert_before(
+            tokens.partner(body),
+            &format!("public: using __am_not_plain = {name};"),
+        );
+    }
+    keep_padding_of_bases(edits, declared, class, body);
+}
+
+fn keep_padding_of_bases(edits: &mut Edits, declared: &Declared, class: &Declaration, body: usize) {
     let tokens = edits.tokens;
     let Some(colon) = parts(tokens, class.specifiers..body).find(|&index| tokens.at(index) == ":")
     else {
@@ -34,7 +51,8 @@ pub(super) fn keep_padding_of_bases(edits: &mut Edits, class: &Declaration, body
             )
         })
         .collect();
-    if bases.len() > 1 || !tokens.inside(body).is_empty() {
+    // An empty class is as large as its one base, unless it is packed.
+    if bases.len() > 1 || declared.has_pack_pragma || !tokens.inside(body).is_empty() {
         let alignment = format!("__am_alignment_after<{}>()", bases.join(","));
         edits.insert_after(
             body,

@@ -253,6 +253,8 @@ pub(super) fn rewrite(
     let names = (members
         .iter()
         .flat_map(|member| member.member_names(tokens)))
+    // What `using` brings in may be a type.
+    .filter(|&index| tokens.before(index) != "::")
     .map(|index| tokens.at(index))
     .filter(|name| *name != class_name)
     .collect();

@@ -28,7 +28,7 @@ use declaration::{Declaration, Form};
 pub(crate) use declared::Declared;
 pub(crate) use edits::Edits;
 pub(crate) use methods::SELF;
-pub(crate) use repair::{REPAIRED_WARNINGS, Repairs};
+pub(crate) use repair::{FATAL_WARNINGS, Repairs};
 pub(crate) use reserved::PREFIX;
 pub(crate) use words::RENAMED;
 
@@ -120,6 +120,7 @@ fn namespace(edits: &mut Edits, declared: &Declared, range: Range<usize>) -> Res
             namespace(edits, declared, tokens.inside(body))?;
         } else {
             attributes::annotate(edits, &declaration);
+            overloads::hide_from_other_spaces(edits, declared, &declaration);
             contents(edits, declared, &declaration)?;
         }
     }
@@ -141,7 +142,7 @@ fn contents(
             members
                 .iter()
                 .try_for_each(|member| contents(edits, declared, member))?;
-            layout::keep_padding_of_bases(edits, declaration, body);
+            layout::rewrite(edits, declared, declaration, body);
             methods::rewrite(edits, declared, declaration, &members)
         }
         Form::Function { parameters, .. } => {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::Edits;
-use super::declaration::{self, Declaration, split};
+use super::declaration::{self, Declaration, Form, split};
 use super::declared::{Declared, Parameter, function_name};
 use crate::tokens::Tokens;
 
@@ -24,7 +24,7 @@ pub(super) fn function(
 ) {
     let tokens = edits.tokens;
     let name = function_name(tokens, function, open);
-    let parameters = Parameter::list(tokens, open);
+    let parameters = declared.parameters(tokens, open);
     let deduced = type_parameters(tokens, function.range.start..function.specifiers);
     for (position, range) in split(tokens, tokens.inside(open)).into_iter().enumerate() {
         // Without a rival, a `const` reference or an array may come from any address space.
@@ -68,6 +68,38 @@ fn rank(
         && (overloads.iter()).any(|other| other.is_template && ties(own, &other.parameters))
     {
         edits.insert_before(function.range.start, TEMPLATE_HEAD);
+    }
+}
+
+/// A call inside `decltype` leaves no code to refuse, yet a template may be asking whether it is
+/// valid. So such a function gets a deleted overload for arguments from the other address spaces.
+pub(super) fn hide_from_other_spaces(
+    edits: &mut Edits,
+    declared: &Declared,
+    function: &Declaration,
+) {
+    let tokens = edits.tokens;
+    let (Some(index), Form::Function { parameters, .. }) = (function.name, function.form) else {
+        return;
+    };
+    let name = tokens.at(index);
+    if !declared.probed.contains(name) || function.scope(tokens).is_some() {
+        return;
+    }
+    for (position, parameter) in declared.parameters(tokens, parameters).iter().enumerate() {
+        if parameter.is_thread() && !declared.differs_by_space(name, position) {
+            let (earlier, indirection) = (
+                "auto&&,".repeat(position),
+                if parameter.is_reference { "&" } else { "*" },
+            );
+            // The number keeps the overloads for two declarations apart.
+            let deleted = format!(
+                "template <class __am_T> requires (!__am_are_thread<__am_T> && {index} > 0) \
+                 void {}({earlier} __am_T{indirection}, auto&&...) = delete;",
+                edits.spelling(index)
+            );
+            edits.insert_after(function.range.end - 1, &deleted);
+        }
     }
 }
 

@@ -14,8 +14,14 @@ use super::{Edits, Rewritten, methods, strings};
 use crate::diagnostics::{Message, Point};
 use crate::tokens::{Kind, Tokens};
 
-/// Warnings that are made errors, whatever the source's pragmas say, so that they are repaired.
-pub(crate) const REPAIRED_WARNINGS: [&str; 2] = ["vla-cxx-extension", "division-by-zero"];
+/// Warnings that are errors whatever the source's pragmas say, since clang would go on to give the
+/// code another meaning. The first two are repaired, and the others are of shifts that we missed.
+pub(crate) const FATAL_WARNINGS: [&str; 4] = [
+    "vla-cxx-extension",
+    "division-by-zero",
+    "shift-count-overflow",
+    "shift-count-negative",
+];
 
 /// Leaves a division by zero to the IR, which defines it.
 const UNFOLDED: Wrapper = ("__am_unfolded(", ")");

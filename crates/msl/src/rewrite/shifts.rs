@@ -35,11 +35,14 @@ pub(super) fn rewrite(edits: &mut Edits, declared: &Declared) {
                 next += 1 + usize::from(tokens.at(next + 1) == ">");
             }
             "<" if opens_arguments(tokens, index, &templates) => angles += 1,
-            ">" if angles > 0 => angles -= 1,
-            ">" if tokens.at(next) == ">" && tokens.touches_next(index) => {
+            // Two lists can end together, but one does not end just before a comparison.
+            ">" if angles < 2 && tokens.at(next) == ">" && tokens.touches_next(index) => {
+                angles = 0;
                 next += 1;
                 shift(edits, declared, index, next, ">>");
             }
+            ">" if tokens.at(next) == "=" && tokens.touches_next(index) => {}
+            ">" => angles = angles.saturating_sub(1),
             "<<" => shift(edits, declared, index, next, "<<"),
             _ => {}
         }
@@ -102,13 +105,15 @@ fn is_small_literal(tokens: &Tokens, index: usize) -> bool {
 /// Taking a template's `>>` for a shift would break the source, so doubt favours the template.
 fn opens_arguments(tokens: &Tokens, open: usize, templates: &FxHashSet<&str>) -> bool {
     let name = tokens.before(open);
-    tokens.is(open.wrapping_sub(1), Kind::Word)
-        && (templates.contains(name)
-            || name == "template"
-            || name.ends_with("_cast")
-            || name.starts_with("__")
-            || tokens.touches_next(open - 1) && !tokens.is(open + 1, Kind::Number)
-            || tokens.before(open - 1) == "template")
+    let follows_operator = (2..=3).any(|back| tokens.at(open.wrapping_sub(back)) == "operator");
+    follows_operator
+        || tokens.is(open.wrapping_sub(1), Kind::Word)
+            && (templates.contains(name)
+                || name == "template"
+                || name.ends_with("_cast")
+                || name.starts_with("__")
+                || tokens.touches_next(open - 1) && !tokens.is(open + 1, Kind::Number)
+                || tokens.before(open - 1) == "template")
 }
 
 /// The words between each `template <...>` and the end of the name that it declares.

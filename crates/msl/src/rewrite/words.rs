@@ -1,7 +1,7 @@
 //! Rewrites that need no context: keywords, literals and pragmas.
 
 use super::declaration::is_attribute;
-use super::repair::REPAIRED_WARNINGS;
+use super::repair::FATAL_WARNINGS;
 use super::{Edits, Remark, address_spaces, attributes};
 use crate::tokens::{Kind, Tokens};
 
@@ -38,7 +38,7 @@ pub(super) fn rewrite(edits: &mut Edits) -> Vec<Remark> {
                     edits.replace(index, literal);
                 }
             }
-            (Kind::Directive, _) => keep_repaired_warnings(edits, index),
+            (Kind::Directive, _) => keep_fatal_warnings(edits, index),
             (_, "[") if is_attribute(tokens, index) => {
                 next = tokens.skip(index);
                 warnings.extend(attributes::erase(edits, index));
@@ -112,11 +112,11 @@ pub(super) fn pragma_operator(pragma: &str) -> String {
     )
 }
 
-/// Undoes what a pragma of the source may have done to the warnings that repairs rely on.
-fn keep_repaired_warnings(edits: &mut Edits, index: usize) {
+/// Undoes what a pragma of the source may have done to the warnings that must be errors.
+fn keep_fatal_warnings(edits: &mut Edits, index: usize) {
     let pragma = edits.tokens.at(index).trim_start_matches("#pragma");
     if pragma.split_whitespace().nth(1) == Some("diagnostic") {
-        let kept = REPAIRED_WARNINGS
+        let kept = FATAL_WARNINGS
             .map(|name| pragma_operator(&format!("clang diagnostic error \"-W{name}\"")));
         edits.replace(index, pragma_operator(pragma) + &kept.concat());
     }
