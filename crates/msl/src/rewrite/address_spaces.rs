@@ -73,8 +73,8 @@ fn declarator(tokens: &Tokens, range: Range<usize>) -> Option<Declarator> {
 }
 
 /// Gives a `threadgroup` or `constant` local at the start of the range the storage of a static.
-/// `is_outermost` says that it lies directly in its function's body.
-pub(super) fn local_variable(edits: &mut Edits, range: Range<usize>, is_outermost: bool) {
+/// `is_outermost` says that it lies directly in its function's body. Returns whether it is `threadgroup`.
+pub(super) fn local_variable(edits: &mut Edits, range: Range<usize>, is_outermost: bool) -> bool {
     let tokens = edits.tokens;
     let Some(Declarator {
         space: Some(space),
@@ -82,13 +82,13 @@ pub(super) fn local_variable(edits: &mut Edits, range: Range<usize>, is_outermos
         ..
     }) = declarator(tokens, range.clone())
     else {
-        return;
+        return false;
     };
     let is_static = (range.start..name).any(|index| tokens.at(index) == "static");
     let storage = match tokens.at(space) {
         "threadgroup" => "__attribute__((loader_uninitialized))",
         "constant" => "",
-        _ => return,
+        _ => return false,
     };
     // `alignas` and standard attributes must come before any specifier.
     let is_leading = |index: &usize| matches!(tokens.at(*index), "alignas" | "(" | "[");
@@ -100,9 +100,43 @@ pub(super) fn local_variable(edits: &mut Edits, range: Range<usize>, is_outermos
         &format!("{} {storage}", if is_static { "" } else { "static" }),
     );
 
-    if tokens.at(space) == "threadgroup" {
+    let is_threadgroup = tokens.at(space) == "threadgroup";
+    if is_threadgroup {
         let end = declaration::statement_end(tokens, name..range.end);
         assign_first_value(edits, name..end, is_outermost);
+    }
+    is_threadgroup
+}
+
+/// Keeps clang from folding a `const` reference at the start of the range into the address of a
+/// threadgroup variable, which would hide that it is bound to a component of a vector.
+pub(super) fn unfold_reference(edits: &mut Edits, range: Range<usize>) {
+    let tokens = edits.tokens;
+    let is_specifier = |index: &usize| tokens.is(*index, Kind::Word) || tokens.at(*index) == "::";
+    let specifiers = || parts(tokens, range.clone()).take_while(is_specifier);
+    let Some(ampersand) = parts(tokens, range.clone()).find(|index| !is_specifier(index)) else {
+        return;
+    };
+    if tokens.at(ampersand) != "&"
+        || !specifiers().any(|index| tokens.at(index) == "const")
+        || specifiers().any(|index| matches!(tokens.at(index), "constexpr" | "static"))
+    {
+        return;
+    }
+    let end = declaration::statement_end(tokens, ampersand..range.end) - 1;
+    for declarator in split(tokens, ampersand..end) {
+        let value = match tokens.at(declarator.start + 2) {
+            "=" if tokens.at(declarator.start + 3) == "{" => tokens.inside(declarator.start + 3),
+            "=" => declarator.start + 3..declarator.end,
+            "{" | "(" => tokens.inside(declarator.start + 2),
+            _ => continue,
+        };
+        if tokens.at(declarator.start) == "&"
+            && split(tokens, value.clone()).len() == 1
+            && !value.is_empty()
+        {
+            edits.wrap(value, ("(__am_unknown(0),", ")"));
+        }
     }
 }
 

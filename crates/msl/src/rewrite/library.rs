@@ -10,7 +10,7 @@ use super::declaration::{self, Form};
 use crate::tokens::{Kind, Tokens};
 
 /// What rewritten code may use.
-const ROOTS: [&str; 12] = [
+const ROOTS: [&str; 13] = [
     "__am_is_complete",
     "__am_plain",
     "__am_widen",
@@ -21,6 +21,7 @@ const ROOTS: [&str; 12] = [
     "__am_component_type",
     "__am_shift_count",
     "__am_unfolded",
+    "__am_unknown",
     "__am_unpadded",
     "__am_threadgroup_barrier",
 ];

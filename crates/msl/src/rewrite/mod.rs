@@ -166,6 +166,7 @@ fn contents(
 fn statements(edits: &mut Edits, declared: &Declared, range: Range<usize>) -> Result<(), Remark> {
     let tokens = edits.tokens;
     let (mut index, mut depth) = (range.start + 1, 0);
+    let mut has_threadgroup = false;
     while index < range.end {
         depth += i32::from(tokens.before(index) == "{") - i32::from(tokens.before(index) == "}");
         let starts_statement = matches!(tokens.before(index), "{" | "}" | ";" | ":")
@@ -179,7 +180,10 @@ fn statements(edits: &mut Edits, declared: &Declared, range: Range<usize>) -> Re
             }
         }
         if starts_statement {
-            address_spaces::local_variable(edits, index..range.end, depth == 1);
+            has_threadgroup |= address_spaces::local_variable(edits, index..range.end, depth == 1);
+            if has_threadgroup {
+                address_spaces::unfold_reference(edits, index..range.end);
+            }
         } else if (tokens.before(index), tokens.at(index)) == ("]", "(") {
             address_spaces::parameters(edits, index);
         }
