@@ -12,10 +12,11 @@ kernel void row_sums(device const float* matrix,
                      device float* sums,
                      constant uint& columns,
                      uint row [[threadgroup_position_in_grid]],
-                     uint lane [[thread_index_in_simdgroup]])
+                     uint lane [[thread_index_in_simdgroup]],
+                     uint lanes [[threads_per_simdgroup]])
 {
     float sum = 0.0f;
-    for (uint column = lane; column < columns; column += 32) {
+    for (uint column = lane; column < columns; column += lanes) {
         sum += matrix[row * columns + column];
     }
     sum = simd_sum(sum);
@@ -27,7 +28,8 @@ rows, columns = 500, 1000
 matrix = np.random.default_rng(0).random((rows, columns), dtype=np.float32)
 sums = np.empty(rows, np.float32)
 
-library.row_sums(matrix, sums, columns, groups=rows, group_size=32)
+kernel = library.row_sums
+kernel(matrix, sums, columns, groups=rows, group_size=kernel.execution_width)
 
 np.testing.assert_allclose(sums, matrix.sum(axis=1), rtol=1e-5)
 print(f"{rows} rows summed on {library.device.name}")

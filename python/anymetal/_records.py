@@ -25,7 +25,7 @@ class Limits:
     constant_offset_alignment: int
     """What the offset of a `constant` buffer must be a multiple of."""
     execution_width: int
-    """The number of threads in a SIMD-group."""
+    """The number of threads in a SIMD-group. On an Intel Mac, ask the kernel, since they differ."""
 
 
 @dataclass(frozen=True)

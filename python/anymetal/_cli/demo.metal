@@ -3,7 +3,6 @@
 using namespace metal;
 
 constant constexpr uint LEVELS = 256;
-constant constexpr uint SIMD_WIDTH = 32;
 
 struct View {
     float2 corner;
@@ -50,16 +49,18 @@ kernel void histogram(device const float* levels,
 kernel void accumulate(device const uint* counts,
                        device float* shares,
                        uint level [[thread_position_in_threadgroup]],
-                       uint simdgroup [[simdgroup_index_in_threadgroup]])
+                       uint simdgroup [[simdgroup_index_in_threadgroup]],
+                       uint simdgroups [[simdgroups_per_threadgroup]])
 {
-    threadgroup uint subtotals[LEVELS / SIMD_WIDTH];
+    // GPUs differ in the width of a SIMD-group, so this has room for any.
+    threadgroup uint subtotals[LEVELS];
     uint below = simd_prefix_exclusive_sum(counts[level]);
     uint subtotal = simd_sum(counts[level]);
     if (simd_is_first()) subtotals[simdgroup] = subtotal;
     threadgroup_barrier(mem_flags::mem_threadgroup);
 
     uint total = 0;
-    for (uint other = 0; other < LEVELS / SIMD_WIDTH; ++other) {
+    for (uint other = 0; other < simdgroups; ++other) {
         total += subtotals[other];
         if (other < simdgroup) below += subtotals[other];
     }
