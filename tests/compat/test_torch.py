@@ -78,5 +78,7 @@ def test_misuse_raises(library, ones):
         compile_shader("kernel void broken() { missing(); }")
     with pytest.raises(RuntimeError, match="argument 1"):
         library.affine(ones(2), "two", [0, 0])
+    with pytest.raises(RuntimeError, match="only ints"):
+        library.affine(ones(2), 2.0, [0, 0.5])
     with pytest.raises(RuntimeError, match="same number of dimensions"):
         library.number(ones(8), threads=(4, 2), group_size=2)

@@ -110,6 +110,8 @@ def _is_tensor(value: object) -> bool:
 
 def _numbers(items: list[Any], cast: str | None) -> _arrays.Array:
     is_real = isinstance(items[0], float)
+    if not is_real and any(isinstance(each, float) for each in items):
+        raise RuntimeError(f"a list that starts with an int holds only ints, unlike {items}")
     if cast is not None and cast not in _CASTS:
         raise RuntimeError(f"arg_casts takes {', '.join(_CASTS)}, not {cast!r}")
     # A cast applies only to numbers of its own kind.
