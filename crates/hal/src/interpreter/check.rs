@@ -14,7 +14,8 @@ const SETTING: &str = "ANYMETAL_CHECK";
 pub(crate) fn count_checkers() -> Result<usize> {
     portable::toolchain().map(|_| 1).map_err(|error| {
         Error::Device(format!(
-            "it needs the compiler that `pip install 'anymetal[check]'` brings ({error})"
+            "it needs the compiler that `pip install 'anymetal[check]'` brings from macOS 15 on, \
+             or a clang 22 that ANYMETAL_CLANG names ({error})"
         ))
     })
 }
