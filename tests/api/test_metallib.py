@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import anymetal as am
-from anymetal.compat import Metal
+from anymetal.compat import Metal, _runtime
 
 from . import metallib
 from .helpers import python
@@ -100,7 +100,9 @@ def test_what_cannot_be_read_is_named(device, make, message):
         device.load_bytes(make()).kernel("blend")
 
 
-def test_the_drop_in_module(path, monkeypatch):
+@pytest.mark.only_on("cpu")
+def test_the_drop_in_module(device, path, monkeypatch):
+    monkeypatch.setattr(_runtime, "default_device", lambda: device)
     device = Metal.MTLCreateSystemDefaultDevice()
     monkeypatch.setattr("sys.argv", [str(path.with_name("script.py"))])
     for library in (
@@ -111,6 +113,7 @@ def test_the_drop_in_module(path, monkeypatch):
         assert list(library.functionNames()) == ["blend", "broken"]
 
 
-def test_the_command_line(path):
-    result = python("-m", "anymetal", "compile", path)
+@pytest.mark.only_on("cpu")
+def test_the_command_line(device, path):
+    result = python("-m", "anymetal", "compile", path, "--device", device.id)
     assert result.returncode == 1 and "`broken`: its bitcode cannot be read" in result.stderr
