@@ -23,9 +23,11 @@ kernel void number(const device Rows* tables, uint2 at [[thread_position_in_grid
     tables[at.y / 3].row[at.y % 3][at.x] += 10 * at.y + at.x;
 }
 
-struct Node { const device Node* next; int value; };
+struct Node { const device void* next; int value; };
 kernel void total(device Node& head, device int& sum) {
-    for (const device Node* node = &head; node; node = node->next) sum += node->value;
+    for (const device Node* node = &head; node; node = (const device Node*)node->next) {
+        sum += node->value;
+    }
 }
 
 struct Alias { device int* same; };
@@ -96,7 +98,16 @@ def test_addresses_in_a_buffer(device, commands):
     assert result.numpy()[0] == 123
 
 
-@pytest.mark.not_on("metal")  # There, arguments must not overlap.
+@pytest.mark.not_on("metal")  # It would crash Metal, and is refused there.
+def test_a_struct_may_point_to_its_own_type(device):
+    source = """struct Link { const device Link* next; int value; };
+        kernel void second(constant Link& first, device int& out) { out = first.next->value; }"""
+    second, out = build(device, source).second, np.zeros(1, np.int32)
+    last = device.array(np.array([(0, 7)], second.parameters[0].dtype))
+    second({"next": last, "value": 1}, out, threads=1)
+    assert out[0] == 7
+
+
 def test_a_pointer_may_lead_to_another_argument(device):
     both = device.zeros(2, np.int32)
     build(device, SOURCE).through_both(both, {"same": both}, threads=1)

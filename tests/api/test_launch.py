@@ -102,7 +102,6 @@ def test_a_wrong_grid_is_refused(device, launch, message):
         build(device).nothing(**launch)
 
 
-@pytest.mark.not_on("metal")  # Apple's reflection does not list built-ins.
 def test_a_grid_too_large_for_the_index_type_is_refused(device):
     out = np.zeros(1, np.uint32)
     with pytest.raises(am.ArgumentError, match="ushort"):
@@ -126,7 +125,6 @@ def test_a_kernel_can_cap_its_groups(device):
     assert out.tolist() == list(range(1000))
 
 
-@pytest.mark.not_on("metal")  # Apple's reflection shows neither barriers nor built-ins.
 @pytest.mark.parametrize("name", ["with_barrier", "with_built_in", "with_memory"])
 def test_a_kernel_that_sees_its_group_needs_a_group_size(device, name):
     kernel = build(device, SOURCE)[name]

@@ -7,7 +7,7 @@ import anymetal as am
 
 from .helpers import build, encode, finish
 
-pytestmark = pytest.mark.not_on("metal")  # There, the system prints.
+pytestmark = pytest.mark.not_on("metal")  # There, Apple formats the messages, and prints them late.
 
 SOURCE = """
 constant os_log logger("subsystem", "category");

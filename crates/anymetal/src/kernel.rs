@@ -158,11 +158,7 @@ impl Kernel {
         }
         let backend = library.kernel(self.name(), constants)?;
         let alignment = |parameter: &Parameter| {
-            let is_constant = parameter
-                .type_name
-                .split(' ')
-                .any(|word| word == "constant");
-            let least = if is_constant {
+            let least = if parameter.may_be_constant() {
                 device.limits().constant_offset_alignment
             } else {
                 1

@@ -38,6 +38,8 @@ pub struct Dispatch {
     /// One for each of the kernel's parameters, in their order and of the right kind. Then come its
     /// log, if it has one, and the buffers that it reaches only through pointers.
     pub arguments: SmallVec<[Argument; 4]>,
+    /// Whether the arguments were bound by offset, so that the kernel may use only their starts.
+    pub has_open_ends: bool,
     /// How many threads run.
     pub grid: Grid,
     /// The threads in a whole threadgroup: none is zero, and the kernel's limits are met.

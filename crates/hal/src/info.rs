@@ -43,7 +43,7 @@ pub struct Limits {
     pub max_buffers: u32,
     /// What the offset of a `constant` buffer must be a multiple of.
     pub constant_offset_alignment: usize,
-    /// The number of threads in a SIMD-group.
+    /// The number of threads in a SIMD-group. On an Intel Mac, ask the kernel, since they differ.
     pub execution_width: u32,
 }
 
@@ -74,6 +74,8 @@ pub struct KernelInfo {
     /// For each argument, whether the code may really write through it. It may write any that come
     /// after these.
     pub writes: Vec<bool>,
+    /// Whether it surely leaves alone the arguments that it does not write, even if it strays.
+    pub is_confined: bool,
     /// Whether it takes a buffer for the messages of `os_log`, after its parameters.
     pub logs: bool,
     /// What the device supplies, as far as that is known.

@@ -68,6 +68,12 @@ impl Parameter {
             texture_kind: None,
         }
     }
+
+    /// Whether it points to `constant` memory, or its type does not say, as Apple's may not.
+    pub fn may_be_constant(&self) -> bool {
+        let has = |space| self.type_name.split(' ').any(|word| word == space);
+        self.kind == ParameterKind::Buffer && (has("constant") || !self.writable && !has("device"))
+    }
 }
 
 /// The tables in which resources are bound, in the order of positional arguments.
@@ -197,6 +203,18 @@ impl BuiltIn {
                 .into_iter()
                 .find(|built_in| built_in.name() == name),
         }
+    }
+
+    /// Whether its value depends on the size of the threadgroups.
+    pub fn tells_group_size(self) -> bool {
+        !matches!(
+            self,
+            Self::ThreadPositionInGrid
+                | Self::ThreadsPerGrid
+                | Self::ThreadIndexInSimdgroup
+                | Self::ThreadsPerSimdgroup
+                | Self::ThreadIndexInQuadgroup
+        )
     }
 
     /// Whether it has a component for each axis of the grid.

@@ -74,7 +74,7 @@ pub(crate) unsafe fn bind_all<'a>(
                     is_read_only,
                 },
             ) => {
-                if slot.parameter.writable && *is_read_only {
+                if (slot.parameter.writable || slot.is_written) && *is_read_only {
                     return refusal(READ_ONLY);
                 }
                 pointer

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::overlaps::{HostSpan, bind_spans};
 use super::pointer::check_aligned;
+use super::read_only::{ValueCopy, complaint};
 use crate::error::refuse;
 use crate::grid::ResolvedGrid;
 use crate::kernel::{Pipeline, Slot};
@@ -31,6 +32,8 @@ pub(crate) struct DispatchBuilder<'a> {
     indirect: Vec<Region>,
     /// The host's memory that the arguments so far use in place.
     pub(super) host_spans: SmallVec<[HostSpan; 4]>,
+    /// Whether buffers are bound by offset, with no length.
+    pub(crate) has_open_ends: bool,
     pub(super) batch: &'a mut Batch,
 }
 
@@ -44,6 +47,7 @@ impl<'a> DispatchBuilder<'a> {
             formats: Vec::new(),
             indirect: Vec::new(),
             host_spans: SmallVec::new(),
+            has_open_ends: false,
             batch,
         }
     }
@@ -159,14 +163,20 @@ impl<'a> DispatchBuilder<'a> {
         Ok(kernel)
     }
 
-    /// What the kernel writes to these bytes is lost.
+    /// As in Metal, the bytes of a writable parameter are the kernel's to use up.
     pub(crate) fn push_bytes(&mut self, slot: Slot<'_>, bytes: InlineBytes) -> Result<()> {
         let device = &self.pipeline.device;
         if slot.is_written || bytes.is_empty() || bytes.len() > device.limits().max_inline_bytes {
-            return self.push_buffer(
-                slot,
-                &Region::with_contents(device, &bytes, Storage::Shared)?,
-            );
+            let region = Region::with_contents(device, &bytes, Storage::Shared)?;
+            self.push_buffer(slot, &region)?;
+            if slot.is_written && !slot.parameter.writable && !bytes.is_empty() {
+                self.batch.value_copies.push(ValueCopy {
+                    region,
+                    original: bytes,
+                    complaint: complaint(slot),
+                });
+            }
+            return Ok(());
         }
         check_length(slot, bytes.len())?;
         self.arguments.push(hal::Argument::Bytes(bytes));
@@ -205,6 +215,7 @@ impl<'a> DispatchBuilder<'a> {
         let dispatch = hal::Dispatch {
             kernel,
             arguments: self.arguments,
+            has_open_ends: self.has_open_ends,
             grid,
             group_size,
         };

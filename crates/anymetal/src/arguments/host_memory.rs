@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::host_array::Layout;
 use super::overlaps::HostSpan;
+use super::read_only::complaint;
 use super::{DispatchBuilder, ElementType, HostArray};
 use crate::kernel::Slot;
 use crate::memory::{Owner, Region};
@@ -31,6 +32,9 @@ struct StagingCopy {
     /// What it held at the start, if it is written. Only changes go back, since other arguments and
     /// the host may write the rest meanwhile.
     original: Option<Memory>,
+    is_written_back: bool,
+    /// What to say of changes that cannot go back.
+    complaint: String,
 }
 
 /// A host array that is not empty, and the parameter that takes it.
@@ -43,7 +47,8 @@ impl Request<'_> {
     pub(super) fn can_be_used_in_place(&self) -> bool {
         let layout = &self.array.layout;
         // A kernel can cast `const` away, which must not reach memory that is really read-only.
-        let is_protected = self.slot.is_written && self.array.access == Access::Read;
+        let is_at_risk = self.slot.is_written || !self.slot.pipeline.info().is_confined;
+        let is_protected = is_at_risk && self.array.access == Access::Read;
         layout.is_contiguous()
             && layout.start.addr().is_multiple_of(self.slot.alignment)
             && !is_protected
@@ -81,9 +86,11 @@ impl DispatchBuilder<'_> {
             return Ok(());
         }
         let copy = memory.copy_of(&self.pipeline.device, request.array)?;
-        if is_written && copy.original.is_none() {
+        if request.slot.is_written && copy.original.is_none() {
             copy.original = Some(Memory::zeroed(layout.length)?);
+            copy.complaint = complaint(request.slot);
         }
+        copy.is_written_back |= is_written;
         self.arguments.push(hal::Argument::Buffer(BufferRange {
             buffer: Arc::clone(&copy.buffer),
             offset: 0,
@@ -114,6 +121,8 @@ impl HostMemory {
             number_size: matches!(array.element, ElementType::Scalar(_))
                 .then(|| array.element.size()),
             original: None,
+            is_written_back: false,
+            complaint: String::new(),
         }))
     }
 
@@ -138,12 +147,13 @@ impl HostMemory {
         }
     }
 
-    /// Returns the results in the copies to the arrays.
+    /// Returns the results in the copies to the arrays. It is an error if a read-only one has any.
     ///
     /// # Safety
     ///
     /// As for [`Self::copy_in`].
-    pub(crate) unsafe fn copy_out(&self) {
+    pub(crate) unsafe fn copy_out(&self) -> hal::Result<()> {
+        let mut outcome = Ok(());
         for copy in &self.copies {
             let Some(original) = &copy.original else {
                 continue;
@@ -152,6 +162,12 @@ impl HostMemory {
             let [before, after] = [original, &copy.memory].map(|memory| unsafe {
                 slice::from_raw_parts(memory.start().as_ptr(), copy.layout.length)
             });
+            if !copy.is_written_back {
+                if before != after {
+                    outcome = Err(hal::Error::Kernel(copy.complaint.clone()));
+                }
+                continue;
+            }
             // SAFETY: each run is part of the array, which is writable, and as long as its place.
             copy.layout.for_each_run(|run, place| unsafe {
                 let (before, after) = (&before[place.clone()], &after[place]);
@@ -163,6 +179,7 @@ impl HostMemory {
                 }
             });
         }
+        outcome
     }
 }
 

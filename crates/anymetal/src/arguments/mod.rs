@@ -9,6 +9,7 @@ mod host_memory;
 mod overlaps;
 mod pack;
 mod pointer;
+mod read_only;
 mod value;
 
 pub use argument::Argument;
@@ -19,4 +20,5 @@ pub use host_array::HostArray;
 pub(crate) use host_memory::HostMemory;
 pub(crate) use pack::pack_one;
 pub use pointer::Pointer;
+pub(crate) use read_only::ValueCopy;
 pub use value::Value;

@@ -165,6 +165,7 @@ impl ComputeEncoder {
         let mut batch = Batch::default();
         let grid = resolve(pipeline, &mut batch)?;
         let mut builder = DispatchBuilder::new(pipeline, &mut batch);
+        builder.has_open_ends = true;
         for slot in pipeline.slots() {
             let (kind, index) = (slot.parameter.kind, slot.parameter.index);
             let unbound = || {

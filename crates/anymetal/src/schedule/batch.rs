@@ -15,7 +15,7 @@ use super::failure::Failure;
 use super::lock::{Guarded, Lock};
 use super::queue;
 use super::usage::{BY_ADDRESS, Claim, Obstacle, Turn, Usage};
-use crate::arguments::HostMemory;
+use crate::arguments::{HostMemory, ValueCopy};
 use crate::log::Log;
 use crate::memory::{Allocation, overlap};
 use crate::{Result, discovery};
@@ -28,6 +28,7 @@ pub(crate) struct Batch {
     /// Declared after the commands, which point into it.
     pub(crate) host_memory: HostMemory,
     pub(crate) logs: Vec<Log>,
+    pub(crate) value_copies: Vec<ValueCopy>,
     allocations: SmallVec<[(Arc<Allocation>, Access); 4]>,
     arrays: SmallVec<[(Range<usize>, Access); 2]>,
     /// Whether the commands reach host memory through a buffer that was made for them alone.
@@ -73,6 +74,7 @@ impl Batch {
     pub(crate) fn append(&mut self, other: Self) {
         self.commands.extend(other.commands);
         self.logs.extend(other.logs);
+        self.value_copies.extend(other.value_copies);
         for (allocation, access) in &other.allocations {
             self.uses(allocation, *access);
         }
@@ -191,19 +193,21 @@ impl Batch {
             backend.finish(started, |queue| unsafe {
                 let finish = || queue.finish(&self.commands, timing, brake.flag());
                 let outcome = hal::trace::span("launch", || self.name(), finish);
-                self.host_memory.copy_out();
+                let returned = (self.host_memory.copy_out())
+                    .and_then(|()| self.value_copies.iter().try_for_each(|copy| copy.check()));
                 let printed = self.logs.iter().try_for_each(|log| log.print());
                 match brake.reason() {
                     Some(reason) => {
                         self.was_interrupted = matches!(reason, Reason::Interrupted);
                         Err(self.stopped(reason))
                     }
-                    None => outcome.and_then(|time| printed.map(|()| time)),
+                    None => outcome.and_then(|time| returned.and(printed).map(|()| time)),
                 }
             })
         });
         self.commands.clear();
         self.logs.clear();
+        self.value_copies.clear();
         drop_contained(mem::take(&mut self.host_memory));
         outcome
     }

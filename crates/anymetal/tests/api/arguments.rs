@@ -2,7 +2,7 @@
 
 use anymetal::dynamic::{ElementType, HostArray};
 use anymetal::reflect::Scalar;
-use anymetal::{Argument, Element, Grid, Value};
+use anymetal::{Argument, Element, ErrorKind, Grid, Value};
 use bytemuck::{Pod, Zeroable};
 
 use crate::{assert_refused, kernel, on_each_device};
@@ -46,12 +46,27 @@ fn a_shared_borrow_is_refused_where_the_kernel_writes() {
 fn casting_const_away_does_not_reach_a_shared_borrow() {
     static CONSTANT: [u32; 4] = [1; 4];
     on_each_device(|device| {
-        // Whether the write is reported differs; it must not land.
-        _ = kernel(device, "cheat")?
-            .launch(Grid::threads(4))
-            .arg(&CONSTANT)
-            .run();
-        assert_eq!(*std::hint::black_box(&CONSTANT), [1; 4]);
+        let cheat = kernel(device, "cheat")?;
+        let run = |x: Argument<'_>| cheat.launch(Grid::threads(4)).arg(x).run();
+        // Whole pages could be used in place on any device.
+        let pages = vec![1_u32; 1 << 20];
+        let skipped = pages.as_ptr().align_offset(1 << 16);
+        for x in [&CONSTANT[..], &pages[skipped..][..1 << 18]] {
+            let error = run(x.into()).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Kernel, "{error}");
+            assert_eq!(std::hint::black_box(x)[..4], [1; 4]);
+        }
+        // The interpreter takes every such write for a fault.
+        if device.id() == "interpreter" {
+            return Ok(());
+        }
+        let mut lent = [1_u32; 4];
+        run((&mut lent).into())?;
+        assert_eq!(lent, [7; 4]);
+
+        let buffer = device.buffer(&CONSTANT)?;
+        let _guard = buffer.read()?;
+        assert_refused(run((&buffer).into()), "guard");
         Ok(())
     });
 }

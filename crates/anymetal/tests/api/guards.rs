@@ -26,7 +26,14 @@ fn a_guard_on_this_thread_refuses_what_conflicts_with_it() {
         let (x, y) = (device.buffer(&[5.0_f32])?, device.zeros::<f32>(1)?);
         let copy = kernel(device, "copy")?;
         let (first, second) = (x.read()?, x.read()?);
-        copy.launch(Grid::threads(1)).arg(&x).arg(&y).run()?;
+        let reading = copy.launch(Grid::threads(1)).arg(&x).arg(&y).run();
+        if device.id().starts_with("metal") {
+            // Nothing there tells whether the kernel casts `const` away.
+            assert_refused(reading, "guard");
+            y.copy_from(&first)?;
+        } else {
+            reading?;
+        }
         assert_refused(copy.launch(Grid::threads(1)).arg(&y).arg(&x).run(), "guard");
         assert_refused(
             copy.launch(Grid::threads(1)).arg(&y).arg(&x).submit(),

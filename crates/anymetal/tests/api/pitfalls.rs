@@ -47,9 +47,7 @@ fn what_is_too_large_gives_both_numbers() {
         for number in ["65536", "32768"] {
             assert_refused(run(Grid::groups(1, 1), 65536), number);
         }
-        if !device.id().starts_with("metal") {
-            assert_refused(run(Grid::groups(70_000, 1), 16), "ushort");
-        }
+        assert_refused(run(Grid::groups(70_000, 1), 16), "ushort");
         Ok(())
     });
 }
@@ -95,6 +93,10 @@ fn an_empty_buffer_and_an_empty_grid_do_nothing() {
 fn data_past_4_gib_is_reached() {
     const FAR: usize = (1 << 32) + 5;
     on_each_device(|device| {
+        if device.limits().max_buffer_length <= FAR {
+            println!("skipped: the device has no buffer that large");
+            return Ok(());
+        }
         let source = "kernel void k(device uchar* x, constant ulong& at) { x[at] = 7; }";
         let (kernel, x) = (
             device.compile(source)?.kernel("k")?,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anymetal_ir::{self as ir, Position, Unsupported};
 use anymetal_msl::Unit;
-use anymetal_reflect::{BuiltIn, ConstantValues, Parameter, Signature, Specialization};
+use anymetal_reflect::{ConstantValues, Parameter, Signature, Specialization};
 
 use super::DiskCache;
 use super::cache::Key;
@@ -80,12 +80,13 @@ impl Function {
             name: name.clone(),
             parameters,
             writes,
+            is_confined: true,
             logs: self.signature.logs,
             built_ins: built_ins.clone(),
             needs_group_size: synchronises
                 || built_ins
                     .iter()
-                    .any(|parameter| tells_group_size(parameter.built_in)),
+                    .any(|parameter| parameter.built_in.tells_group_size()),
             static_threadgroup_memory: threadgroup_bytes as usize,
             max_threads_per_group: limits
                 .max_threads_per_group
@@ -124,15 +125,4 @@ impl Function {
             "kernel `{kernel}` wrote {what}; the write{place} was dropped"
         ))
     }
-}
-
-fn tells_group_size(built_in: BuiltIn) -> bool {
-    !matches!(
-        built_in,
-        BuiltIn::ThreadPositionInGrid
-            | BuiltIn::ThreadsPerGrid
-            | BuiltIn::ThreadIndexInSimdgroup
-            | BuiltIn::ThreadsPerSimdgroup
-            | BuiltIn::ThreadIndexInQuadgroup
-    )
 }

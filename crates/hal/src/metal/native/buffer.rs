@@ -14,8 +14,6 @@ use crate::{Access, BufferRange, Error, Result, Storage};
 /// The strictest alignment that Metal has ever asked of an offset. No buffer is made smaller, so
 /// that one bound for an empty range still holds an element, as Metal's validation demands.
 const GRANULE: usize = 256;
-/// An array this large that starts a page has its pages to itself.
-const OWN_PAGES_BYTES: usize = 256 << 10;
 
 pub(super) struct Buffer {
     pub(super) raw: Object<dyn MTLBuffer>,
@@ -64,19 +62,14 @@ impl Buffer {
         let (address, host) = (start.addr().get(), Some(Memory::borrowed(start)));
         // SAFETY: `sysconf` has no preconditions.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        if address.is_multiple_of(page)
-            && (length.is_multiple_of(page) || length >= OWN_PAGES_BYTES)
-        {
-            let (pages, options) = (
-                length.next_multiple_of(page),
-                MTLResourceOptions::StorageModeShared,
-            );
+        if address.is_multiple_of(page) && length.is_multiple_of(page) {
+            let options = MTLResourceOptions::StorageModeShared;
             // SAFETY: the pages are mapped while commands use them, and without a deallocator Metal
             // never frees them. It gives nil if they span more than one region.
             let raw = unsafe {
                 device.newBufferWithBytesNoCopy_length_options_deallocator(
                     start.cast(),
-                    pages,
+                    length,
                     options,
                     None,
                 )

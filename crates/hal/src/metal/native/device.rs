@@ -1,11 +1,12 @@
 //! Finds Metal's devices and describes them.
 
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
 use anymetal_reflect::{CompileOptions, Source};
 use objc2::rc::autoreleasepool;
-use objc2_foundation::NSProcessInfo;
 use objc2_metal::{MTLCopyAllDevices, MTLCreateSystemDefaultDevice, MTLDevice, MTLGPUFamily};
 
 use super::buffer::Buffer;
@@ -13,6 +14,7 @@ use super::library::Library;
 use super::object::Object;
 use super::queue::Queue;
 use super::texture::Texture;
+use crate::metal::translate::versions;
 use crate::{
     Bounds, BufferRange, DeviceInfo, Error, Limits, Result, Storage, TextureDescriptor, fork,
 };
@@ -75,9 +77,7 @@ fn system() -> &'static System {
     static SYSTEM: OnceLock<System> = OnceLock::new();
     SYSTEM.get_or_init(|| {
         autoreleasepool(|_| {
-            let macos = NSProcessInfo::processInfo()
-                .operatingSystemVersion()
-                .majorVersion as u32;
+            let macos = macos().unwrap_or_default();
             let mut devices = Vec::new();
             if macos >= OLDEST_MACOS {
                 let default = MTLCreateSystemDefaultDevice().map(|device| device.registryID());
@@ -93,6 +93,16 @@ fn system() -> &'static System {
             }
         })
     })
+}
+
+fn macos() -> Option<u32> {
+    let mut names = MaybeUninit::<libc::utsname>::zeroed();
+    // SAFETY: the struct has room for the names, and is all zeros, an empty name, if the call fails.
+    let release = unsafe {
+        libc::uname(names.as_mut_ptr());
+        CStr::from_ptr(names.assume_init_ref().release.as_ptr())
+    };
+    versions::macos_of_darwin(release.to_str().ok()?)
 }
 
 fn describe(device: &Object<dyn MTLDevice>) -> DeviceInfo {

@@ -1,24 +1,45 @@
 //! Compute pipelines, and reading their reflection.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
 
 use anymetal_reflect::{ParameterKind, TextureKind};
-use objc2::rc::Retained;
+use objc2::rc::{Retained, autoreleasepool};
 use objc2::runtime::ProtocolObject;
 use objc2_metal::{
     MTLArrayType, MTLBinding, MTLBindingAccess, MTLBindingType, MTLBufferBinding,
     MTLComputePipelineState, MTLDataType, MTLDevice, MTLFunction, MTLPipelineOption, MTLStructType,
     MTLTextureBinding, MTLThreadgroupBinding,
 };
+use smallvec::SmallVec;
 
 use super::library::refusal;
 use super::object::Object;
+use crate::metal::translate::declarations::Candidates;
+use crate::metal::translate::overlap::{Overlap, Span};
 use crate::metal::translate::reflection::{self, Binding, Type};
-use crate::{Error, KernelInfo, Result};
+use crate::{Argument, Dispatch, Error, KernelInfo, Result};
+
+type Pipeline = Object<dyn MTLComputePipelineState>;
+
+/// Compiles the kernel's function again with volatile accesses, if that can be done.
+type MakeVolatile = dyn Fn() -> Option<Object<dyn MTLFunction>> + Send + Sync;
+
+/// What only a library's source can give.
+pub(super) struct SourceFacts<'a> {
+    pub(super) declared: Candidates<'a>,
+    pub(super) optional_names: Option<&'a BTreeSet<String>>,
+    pub(super) logs: bool,
+    pub(super) volatile: Box<MakeVolatile>,
+}
 
 pub(super) struct Kernel {
-    pub(super) pipeline: Object<dyn MTLComputePipelineState>,
+    pipeline: Pipeline,
     info: KernelInfo,
+    /// Whether its library was compiled for `os_log`.
+    pub(super) logs: bool,
+    make_volatile: Box<MakeVolatile>,
+    volatile: OnceLock<Option<Pipeline>>,
 }
 
 impl Kernel {
@@ -26,7 +47,7 @@ impl Kernel {
         device: &Object<dyn MTLDevice>,
         name: &str,
         function: &Object<dyn MTLFunction>,
-        optional_names: &BTreeSet<String>,
+        source: SourceFacts<'_>,
     ) -> Result<Self> {
         let (options, mut reflected) = (
             MTLPipelineOption::BindingInfo | MTLPipelineOption::BufferTypeInfo,
@@ -47,22 +68,27 @@ impl Kernel {
         })?;
         let mut bindings = Vec::new();
         for binding in reflected.bindings().iter().filter(is_the_hosts_to_bind) {
-            let optional = optional_names.contains(&binding.name().to_string());
+            let optional = (source.optional_names)
+                .is_some_and(|names| names.contains(&binding.name().to_string()));
             if binding.isUsed() || !optional {
                 bindings.push(read_binding(binding, optional)?);
             }
+        }
+        let names = bindings.iter().map(|binding| &*binding.name);
+        let declared = source.declared.with_parameters(names);
+        for binding in &mut bindings {
+            binding.address_space = declared.address_space(&binding.name);
         }
         let parameters = reflection::parameters(bindings);
         let static_threadgroup_memory = pipeline.staticThreadgroupMemoryLength();
         let info = KernelInfo {
             name: name.to_owned(),
-            writes: parameters
-                .iter()
-                .map(|parameter| parameter.writable)
-                .collect(),
+            writes: parameters.iter().map(reflection::may_be_written).collect(),
+            is_confined: false,
             logs: false,
-            built_ins: Vec::new(),
+            built_ins: declared.built_ins(),
             needs_group_size: static_threadgroup_memory > 0
+                || declared.needs_group_size()
                 || parameters
                     .iter()
                     .any(|parameter| parameter.kind == ParameterKind::Threadgroup),
@@ -71,13 +97,56 @@ impl Kernel {
             max_threads_per_group: pipeline.maxTotalThreadsPerThreadgroup() as u32,
             execution_width: pipeline.threadExecutionWidth() as u32,
         };
-        Ok(Self { pipeline, info })
+        Ok(Self {
+            pipeline,
+            info,
+            logs: source.logs,
+            make_volatile: source.volatile,
+            volatile: OnceLock::new(),
+        })
+    }
+
+    /// The pipeline that is right for the way in which a dispatch's arguments overlap.
+    pub(super) fn pipeline_for(&self, dispatch: &Dispatch) -> Result<&Pipeline> {
+        let span = |(position, argument): (usize, &Argument)| match argument {
+            Argument::Buffer(range) => Some(Span {
+                parameter: self.info.parameters.get(position),
+                buffer: Arc::as_ptr(&range.buffer).addr(),
+                bytes: range.offset..range.offset + range.length,
+            }),
+            _ => None,
+        };
+        let spans = dispatch.arguments.iter().enumerate().filter_map(span);
+        let overlap = Overlap::of(
+            &SmallVec::<[_; 8]>::from_iter(spans),
+            dispatch.has_open_ends,
+        );
+        let threads = dispatch.group_size.iter().product::<u32>() as usize;
+        let volatile = (overlap.wants_volatile.then(|| self.volatile()).flatten())
+            .filter(|pipeline| threads <= pipeline.maxTotalThreadsPerThreadgroup());
+        overlap.check(&self.info.name, volatile.is_some())?;
+        Ok(volatile.unwrap_or(&self.pipeline))
+    }
+
+    fn volatile(&self) -> Option<&Pipeline> {
+        let build = || {
+            let (device, function) = (self.pipeline.device(), (self.make_volatile)()?);
+            let pipeline = device.newComputePipelineStateWithFunction_error(&function);
+            let pipeline = Object::from(pipeline.ok()?);
+            (pipeline.threadExecutionWidth() == self.pipeline.threadExecutionWidth())
+                .then_some(pipeline)
+        };
+        (self.volatile.get_or_init(|| autoreleasepool(|_| build()))).as_ref()
     }
 }
 
 impl crate::Kernel for Kernel {
     fn info(&self) -> &KernelInfo {
         &self.info
+    }
+
+    fn prepare(&self, dispatch: &Dispatch) -> Result<()> {
+        self.pipeline_for(dispatch).map(drop)
     }
 }
 
@@ -161,6 +230,7 @@ fn read_binding(
         index,
         writable,
         optional,
+        address_space: None,
         element,
         texture_kind,
     })

@@ -2,24 +2,27 @@
 
 use std::collections::BTreeSet;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anymetal_reflect::{
     CompileError, CompileOptions, ConstantValue, ConstantValues, Diagnostic, FunctionConstant,
     MathMode, Signature, Source,
 };
 use dispatch2::DispatchData;
+use objc2::msg_send;
 use objc2::rc::{Retained, autoreleasepool};
+use objc2::runtime::ProtocolObject;
 use objc2_foundation::{NSError, NSString};
 use objc2_metal::{
     MTLCompileOptions, MTLDevice, MTLFunction, MTLFunctionConstant, MTLFunctionConstantValues,
     MTLFunctionType, MTLLanguageVersion, MTLLibrary, MTLMathFloatingPointFunctions, MTLMathMode,
 };
 
-use super::kernel::Kernel;
+use super::kernel::{Kernel, SourceFacts};
 use super::object::{Object, created};
+use crate::metal::translate::declarations::{Candidates, Declarations};
 use crate::metal::translate::includes::Expanded;
-use crate::metal::translate::{diagnostics, optional, reflection, versions};
+use crate::metal::translate::{diagnostics, optional, overlap, reflection, versions};
 use crate::{Error, Kernel as _, Result};
 
 /// The first with `mathMode`.
@@ -27,30 +30,52 @@ const MATH_MODE_MACOS: u32 = 15;
 /// The first with `os_log`.
 const LOGGING_MACOS: u32 = 15;
 const LOGGING_LANGUAGE: u32 = 320;
+/// The first with Metal 3.1, which follows a parameter's pointers without end.
+const RECURSION_CRASH_MACOS: u32 = 14;
+
+/// A value for the largest function constant, a `long4`.
+static ZERO: [u8; 32] = [0; 32];
 
 type Constants = Vec<Retained<MTLFunctionConstant>>;
 
 pub(super) struct Library {
-    device: Object<dyn MTLDevice>,
-    raw: Object<dyn MTLLibrary>,
+    functions: Functions,
     names: Vec<String>,
-    /// The parameters that can be switched off; unknown without the source.
-    optional_names: BTreeSet<String>,
+    warnings: Vec<Diagnostic>,
+    /// Absent for a `.metallib`.
+    origin: Option<Arc<Origin>>,
 }
 
-impl Library {
-    pub(super) fn compile(
-        device: &Object<dyn MTLDevice>,
-        macos: u32,
-        source: &Source,
-        options: &CompileOptions,
-    ) -> Result<Self> {
+/// One of Metal's libraries.
+struct Functions(Object<dyn MTLLibrary>);
+
+/// The source of a library, and what was read from it.
+struct Origin {
+    source: Source,
+    options: CompileOptions,
+    macos: u32,
+    text: String,
+    declarations: Declarations,
+    /// The parameters that can be switched off.
+    optional_names: BTreeSet<String>,
+    /// The form for arguments that overlap, once it is needed and if it compiles.
+    volatile: OnceLock<Option<Functions>>,
+}
+
+impl Origin {
+    fn logs(&self) -> bool {
+        let version = self.options.language_version.unwrap_or_default();
+        self.macos >= LOGGING_MACOS
+            && version.macro_value() >= LOGGING_LANGUAGE
+            && self.text.contains("os_log")
+    }
+
+    fn settings(&self) -> Result<Retained<MTLCompileOptions>> {
+        let Self { options, macos, .. } = self;
         let settings = MTLCompileOptions::new();
-        settings.setLanguageVersion(MTLLanguageVersion(versions::language_code(
-            options.language_version,
-            macos,
-        )?));
-        if macos >= MATH_MODE_MACOS {
+        let language = versions::language_code(options.language_version, *macos)?;
+        settings.setLanguageVersion(MTLLanguageVersion(language));
+        if *macos >= MATH_MODE_MACOS {
             let (mode, functions) = match options.math {
                 MathMode::Fast => (MTLMathMode::Fast, MTLMathFloatingPointFunctions::Fast),
                 MathMode::Relaxed => (MTLMathMode::Relaxed, MTLMathFloatingPointFunctions::Fast),
@@ -62,60 +87,57 @@ impl Library {
             #[allow(deprecated, reason = "it is all that these systems have")]
             settings.setFastMathEnabled(options.math == MathMode::Fast);
         }
-        let expanded = Expanded::new(source, options)?;
-        if macos >= LOGGING_MACOS
-            && options.language_version.unwrap_or_default().macro_value() >= LOGGING_LANGUAGE
-            && expanded.text.contains("os_log")
-        {
+        if self.logs() {
             settings.setEnableLogging(true);
         }
-        let raw = device
-            .newLibraryWithSource_options_error(
-                &NSString::from_str(&expanded.text),
-                Some(&settings),
-            )
-            .map_err(|error| {
-                diagnostics::parse(&error.localizedDescription().to_string(), &expanded)
-            })?;
-        Ok(Self {
-            optional_names: optional::names(&expanded.text),
-            ..Self::new(device, raw.into())
-        })
+        Ok(settings)
     }
 
-    pub(super) fn load(device: &Object<dyn MTLDevice>, contents: &[u8]) -> Result<Self> {
-        let raw = device.newLibraryWithData_error(&DispatchData::from_bytes(contents));
-        Ok(Self::new(
-            device,
-            raw.map_err(|error| refusal("the library", &error))?.into(),
-        ))
+    fn volatile(&self, device: &Object<dyn MTLDevice>) -> Option<&Functions> {
+        let compile = || {
+            let text = overlap::volatile_source(&self.text);
+            Functions::compile(device, &text, &*self.settings().ok()?).0
+        };
+        self.volatile.get_or_init(compile).as_ref()
+    }
+}
+
+impl Functions {
+    /// The library unless the source was refused, and the compiler's report.
+    fn compile(
+        device: &Object<dyn MTLDevice>,
+        text: &str,
+        settings: &MTLCompileOptions,
+    ) -> (Option<Self>, String) {
+        let (text, mut report) = (NSString::from_str(text), None::<Retained<NSError>>);
+        // SAFETY: the types are the method's. Its binding would drop the report that comes with a library.
+        let raw: Option<Retained<ProtocolObject<dyn MTLLibrary>>> = unsafe {
+            msg_send![&**device, newLibraryWithSource: &*text, options: settings, error: &mut report]
+        };
+        let report = report.map(|report| report.localizedDescription().to_string());
+        (raw.map(|raw| Self(raw.into())), report.unwrap_or_default())
     }
 
-    fn new(device: &Object<dyn MTLDevice>, raw: Object<dyn MTLLibrary>) -> Self {
+    fn device(&self) -> Object<dyn MTLDevice> {
+        self.0.device().into()
+    }
+
+    fn kernel_names(&self) -> Vec<String> {
         let is_kernel = |name: &Retained<NSString>| {
             autoreleasepool(|_| {
-                raw.newFunctionWithName(name)
+                (self.0.newFunctionWithName(name))
                     .is_some_and(|function| function.functionType() == MTLFunctionType::Kernel)
             })
         };
-        let names = raw
-            .functionNames()
-            .iter()
-            .filter(is_kernel)
-            .map(|name| name.to_string())
-            .collect();
-        Self {
-            device: device.clone(),
-            raw,
-            names,
-            optional_names: BTreeSet::new(),
-        }
+        let names = self.0.functionNames();
+        let kernels = names.iter().filter(is_kernel);
+        kernels.map(|name| name.to_string()).collect()
     }
 
     /// The function as it is before constants are set, and those constants in order of index.
-    fn function(&self, name: &str) -> Result<(Object<dyn MTLFunction>, Constants)> {
+    fn plain(&self, name: &str) -> Result<(Object<dyn MTLFunction>, Constants)> {
         let function = created(
-            self.raw.newFunctionWithName(&NSString::from_str(name)),
+            self.0.newFunctionWithName(&NSString::from_str(name)),
             "a function",
         )?;
         let mut constants = function.functionConstantsDictionary().allValues().to_vec();
@@ -123,49 +145,126 @@ impl Library {
         Ok((function, constants))
     }
 
-    fn constants_of(&self, name: &str) -> Result<Vec<FunctionConstant>> {
-        let describe = |constant: &Retained<MTLFunctionConstant>| {
-            let unknown = || {
-                Error::Device(format!(
-                    "function constant `{}` has an unknown type",
-                    constant.name()
-                ))
+    fn specialized(&self, name: &str, values: &ConstantValues) -> Result<Object<dyn MTLFunction>> {
+        let (function, constants) = self.plain(name)?;
+        // Even with no value set, a function that has constants must be specialised.
+        if constants.is_empty() {
+            return Ok(function);
+        }
+        let settings = MTLFunctionConstantValues::new();
+        for constant in &constants {
+            let bytes = match values.get(&(constant.index() as u32)) {
+                Some(ConstantValue(bytes)) => &bytes[..],
+                // Only the switch of a parameter gets here unset, and Metal insists on a value.
+                None if constant.required() => &ZERO,
+                None => continue,
             };
-            Ok(FunctionConstant::new(
-                constant.name().to_string(),
-                constant.index() as u32,
-                reflection::basic_type(constant.r#type().0).ok_or_else(unknown)?,
-                constant.required(),
-            ))
+            // SAFETY: the bytes have at least the size of the constant's type, and Metal copies them.
+            unsafe {
+                settings.setConstantValue_type_atIndex(
+                    NonNull::from(bytes).cast(),
+                    constant.r#type(),
+                    constant.index(),
+                )
+            };
+        }
+        let specialized =
+            (self.0).newFunctionWithName_constantValues_error(&NSString::from_str(name), &settings);
+        let refused = |error: Retained<NSError>| refusal(&format!("kernel `{name}`"), &error);
+        Ok(specialized.map_err(refused)?.into())
+    }
+}
+
+impl Library {
+    pub(super) fn compile(
+        device: &Object<dyn MTLDevice>,
+        macos: u32,
+        source: &Source,
+        options: &CompileOptions,
+    ) -> Result<Self> {
+        let expanded = Expanded::new(source, options)?;
+        let origin = Origin {
+            source: source.clone(),
+            options: options.clone(),
+            macos,
+            text: expanded.text.clone(),
+            declarations: Declarations::new(&expanded.text),
+            optional_names: optional::names(&expanded.text),
+            volatile: OnceLock::new(),
         };
-        self.function(name)?.1.iter().map(describe).collect()
+        let (functions, report) = Functions::compile(device, &origin.text, &*origin.settings()?);
+        let functions = functions.ok_or_else(|| diagnostics::parse(&report, &expanded))?;
+        Ok(Self {
+            names: functions.kernel_names(),
+            functions,
+            warnings: diagnostics::warnings(&report, &expanded),
+            origin: Some(Arc::new(origin)),
+        })
+    }
+
+    pub(super) fn load(device: &Object<dyn MTLDevice>, contents: &[u8]) -> Result<Self> {
+        let raw = device.newLibraryWithData_error(&DispatchData::from_bytes(contents));
+        let functions = Functions(raw.map_err(|error| refusal("the library", &error))?.into());
+        Ok(Self {
+            names: functions.kernel_names(),
+            functions,
+            warnings: Vec::new(),
+            origin: None,
+        })
+    }
+
+    fn declared(&self, name: &str) -> Candidates<'_> {
+        static NONE: LazyLock<Declarations> = LazyLock::new(Declarations::default);
+        let origin = self.origin.as_ref();
+        origin.map_or(&*NONE, |it| &it.declarations).of(name)
+    }
+
+    fn constants_of(&self, name: &str) -> Result<Vec<FunctionConstant>> {
+        let declared = self.declared(name);
+        let describe = |constant: &Retained<MTLFunctionConstant>| {
+            let name = constant.name().to_string();
+            let unknown =
+                || Error::Device(format!("function constant `{name}` has an unknown type"));
+            let data_type = reflection::basic_type(constant.r#type().0).ok_or_else(unknown)?;
+            let required = constant.required() && !declared.is_switch(&name);
+            let index = constant.index() as u32;
+            Ok(FunctionConstant::new(name, index, data_type, required))
+        };
+        self.functions.plain(name)?.1.iter().map(describe).collect()
+    }
+
+    fn refuse_recursive_parameters(&self, name: &str) -> Result<()> {
+        let crashes = |origin: &Arc<Origin>| origin.macos >= RECURSION_CRASH_MACOS;
+        match self.declared(name).recursive_parameter() {
+            Some((parameter, structure)) if self.origin.as_ref().is_some_and(crashes) => {
+                let message = format!(
+                    "parameter `{parameter}` of kernel `{name}` would crash Metal, because \
+                     `{structure}` points to its own type; declare that pointer as `void*`, and cast it"
+                );
+                Err(CompileError::from(Diagnostic::error(message, None)).into())
+            }
+            _ => Ok(()),
+        }
     }
 
     fn build(&self, name: &str, values: &ConstantValues) -> Result<Kernel> {
-        let (mut function, constants) = self.function(name)?;
-        // Even with no value set, a function that has constants must be specialised.
-        if !constants.is_empty() {
-            let settings = MTLFunctionConstantValues::new();
-            for constant in &constants {
-                if let Some(ConstantValue(bytes)) = values.get(&(constant.index() as u32)) {
-                    // SAFETY: the bytes have the size of the constant's type, and Metal copies them.
-                    unsafe {
-                        settings.setConstantValue_type_atIndex(
-                            NonNull::from(&bytes[..]).cast(),
-                            constant.r#type(),
-                            constant.index(),
-                        )
-                    };
-                }
+        let (device, origin) = (self.functions.device(), self.origin.as_deref());
+        let volatile = {
+            let (device, origin) = (device.clone(), self.origin.clone());
+            let (name, values) = (name.to_owned(), values.clone());
+            move || {
+                let functions = origin.as_ref()?.volatile(&device)?;
+                functions.specialized(&name, &values).ok()
             }
-            let specialised = self
-                .raw
-                .newFunctionWithName_constantValues_error(&NSString::from_str(name), &settings);
-            function = specialised
-                .map_err(|error| refusal(&format!("kernel `{name}`"), &error))?
-                .into();
-        }
-        Kernel::new(&self.device, name, &function, &self.optional_names)
+        };
+        let facts = SourceFacts {
+            declared: self.declared(name),
+            optional_names: origin.map(|origin| &origin.optional_names),
+            logs: origin.is_some_and(Origin::logs),
+            volatile: Box::new(volatile),
+        };
+        let function = self.functions.specialized(name, values)?;
+        Kernel::new(&device, name, &function, facts)
     }
 }
 
@@ -174,7 +273,18 @@ impl crate::Library for Library {
         &self.names
     }
 
+    fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    fn is_current(&self) -> Result<bool> {
+        Ok(self.origin.as_ref().is_none_or(|origin| {
+            Expanded::new(&origin.source, &origin.options).is_ok_and(|now| now.text == origin.text)
+        }))
+    }
+
     fn signature(&self, name: &str) -> Result<Signature> {
+        self.refuse_recursive_parameters(name)?;
         autoreleasepool(|_| {
             // Only a pipeline has reflection, so one is built with every constant switched on.
             let constants = self.constants_of(name)?;

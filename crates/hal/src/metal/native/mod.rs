@@ -4,6 +4,7 @@ mod buffer;
 mod device;
 mod kernel;
 mod library;
+mod log;
 mod object;
 mod queue;
 mod sampler;

@@ -11,16 +11,16 @@ use objc2::rc::autoreleasepool;
 use objc2::runtime::ProtocolObject;
 use objc2_foundation::NSRange;
 use objc2_metal::{
-    MTLBlitCommandEncoder, MTLCommandBuffer, MTLCommandBufferStatus, MTLCommandEncoder,
-    MTLCommandQueue, MTLComputeCommandEncoder, MTLDevice, MTLGPUFamily, MTLResourceUsage,
-    MTLSamplerState, MTLSize,
+    MTLBlitCommandEncoder, MTLCommandBuffer, MTLCommandBufferDescriptor, MTLCommandBufferStatus,
+    MTLCommandEncoder, MTLCommandQueue, MTLComputeCommandEncoder, MTLDevice, MTLGPUFamily,
+    MTLLogState, MTLResourceUsage, MTLSamplerState, MTLSize,
 };
 
 use super::buffer::Buffer;
 use super::kernel::Kernel;
 use super::object::{Object, created};
-use super::sampler;
 use super::texture::{Direction, Texture};
+use super::{log, sampler};
 use crate::host::write_changes;
 use crate::{Access, Argument, Command, Dispatch, Error, Grid, Kernel as _, Result, Timing};
 
@@ -39,6 +39,8 @@ pub(super) struct Queue {
     raw: Object<dyn MTLCommandQueue>,
     has_partial_groups: bool,
     samplers: Samplers,
+    /// Made for the first kernel that logs.
+    log: Option<Object<dyn MTLLogState>>,
     unfinished: VecDeque<Object<dyn MTLCommandBuffer>>,
     /// What each copy that the batch may write held at its start, by its address and length.
     snapshots: BTreeMap<(usize, usize), Vec<u8>>,
@@ -55,9 +57,27 @@ impl Queue {
                 .into_iter()
                 .any(|family| device.supportsFamily(family)),
             samplers: Samplers::new(),
+            log: None,
             unfinished: VecDeque::new(),
             snapshots: BTreeMap::new(),
         })
+    }
+
+    fn command_buffer_for(&mut self, commands: &[Command]) -> Result<Object<dyn MTLCommandBuffer>> {
+        let logs = |command: &Command| match command {
+            Command::Dispatch(dispatch) => dispatch.downcast_kernel::<Kernel>().logs,
+            _ => false,
+        };
+        if !commands.iter().any(logs) {
+            return created(self.raw.commandBuffer(), "a command buffer");
+        }
+        if self.log.is_none() {
+            self.log = Some(log::create(&self.raw.device().into())?);
+        }
+        let settings = MTLCommandBufferDescriptor::new();
+        settings.setLogState(self.log.as_deref());
+        let command_buffer = self.raw.commandBufferWithDescriptor(&settings);
+        created(command_buffer, "a command buffer")
     }
 
     fn create_samplers(&mut self, dispatch: &Dispatch) -> Result<()> {
@@ -89,7 +109,7 @@ impl Queue {
                 self.create_samplers(dispatch)?;
             }
         }
-        let command_buffer = created(self.raw.commandBuffer(), "a command buffer")?;
+        let command_buffer = self.command_buffer_for(commands)?;
         let is_dispatch = |command: &Command| matches!(command, Command::Dispatch(_));
         for run in commands.chunk_by(|first, second| is_dispatch(first) == is_dispatch(second)) {
             if is_dispatch(&run[0]) {
@@ -237,7 +257,8 @@ unsafe fn encode_dispatch(
     samplers: &Samplers,
 ) {
     let kernel = dispatch.downcast_kernel::<Kernel>();
-    encoder.setComputePipelineState(&kernel.pipeline);
+    let pipeline = kernel.pipeline_for(dispatch);
+    encoder.setComputePipelineState(pipeline.expect("the dispatch was prepared"));
     let group_size = size(dispatch.group_size);
     // SAFETY: the indices are the pipeline's own, and ranges, alignments and lengths have been
     // checked. The command buffer retains buffers, and copies bytes.

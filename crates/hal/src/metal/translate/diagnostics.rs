@@ -16,18 +16,28 @@ const LABELS: [(&str, Severity); 4] = [
 
 /// The errors with their notes, placed in the user's files. A report in any other form is kept whole.
 pub fn parse(report: &str, source: &Expanded) -> CompileError {
-    let mut diagnostics = Vec::new();
-    let mut follows_error = false;
-    for diagnostic in report.lines().filter_map(|line| parse_line(line, source)) {
-        if diagnostic.severity != Severity::Note {
-            follows_error = diagnostic.severity == Severity::Error;
-        }
-        diagnostics.extend(follows_error.then_some(diagnostic));
-    }
+    let mut diagnostics = select(report, source, Severity::Error);
     if diagnostics.is_empty() {
         diagnostics.push(Diagnostic::error(report.trim(), None));
     }
     CompileError { diagnostics }
+}
+
+/// The warnings with their notes, from the report that comes with a library.
+pub fn warnings(report: &str, source: &Expanded) -> Vec<Diagnostic> {
+    select(report, source, Severity::Warning)
+}
+
+fn select(report: &str, source: &Expanded, severity: Severity) -> Vec<Diagnostic> {
+    let mut is_wanted = false;
+    let all = report.lines().filter_map(|line| parse_line(line, source));
+    all.filter(|diagnostic| {
+        if diagnostic.severity != Severity::Note {
+            is_wanted = diagnostic.severity == severity;
+        }
+        is_wanted
+    })
+    .collect()
 }
 
 fn parse_line(text: &str, source: &Expanded) -> Option<Diagnostic> {
@@ -77,6 +87,19 @@ mod tests {
             "<source>:2:5: error: no matching function: note: none\n    2 | x = f(y);\n      |     ^\n\
              /System/Library/include/metal/metal_math:12:3: note: candidate function"
         );
+    }
+
+    #[test]
+    fn warnings_come_with_their_notes() {
+        let source = Source::from_text("int unused;");
+        let source = Expanded::new(&source, &CompileOptions::default()).unwrap();
+        let report = "Compilation succeeded with: \n\n\
+            program_source:1:5: warning: unused variable 'unused'\nint unused;\n    ^\n\
+            program_source:1:1: note: here\n";
+        let found = warnings(report, &source);
+        let severities = found.iter().map(|diagnostic| diagnostic.severity);
+        assert!(severities.eq([Severity::Warning, Severity::Note]));
+        assert!(found[0].to_string().starts_with("<source>:1:5: warning"));
     }
 
     #[test]

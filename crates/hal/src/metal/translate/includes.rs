@@ -128,6 +128,10 @@ impl Expander<'_> {
                 }
                 _ => {}
             }
+            if let Some(answered) = self.answer_tests(line, source)? {
+                self.output.push(&answered, (file, line.number));
+                continue;
+            }
             for (number, physical) in (line.number..).zip(&line.physical) {
                 self.output.push(physical, (file, number));
             }
@@ -137,6 +141,41 @@ impl Expander<'_> {
                 .push("#endif", (file, lines.last().map_or(1, |line| line.number)));
         }
         Ok(())
+    }
+
+    /// A directive with 1 for each `__has_include` of a user's file, which Apple would not find.
+    fn answer_tests(
+        &self,
+        line: &Line<'_>,
+        source: &Source,
+    ) -> Result<Option<String>, CompileError> {
+        const TEST: &str = "__has_include";
+        if !matches!(line.directive(), Some(("if" | "elif" | "define", _))) {
+            return Ok(None);
+        }
+        let mut pieces = line.code.split(TEST);
+        let mut answered = pieces.next().unwrap_or_default().to_owned();
+        let has_folders = source.directory.is_some() || !self.include_dirs.is_empty();
+        for piece in pieces {
+            let call = piece.trim_start().strip_prefix('(');
+            match call.and_then(|call| call.split_once(')')) {
+                Some((name, rest)) if self.find(name.trim(), source).is_some() => {
+                    answered.extend(["1", rest]);
+                }
+                // `#define __has_include(name) 0` is for compilers that lack it.
+                Some((name, _))
+                    if has_folders
+                        && !name.trim_start().starts_with(['"', '<'])
+                        && !answered.trim_end().ends_with("define") =>
+                {
+                    let place = Location::new(source.name.clone(), line.number, 1, None);
+                    let message = "on metal, `__has_include` needs a literal file name";
+                    return Err(Diagnostic::error(message, Some(place)).into());
+                }
+                _ => answered.extend([TEST, piece]),
+            }
+        }
+        Ok((answered != line.code).then_some(answered))
     }
 
     fn find(&self, operand: &str, includer: &Source) -> Option<PathBuf> {
@@ -331,6 +370,17 @@ mod tests {
             &[("main.metal", main), ("a.h", "\u{feff}a\r\nb\r\n")],
             "\"/*\" 1'000 a b z",
         );
+    }
+
+    #[test]
+    fn tests_for_files_are_answered() {
+        let main = "#ifndef __has_include\n#define __has_include(name) 0\n#endif\n\
+                    #if defined(__has_include) && __has_include( \"a.h\" ) && __has_include(<b.h>)\nyes\n#endif\n\
+                    #if __has_include(<a.h>)\nno\n#endif";
+        let files = [("main.metal", main), ("a.h", ""), ("extra/b.h", "")];
+        check(&files, "yes");
+        let (_root, expanded) = expand(&[("main.metal", "#if __has_include(NAME)\n#endif")]);
+        assert!(expanded.err().unwrap().to_string().contains("literal"));
     }
 
     #[test]

@@ -2,9 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+pub mod declarations;
 pub mod diagnostics;
 pub mod includes;
 pub mod optional;
+pub mod overlap;
 pub mod reflection;
 mod scan;
 pub mod versions;
+mod words;

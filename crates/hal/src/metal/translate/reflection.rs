@@ -7,6 +7,8 @@ use anymetal_reflect::{
     ConstantValue, DataType, Field, Parameter, ParameterKind, Scalar, Shape, TextureKind,
 };
 
+use super::declarations::AddressSpace;
+
 /// A type as Apple describes it.
 pub enum Type {
     /// An `MTLDataType` that needs no more description.
@@ -27,6 +29,8 @@ pub struct Binding {
     pub index: u32,
     pub writable: bool,
     pub optional: bool,
+    /// Apple does not tell `constant` from `const device`, so this comes from the source.
+    pub address_space: Option<AddressSpace>,
     /// The type, size and alignment of what it points to.
     pub element: (Type, u64, u64),
     pub texture_kind: Option<TextureKind>,
@@ -66,6 +70,7 @@ fn parameter(binding: Binding) -> Parameter {
         index,
         writable,
         optional,
+        address_space,
         element: (reported, size, alignment),
         texture_kind,
     } = binding;
@@ -76,8 +81,11 @@ fn parameter(binding: Binding) -> Parameter {
     };
     let type_name = match kind {
         ParameterKind::Buffer if writable => format!("device {}*", element.name),
-        // Apple does not say whether it is `constant` or `const device`.
-        ParameterKind::Buffer => format!("const {}*", element.name),
+        ParameterKind::Buffer => match address_space {
+            Some(AddressSpace::Constant) => format!("constant {}*", element.name),
+            Some(AddressSpace::Device) => format!("const device {}*", element.name),
+            None => format!("const {}*", element.name),
+        },
         ParameterKind::Threadgroup => format!("threadgroup {}*", element.name),
         _ => texture_kind.map_or_else(
             || kind.name().to_owned(),
@@ -88,6 +96,12 @@ fn parameter(binding: Binding) -> Parameter {
     (parameter.index, parameter.writable, parameter.optional) = (index, writable, optional);
     parameter.texture_kind = texture_kind;
     parameter
+}
+
+/// Whether the code may write through a parameter. It can cast `const` away, but not `constant`.
+pub fn may_be_written(parameter: &Parameter) -> bool {
+    let is_buffer = parameter.kind == ParameterKind::Buffer;
+    parameter.writable || is_buffer && !parameter.type_name.starts_with("constant ")
 }
 
 /// The scalar, vector or matrix with this `MTLDataType`.
@@ -242,6 +256,7 @@ mod tests {
             index,
             writable: index == 0,
             optional: false,
+            address_space: None,
             element,
             texture_kind: None,
         }
@@ -375,6 +390,20 @@ mod tests {
         );
         assert_eq!(element(FLOAT, 16, 4).name, "float[4]");
         assert_eq!(element(Type::Basic(0), 0, 0), DataType::void());
+    }
+
+    #[test]
+    fn an_unknown_address_space_has_the_rules_of_both() {
+        let rules = |address_space| {
+            let parameter = parameter(Binding {
+                address_space,
+                ..buffer("x", 1, (FLOAT, 4, 4))
+            });
+            (parameter.may_be_constant(), may_be_written(&parameter))
+        };
+        assert_eq!(rules(Some(AddressSpace::Constant)), (true, false));
+        assert_eq!(rules(Some(AddressSpace::Device)), (false, true));
+        assert_eq!(rules(None), (true, true));
     }
 
     #[test]

@@ -1,8 +1,20 @@
-//! Which version of the language each macOS has.
+//! Which macOS this is, and which version of the language it has.
 
 use anymetal_reflect::LanguageVersion;
 
 use crate::{Error, Result};
+
+/// The major version of the macOS with this kernel, such as `24.5.0`.
+///
+/// The system's own answer follows the SDK of the host program, which may be told 10.16 or 16.
+pub fn macos_of_darwin(release: &str) -> Option<u32> {
+    Some(match release.split('.').next()?.parse().ok()? {
+        ..20 => 10,
+        darwin @ 20..25 => darwin - 9,
+        25 => 26,
+        darwin => u32::max(darwin, 27),
+    })
+}
 
 /// The `MTLLanguageVersion` to compile with, on a macOS with this major version, 13 or later.
 pub fn language_code(wanted: Option<LanguageVersion>, macos: u32) -> Result<usize> {
@@ -10,9 +22,9 @@ pub fn language_code(wanted: Option<LanguageVersion>, macos: u32) -> Result<usiz
     let newest = match macos {
         ..=13 => (3, 0),
         14 => (3, 1),
-        15 => (3, 2),
-        // macOS 26 calls itself 16 to programs built for older ones.
-        16.. => (4, 0),
+        15..26 => (3, 2),
+        26 => (4, 0),
+        27.. => (4, 1),
     };
     let (major, minor) = match wanted {
         None => newest.min(numbers(LanguageVersion::default())),
@@ -43,5 +55,16 @@ mod tests {
         assert_eq!(code(Some("2.4"), 13), Some(0x20004));
         assert_eq!(code(Some("4.0"), 26), Some(0x40000));
         assert_eq!(code(Some("3.2"), 14), None);
+        assert_eq!(code(Some("4.1"), 26), None);
+        assert_eq!(code(Some("4.1"), 27), Some(0x40001));
+    }
+
+    #[test]
+    fn the_kernel_tells_the_system() {
+        assert_eq!(
+            ["19.6.0", "22.1.0", "24.5.0", "25.0.0", "26.0.0", "27.0.0"].map(macos_of_darwin),
+            [10, 13, 15, 26, 27, 27].map(Some)
+        );
+        assert_eq!(macos_of_darwin(""), None);
     }
 }

@@ -1,0 +1,178 @@
+//! Arguments that share memory. Apple's compiler takes it that none do, and so may move or drop
+//! accesses. It must keep `volatile` ones as they are written.
+
+use std::ops::Range;
+
+use anymetal_reflect::{Parameter, ParameterKind};
+
+use crate::Error;
+
+/// Bytes of a buffer that a dispatch can reach.
+pub struct Span<'a> {
+    /// Absent for a buffer behind a pointer.
+    pub parameter: Option<&'a Parameter>,
+    /// Tells the buffer from others.
+    pub buffer: usize,
+    pub bytes: Range<usize>,
+}
+
+/// How the arguments of a dispatch overlap, where one of them can be written.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Overlap {
+    /// Whether some do that `volatile` can help.
+    pub wants_volatile: bool,
+    /// Two that surely overlap, and whether `volatile` helps them; those that it does not come first.
+    sure: Option<(bool, String, String)>,
+}
+
+impl Overlap {
+    /// With `has_open_ends`, a span may reach to its buffer's end only because its length is unknown.
+    pub fn of(spans: &[Span<'_>], has_open_ends: bool) -> Self {
+        let mut overlap = Self::default();
+        for (position, first) in spans.iter().enumerate() {
+            let Some(parameter) = first
+                .parameter
+                .filter(|it| it.kind == ParameterKind::Buffer)
+            else {
+                continue;
+            };
+            for second in spans[position + 1..].iter().filter(|it| first.meets(it)) {
+                let both = [Some(parameter), second.parameter];
+                if both.iter().all(|it| it.is_some_and(|it| !it.writable)) {
+                    continue;
+                }
+                let is_helped = !both.iter().flatten().any(|it| it.may_be_constant());
+                overlap.wants_volatile |= is_helped;
+                let is_sure = match second.parameter {
+                    Some(_) => !has_open_ends || first.must_meet(second),
+                    // Nothing tells whether a pointer is followed, or written through.
+                    None => !has_open_ends && parameter.writable,
+                };
+                if is_sure && overlap.sure.as_ref().is_none_or(|(known, ..)| *known) {
+                    overlap.sure = Some((is_helped, first.name(), second.name()));
+                }
+            }
+        }
+        overlap
+    }
+
+    /// Refuses the dispatch unless it is sure to be right, or the overlap may be only apparent.
+    pub fn check(&self, kernel: &str, has_volatile: bool) -> Result<(), Error> {
+        match &self.sure {
+            Some((is_helped, first, second)) if !(*is_helped && has_volatile) => {
+                Err(Error::Argument(format!(
+                    "{first} and {second} of kernel `{kernel}` overlap and can be written, which \
+                     Metal does not allow for this kernel; pass a copy for one of them"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Span<'_> {
+    fn meets(&self, other: &Self) -> bool {
+        self.buffer == other.buffer
+            && self.bytes.start.max(other.bytes.start) < self.bytes.end.min(other.bytes.end)
+    }
+
+    /// For spans that meet: whether they do, however short the one with an open end really is.
+    fn must_meet(&self, other: &Self) -> bool {
+        let (earlier, later) = if self.bytes.start <= other.bytes.start {
+            (self, other)
+        } else {
+            (other, self)
+        };
+        let element = earlier.parameter.map_or(1, |it| it.element.size.max(1));
+        earlier.bytes.end < later.bytes.end
+            || later.bytes.start - earlier.bytes.start < element as usize
+    }
+
+    fn name(&self) -> String {
+        match self.parameter {
+            Some(parameter) => format!("parameter `{}`", parameter.name),
+            None => "a buffer behind a pointer".to_owned(),
+        }
+    }
+}
+
+/// The same source with every access to `device` memory volatile. Not all source compiles so.
+pub fn volatile_source(text: &str) -> String {
+    format!("#include <metal_stdlib>\n#define device volatile device\n{text}")
+}
+
+#[cfg(test)]
+mod tests {
+    use anymetal_reflect::{DataType, Scalar};
+
+    use super::*;
+
+    const OUT: &str = "device float*";
+    const IN: &str = "const device float*";
+    const CONSTANT: &str = "constant float*";
+    const POINTER: &str = "";
+
+    /// Whether volatile code is wanted, and whether the dispatch runs with it and without it.
+    fn verdict(arguments: &[(&str, Range<usize>)], has_open_ends: bool) -> [bool; 3] {
+        let parameters = Vec::from_iter(arguments.iter().map(|&(type_name, _)| {
+            let (kind, element) = (ParameterKind::Buffer, DataType::scalar(Scalar::Float));
+            let mut parameter = Parameter::new("x".to_owned(), kind, type_name.to_owned(), element);
+            parameter.writable = type_name == OUT;
+            parameter
+        }));
+        let spans = parameters
+            .iter()
+            .zip(arguments)
+            .map(|(parameter, (_, bytes))| Span {
+                parameter: Some(parameter).filter(|it| it.type_name != POINTER),
+                buffer: 0,
+                bytes: bytes.clone(),
+            });
+        let overlap = Overlap::of(&Vec::from_iter(spans), has_open_ends);
+        let runs = |has_volatile| overlap.check("k", has_volatile).is_ok();
+        [overlap.wants_volatile, runs(true), runs(false)]
+    }
+
+    const APART: [bool; 3] = [false, true, true];
+    const NEEDS_VOLATILE: [bool; 3] = [true, true, false];
+    const PREFERS_VOLATILE: [bool; 3] = [true, true, true];
+
+    #[test]
+    fn neighbours_and_inputs_need_nothing() {
+        assert_eq!(
+            verdict(&[(IN, 0..8), (OUT, 8..16), (OUT, 4..4)], false),
+            APART
+        );
+        assert_eq!(verdict(&[(IN, 0..8), (CONSTANT, 0..8)], false), APART);
+    }
+
+    #[test]
+    fn an_output_that_overlaps_needs_volatile_code() {
+        for other in [IN, OUT, POINTER] {
+            assert_eq!(
+                verdict(&[(OUT, 0..16), (other, 8..16)], false),
+                NEEDS_VOLATILE
+            );
+        }
+    }
+
+    #[test]
+    fn constant_memory_cannot_be_written() {
+        let arguments = [(IN, 0..8), (OUT, 0..8), (CONSTANT, 4..8), (OUT, 0..4)];
+        assert_eq!(verdict(&arguments, false), [true, false, false]);
+    }
+
+    #[test]
+    fn offsets_into_one_buffer_may_be_apart() {
+        assert_eq!(
+            verdict(&[(IN, 0..64), (OUT, 32..64)], true),
+            PREFERS_VOLATILE
+        );
+        assert_eq!(verdict(&[(CONSTANT, 0..64), (OUT, 32..64)], true), APART);
+        assert_eq!(
+            verdict(&[(IN, 32..64), (OUT, 32..64)], true),
+            NEEDS_VOLATILE
+        );
+        assert_eq!(verdict(&[(IN, 0..40), (OUT, 32..64)], true), NEEDS_VOLATILE);
+    }
+}
