@@ -21,7 +21,7 @@ pub struct Hardware {
 /// One thread's code for one variant.
 ///
 /// It is [arranged](layout::arrange), and its loops are [closed](ssa::close_loops). Lanes meet at
-/// the earliest block of the layout. It has no calls, copies, fills, pins or opaque pointers, and
+/// the earliest block of the layout. It has no calls, copies, fills, pins, tentative barriers or opaque pointers, and
 /// only the queries that [`passes::specialize`] leaves.
 #[derive(Clone, Debug)]
 pub struct Lowered {
@@ -60,7 +60,7 @@ pub fn lower(
     let mut function = prepared.function.clone();
     passes::specialize(&mut function, variant, hardware.has_native_math);
     passes::simplify(&mut function);
-    passes::insert_barriers(&mut function, prepared, variant)?;
+    passes::place_barriers(&mut function, prepared, variant)?;
     let (escaped, visible) = bounds::partition_locals(&mut function, prepared);
     if variant.guarded {
         bounds::guard_visible(&mut function, &objects(&prepared.globals, visible));
@@ -84,7 +84,8 @@ pub fn lower(
     passes::split_odd_accesses(&mut function);
     passes::widen_small_floats(&mut function, hardware.halves);
     passes::simplify(&mut function);
-    layout::arrange(&mut function)?;
+    let loops = layout::arrange(&mut function)?;
+    passes::confirm_barriers(&mut function, &loops, prepared, variant);
     check(&function, "optimising")?;
 
     let checks = bounds::guard_hidden(&mut function, &objects(&globals, hidden));

@@ -114,7 +114,11 @@ fn accesses_that_cannot_meet_get_no_barrier() {
         "a[t] = a[n % 8 + 256];",
         "for (uint k = 0; k < n; ++k) a[k * 256 + t] *= 2;",
         "for (uint k = 0; k < n; ++k) for (int j = 0; j < 4; ++j) a[t * 4 + j] += x[k];",
-        "threadgroup float* p = a + t; for (uint k = 0; k < n; ++k, p += 256) *p *= 2;",
+        "threadgroup float* q = a + t; for (uint k = 0; k < n; ++k, q += 256) *q *= 2;",
+        // Only once the loop is unrolled is it plain where these pointers lead.
+        "threadgroup float* rows[2];
+         for (short k = 0; k < 2; ++k) rows[k] = a + 256 * k;
+         for (short k = 0; k < 2; ++k) rows[k][t] *= 2;",
         "float v = 0; if (t < 128) v = a[t + 128]; if (t < 128) a[t] += v;",
         "for (uint k = 0; k < n; ++k)
              atomic_fetch_add_explicit((threadgroup atomic_uint*)a + uint(x[k]), 1, memory_order_relaxed);",

@@ -155,6 +155,41 @@ fn floats_flush_denormals_and_halves_do_not() {
 }
 
 #[test]
+fn fast_math_leaves_halves_in_their_order() {
+    let halves = "device const half* x, device half* y";
+    check(
+        halves,
+        "*y = x[0] / x[1] / x[2];",
+        |_| (),
+        &[("div.rn", 2), ("mul.f16", 0)],
+    );
+    let through_floats = "half a = x[0] * 0.5f, b = x[1] * 0.5f; *y = float(a) + float(b);";
+    check(
+        halves,
+        through_floats,
+        |_| (),
+        &[("mul.ftz.f32", 2), ("mul.f16", 0)],
+    );
+    // What cannot overflow is still done in 16 bits.
+    check(
+        halves,
+        "*y = max(x[0], abs(x[1]));",
+        |_| (),
+        &[("max.f16", 1), ("cvt.rn", 0)],
+    );
+}
+
+#[test]
+fn a_read_is_ordered_before_a_write_that_may_overlap_it() {
+    let parameters = "threadgroup uint* slot, uint t [[thread_index_in_threadgroup]]";
+    for (distance, barriers, warp_barriers) in [(0, 0, 0), (16, 0, 1), (32, 1, 0)] {
+        let body = format!("slot[t] = slot[t ^ {distance}] + 1;");
+        let expected = [("barrier.sync", barriers), ("bar.warp.sync", warp_barriers)];
+        check(parameters, &body, |_| (), &expected);
+    }
+}
+
+#[test]
 fn fast_math_uses_the_approximate_instructions() {
     let body = "y[i] = sqrt(x[i]) / rsqrt(x[i + 1]) + exp2(x[i + 2]);";
     let expected = ["sqrt.approx", "div.full", "rsqrt.approx", "ex2.approx"].map(|name| (name, 1));

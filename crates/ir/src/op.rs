@@ -409,6 +409,10 @@ pub enum Op {
     Fault,
     /// `[]`: does nothing, but the optimiser may neither copy nor bypass it.
     Pin,
+    /// `[]`: a [`Op::Barrier`] that the source lacks, and that may yet prove needless.
+    TentativeBarrier,
+    /// `[]`: the same for a [`Op::SimdBarrier`].
+    TentativeSimdBarrier,
     /// `[pointer, object]`: the same pointer, with its origin hidden from the optimiser.
     Opaque,
     /// `[condition]`: true only where the condition is. A back end may answer false regardless,
@@ -464,7 +468,10 @@ impl Op {
 
     /// Whether it makes other threads' writes visible.
     pub fn is_barrier(self) -> bool {
-        matches!(self, Self::Barrier | Self::SimdBarrier)
+        matches!(
+            self,
+            Self::Barrier | Self::SimdBarrier | Self::TentativeBarrier | Self::TentativeSimdBarrier
+        )
     }
 
     /// Whether it involves the other lanes of the SIMD-group.
@@ -485,13 +492,8 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(access) => !access.is_plain(),
-            Self::Fence
-            | Self::Barrier
-            | Self::SimdBarrier
-            | Self::Call(_)
-            | Self::Fault
-            | Self::Pin => true,
-            _ => self.writes_memory(),
+            Self::Fence | Self::Call(_) | Self::Fault | Self::Pin => true,
+            _ => self.is_barrier() || self.writes_memory(),
         }
     }
 }

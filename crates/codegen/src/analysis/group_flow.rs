@@ -38,6 +38,7 @@ impl GroupFlow {
         }
         let mut after_waits = FxHashSet::default();
         PendingAccesses::new(function, loops, &polls, |op| op == Op::Barrier).for_each_point(
+            |_| false,
             |point, pending| after_waits.extend((!pending.is_empty()).then_some(point)),
         );
         Self {

@@ -45,6 +45,8 @@ struct Multiple {
 struct Footprint {
     /// Each thread that may make it, with its own part of the address.
     threads: Vec<(u32, i32)>,
+    /// The least and the greatest of those parts.
+    span: Interval,
     unknowns: BTreeMap<Unknown, Multiple>,
     bytes: i128,
 }
@@ -86,14 +88,15 @@ impl<'a> Overlaps<'a> {
     }
 
     /// Whether `read` and a later `write` may touch one byte from different teams, each of which is
-    /// `team_size` consecutive threads. `repeated` is the outermost loop that may begin a new
+    /// `team_size` consecutive threads. `repeated` numbers the outermost loop that may begin a new
     /// iteration between the two.
     pub fn may_overlap(
         &mut self,
         [read, write]: [Value; 2],
-        repeated: Option<&Loop>,
+        repeated: Option<usize>,
         team_size: u32,
     ) -> bool {
+        let repeated = repeated.and_then(|index| self.loops.iter().nth(index));
         let [read, write] = [read, write].map(|access| self.footprint(access));
         let mut unmatched = write.unknowns.clone();
         let mut difference = Vec::new();
@@ -107,10 +110,13 @@ impl<'a> Overlaps<'a> {
         difference.retain(|multiple| multiple.factor != 0);
         difference.sort_by_key(|multiple| multiple.factor.unsigned_abs());
 
-        let own_parts = read.threads.iter().chain(&write.threads);
-        let farthest = own_parts.map(|own| i128::from(own.1).abs()).max();
-        let extent = total(&difference);
-        let may_wrap = 2 * farthest.unwrap_or(0) + extent.high.max(-extent.low) >= WRAP / 2;
+        let unknown = total(&difference);
+        let low = write.span.low - read.span.high + unknown.low;
+        let high = write.span.high - read.span.low + unknown.high;
+        let may_wrap = high.max(-low) >= WRAP / 2;
+        if !may_wrap && (low >= read.bytes || high <= -write.bytes) {
+            return false;
+        }
         // The short steps count by their range, and the long ones by the remainder that they leave.
         (0..=difference.len()).all(|count| {
             let (short, long) = difference.split_at(count);
@@ -139,11 +145,16 @@ impl<'a> Overlaps<'a> {
         let threads = self.threads_reaching(block);
         let mut footprint = Footprint {
             threads: threads.into_iter().map(|thread| (thread, 0)).collect(),
+            span: UNBOUNDED,
             unknowns: BTreeMap::new(),
             bytes: self.function.accessed_type(access).bytes().into(),
         };
         let address = self.function[access].args[0];
         self.add(&mut footprint, block, (address, 1), SUM_DEPTH);
+        let own_parts = || footprint.threads.iter().map(|own| i128::from(own.1));
+        if let Some((low, high)) = own_parts().min().zip(own_parts().max()) {
+            footprint.span = Interval { low, high };
+        }
         let footprint = Rc::new(footprint);
         self.footprints.insert(access, Rc::clone(&footprint));
         footprint

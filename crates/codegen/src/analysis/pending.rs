@@ -41,11 +41,15 @@ impl<'a> PendingAccesses<'a> {
     }
 
     /// Shows `visit` all that is pending at each point.
-    pub fn for_each_point(mut self, mut visit: impl FnMut(Point, &Pending)) {
-        self.settle(|_| false);
+    pub fn for_each_point(
+        mut self,
+        has_new_barrier: impl Fn(Point) -> bool,
+        mut visit: impl FnMut(Point, &Pending),
+    ) {
+        self.settle(&has_new_barrier);
         self.sweep(|point, pending| {
             visit(point, pending);
-            false
+            has_new_barrier(point)
         });
     }
 

@@ -18,7 +18,7 @@ mod specialize;
 
 use anymetal_ir::{Block, Builder, Function, SecondaryMap, Value};
 
-pub use barriers::insert_barriers;
+pub use barriers::{confirm_barriers, place_barriers};
 pub use clusters::{Cluster, form_clusters};
 pub use copies::expand_copies;
 pub use dead_code::remove_unreachable;

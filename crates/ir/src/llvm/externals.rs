@@ -31,7 +31,7 @@ const AXIS_QUERIES: [(AxisQuery, &str); 6] = [
     (Query::GridSize, "grid_size"),
 ];
 
-const OTHERS: [(Op, &str); 13] = [
+const OTHERS: [(Op, &str); 15] = [
     (Op::Query(Query::LocalIndex), "local_index"),
     (Op::Query(Query::SimdLane), "simd_lane"),
     (Op::Query(Query::SimdIndex), "simd_index"),
@@ -43,6 +43,8 @@ const OTHERS: [(Op, &str); 13] = [
     (Op::SimdBarrier, "simdgroup_barrier"),
     (Op::Fault, "fault"),
     (Op::Pin, "pin"),
+    (Op::TentativeBarrier, "tentative_barrier"),
+    (Op::TentativeSimdBarrier, "tentative_simd_barrier"),
     (Op::Opaque, "opaque"),
     (Op::Unanimous, "unanimous"),
 ];
@@ -99,7 +101,7 @@ pub fn signature(op: Op) -> (Type, &'static [Type]) {
 /// What the optimiser may assume about such a function.
 pub fn attributes(op: Op) -> &'static str {
     match op {
-        Op::Barrier | Op::SimdBarrier => "nounwind convergent nomerge",
+        _ if op.is_barrier() => "nounwind convergent nomerge",
         // Their hidden state is the set of active lanes.
         Op::Shuffle | Op::Ballot | Op::Reduce(_) | Op::TileProduct => {
             "nounwind willreturn convergent nomerge memory(inaccessiblemem: readwrite)"

@@ -5,8 +5,8 @@ use std::ops::Index;
 use super::paths::Paths;
 use super::writer::{Label, Operand, Writer, list};
 use crate::{
-    Access, Block, CastOp, Cfg, Edge, FastMath, Function, Op, SecondaryMap, Terminator, Type,
-    Unroll, Value,
+    Access, BinaryOp, Block, CastOp, Cfg, Edge, FastMath, Function, Op, SecondaryMap, Terminator,
+    Type, Unroll, Value,
 };
 
 /// The operand that stands for each value written so far.
@@ -95,7 +95,28 @@ fn unguarded(out: &mut Writer, function: &Function, value: Value, operands: &Ope
                 format_args!("alloca [{} x i8], align {}", local.size, local.align),
             )
         }
+        // LLVM would do that `float` arithmetic in 16 bits instead, and keep `float`'s liberties.
+        (Op::Cast(op @ CastOp::FloatTruncate), [x])
+            if may_be_arithmetic(function, inst.args[0], 4) =>
+        {
+            let wide = out.fenced(x);
+            out.cast(op, &wide, ty)
+        }
         (op, _) => out.operation(op, ty, inst.math, &args),
+    }
+}
+
+/// Whether an optimiser might find a float to be a sum, product or quotient, looking `depth` deep.
+fn may_be_arithmetic(function: &Function, value: Value, depth: u32) -> bool {
+    use BinaryOp::{CopySign, FMax, FMin};
+    let inst = &function[value];
+    match inst.op {
+        Op::Const(_) => false,
+        Op::Cast(op) => op == CastOp::Bitcast,
+        Op::Unary(_) | Op::Binary(FMin | FMax | CopySign) if depth > 0 => {
+            (inst.args.iter()).any(|&arg| may_be_arithmetic(function, arg, depth - 1))
+        }
+        _ => true,
     }
 }
 
@@ -126,11 +147,6 @@ impl Writer {
                 };
                 let volatile = Operand::constant(Type::BOOL, 1, access.volatile);
                 self.call(name, ty, 1, &[to, from, length, &volatile])
-            }
-            // LLVM would do the `float` arithmetic before it in 16 bits, with `float`'s liberties.
-            (Op::Cast(op @ CastOp::FloatTruncate), [x]) if x.bits.is_none() => {
-                let wide = self.fenced(x);
-                self.cast(op, &wide, ty)
             }
             (Op::Fence, _) => self.assign(ty, 1, "fence seq_cst"),
             (Op::Call(callee), _) => self.call(&callee.to_string(), ty, 1, args),
