@@ -18,7 +18,7 @@ use crate::tokens::{Kind, Tokens};
 /// The explicit object parameter.
 pub(crate) const SELF: &str = "__am_self";
 /// A pointer to it, which lambdas capture as they would `this`.
-const THIS: &str = "__am_this";
+pub(crate) const THIS: &str = "__am_this";
 
 struct Method<'d> {
     declaration: &'d Declaration,

@@ -27,7 +27,7 @@ pub(crate) use attributes::{DEFINED_SUFFIX, GLOBAL, PARAMETER, WITH_INDEX};
 use declaration::{Declaration, Form};
 pub(crate) use declared::Declared;
 pub(crate) use edits::Edits;
-pub(crate) use methods::SELF;
+pub(crate) use methods::{SELF, THIS};
 pub(crate) use repair::{FATAL_WARNINGS, Repairs};
 pub(crate) use reserved::PREFIX;
 pub(crate) use words::RENAMED;

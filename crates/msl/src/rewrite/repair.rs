@@ -98,6 +98,8 @@ fn of_operands(
     };
     let around = (tokens.before(last.start), tokens.at(last.end));
     let is_cast = token < last.start
+        && tokens.at(last.start) != "{"
+        && split(tokens, last.clone()).len() == 1
         && (around == ("(", ")") && tokens.is(token, Kind::Word)
             || tokens.at(token) == "(" && tokens.skip(token) == last.start);
     let wrapper = match tokens.at(token) {

@@ -94,6 +94,25 @@ fn types_are_spelled_as_in_metal() {
 }
 
 #[test]
+fn a_repair_that_was_not_needed_leaves_the_error_as_it_was() {
+    let before = "struct S { int a; uint b : 2; }; void f(int, float2);\n";
+    for (statement, expected) in [
+        ("S s; float2 v = ^float2(s);", "from 'S' to 'float2'"),
+        ("S s; ^S(s.b, 1, 2);", "excess elements"),
+        ("^f(\"a\", {1, 2});", "'f'"),
+        ("int x[2]; x^[1.5f] = 0;", "not an integer"),
+        ("S s; s = true ^? s : 1.0f;", "'S' and 'float'"),
+        ("float x = 1; x ^<< 2 * 2;", "'float' and 'int'"),
+        ("static_assert(^false, \"never\");", "never"),
+    ] {
+        check(
+            &format!("{before}kernel void k() {{ {statement} }}"),
+            expected,
+        );
+    }
+}
+
+#[test]
 fn an_error_inside_the_library_moves_to_its_caller() {
     check(
         "kernel void k(device short* x) {\n  x[0] = ^as_type<short>(1.0f);\n}",
@@ -289,7 +308,7 @@ fn an_unknown_attribute_is_a_warning_with_a_suggestion() {
         .collect();
     assert_eq!(
         messages[0],
-        "the unknown attribute 'bufer' is ignored; did you mean `buffer`?"
+        "the unknown attribute 'bufer' is ignored; did you mean `buffer` or `user`?"
     );
     assert!(
         messages[1].contains("alined") && messages.len() == 2,
