@@ -45,9 +45,12 @@
            [x (make-buffer 1 #:type 'uint)])
        (sync/timeout 1 (thread (lambda () (kernel-run endless x #:threads 1))))
        (exit 7)))
-  (check-equal? (system*/exit-code (find-exe) "-l" "racket/base" "-l" "anymetal"
-                                   "-e" (format "~s" program))
-                7))
+  (define complaints (open-output-string))
+  (check-equal? (parameterize ([current-error-port complaints])
+                  (system*/exit-code (find-exe) "-l" "racket/base" "-l" "anymetal"
+                                     "-e" (format "~s" program)))
+                7)
+  (check-regexp-match #rx"unfinished" (get-output-string complaints)))
 
 (test-case "after a fork a launch works or says why not"
   (define fork (get-ffi-obj "fork" #f (_fun -> _int)))
