@@ -163,6 +163,24 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
+    fn the_volatile_source_qualifies_each_pointer() {
+        let text = "kernel void k(const device float* x, device float* y) {
+            y[0] = x[0];
+            #undef device
+            static_assert(metal::is_same_v<decltype(x), const volatile device float*>);
+            static_assert(metal::is_same_v<decltype(y), volatile device float*>);
+        }";
+        let compile = |text: &str| {
+            let source = anymetal_reflect::Source::from_text(text);
+            let toolchain = crate::portable::toolchain().unwrap();
+            anymetal_msl::compile(toolchain, &source, &Default::default()).map(drop)
+        };
+        compile(&volatile_source(text)).unwrap();
+        assert!(compile(text).is_err());
+    }
+
+    #[test]
     fn offsets_into_one_buffer_may_be_apart() {
         assert_eq!(
             verdict(&[(IN, 0..64), (OUT, 32..64)], true),
