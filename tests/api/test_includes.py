@@ -161,9 +161,10 @@ def test_a_header_changes_during_a_compile(device, tmp_path, before, after, resu
 
 
 @pytest.mark.in_a_new_process
-def test_a_worker_keeps_a_library_only_until_its_header_changes(device, tmp_path):
+@pytest.mark.parametrize("start", ["", '#if __has_include("absent.h")\n#endif\n'])
+def test_a_worker_keeps_a_library_only_until_its_header_changes(device, tmp_path, start):
     define(tmp_path / "v.h", 1)
-    data = pickle.dumps(device.compile('#include "v.h"' + KERNEL, include_dirs=tmp_path))
+    data = pickle.dumps(device.compile(start + '#include "v.h"' + KERNEL, include_dirs=tmp_path))
     first = pickle.loads(data)
     assert value(first) == 1 and pickle.loads(data) is first
     define(tmp_path / "v.h", 2)
