@@ -33,9 +33,11 @@
   (dynamic-wind
    void
    (lambda ()
-     (with-c 'kernel-run (set! submission (submit kernel grid arguments timeout)))
-     (unless (done?)
-       (set! watcher (release-if-killed submission))
+     ;; In one atomic step, or a thread that was killed in between would leave its kernel running.
+     (with-c 'kernel-run
+       (set! submission (submit kernel grid arguments timeout))
+       (unless (done?) (set! watcher (release-if-killed submission))))
+     (when watcher
        (let wait ()
          (sleep 0)
          (unless (done?) (wait)))))
