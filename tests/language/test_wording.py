@@ -1,12 +1,9 @@
 """What source means does not depend on how clang words its messages."""
 
-import importlib.util
-import os
-from pathlib import Path
-
 import pytest
 
 from ..api.helpers import run_script
+from ..oracle.clang import compiler
 
 # Each line needs a repair at the place of one of clang's errors.
 SOURCE = """
@@ -28,10 +25,8 @@ SOURCE = """
 
 @pytest.mark.only_on("cpu")  # Every device has the same front end.
 def test_repairs_need_only_the_places_of_errors(device, tmp_path):
-    real = os.environ.get("ANYMETAL_CLANG") or Path(
-        importlib.util.find_spec("ziglang").origin
-    ).with_name("zig")
-    garbler = tmp_path / Path(real).name
+    real = compiler()
+    garbler = tmp_path / real.name
     garbler.write_text(f"""#!/bin/bash
         set -o pipefail
         {{ "{real}" "$@" 2>&1 >&3 | sed -E 's/: (error|warning|note): .*/: \\1: ?/' >&2; }} 3>&1""")

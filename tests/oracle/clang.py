@@ -42,14 +42,17 @@ def _types():
 TYPES = _types()
 
 
+def compiler():
+    """The `zig` or clang that anymetal uses here."""
+    if chosen := os.environ.get("ANYMETAL_CLANG"):
+        return Path(chosen)
+    package = find_spec("ziglang") or missing("ziglang is not installed; pip can install it")
+    return Path(package.origin).with_name("zig")
+
+
 def _commands():
     """How to start clang and the linker."""
-    if chosen := os.environ.get("ANYMETAL_CLANG"):
-        program = Path(chosen)
-    elif package := find_spec("ziglang"):
-        program = Path(package.origin).with_name("zig")
-    else:
-        missing("clang is not installed; install it with `pip install ziglang`")
+    program = compiler()
     if program.name.startswith("zig"):
         return (program, "clang"), (program, "ld.lld")
     return (program,), ("ld.lld",)

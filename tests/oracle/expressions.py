@@ -55,10 +55,15 @@ extern "C" bfloat __truncsfbf2(float x) {
     return __builtin_bit_cast(bfloat, rounded);
 }
 """
-CLANG_FLAGS = (
-    "-fwrapv -fsigned-char -fno-strict-aliasing -ffp-contract=off -Wno-c++11-narrowing "
-    "-Xclang -ffloat16-excess-precision=none -Xclang -fbfloat16-excess-precision=none"
-).split()
+CLANG_FLAGS = [
+    "-fwrapv",
+    "-fsigned-char",
+    "-fno-strict-aliasing",
+    "-ffp-contract=off",
+    "-Wno-c++11-narrowing",
+    "-Xclang=-ffloat16-excess-precision=none",
+    "-Xclang=-fbfloat16-excess-precision=none",
+]
 
 
 class Text(NamedTuple):
@@ -353,7 +358,8 @@ def _source(cases, side):
     functions = []
     for index, case in enumerate(cases):
         statements = "\n".join(getattr(statement, side) for statement in case.statements)
-        functions.append(f"""void case{index}(device const uchar* inputs, device uchar* out, int zero) {{
+        functions.append(f"""
+        void case{index}(device const uchar* inputs, device uchar* out, int zero) {{
             {statements}
             *(device {case.type}*)out = result;
         }}""")

@@ -205,9 +205,7 @@ impl<'a> Preprocessor<'a> {
 
     /// Every place where a new file could change what an `#include` finds, and some more.
     fn places_searched(&self, tokens: &Tokens, expansion: &Expansion) -> BTreeSet<PathBuf> {
-        let names: BTreeSet<_> = (tokens.includes.iter())
-            .map(|(_, name)| Path::new(name))
-            .collect();
+        let names: BTreeSet<_> = (tokens.includes.iter()).map(Path::new).collect();
         let beside_includers = expansion.files.iter().filter_map(|file| file.parent());
         let folders: BTreeSet<_> = (self.folders.iter().map(PathBuf::as_path))
             .chain(beside_includers)

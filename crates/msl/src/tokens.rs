@@ -36,8 +36,8 @@ pub(crate) struct Tokens {
     pub text: String,
     pub list: Vec<Token>,
     pub files: Vec<String>,
-    /// Each `#include`: the file that has it, and the name that it asks for.
-    pub includes: Vec<(usize, String)>,
+    /// The name that each `#include` asks for.
+    pub includes: Vec<String>,
     /// The first token after our library.
     library_end: usize,
 }
@@ -80,7 +80,7 @@ impl Tokens {
                 line = number;
                 position = text.len().min(position + 1);
             } else if let Some(name) = spelling.split(['"', '<', '>']).nth(1) {
-                includes.push((file, name.to_owned()));
+                includes.push(name.to_owned());
             }
         }
         let mut tokens = Self {
