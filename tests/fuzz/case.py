@@ -1,6 +1,7 @@
 """One kernel with its launch and inputs, and the comparison of two devices on it."""
 
 import json
+import warnings
 import zlib
 from dataclasses import asdict, dataclass
 
@@ -48,25 +49,31 @@ class Case:
 
     def run(self, library):
         """Every array after the launch, margins included, and whether a write was dropped."""
-        arrays, named = {}, {}
+        arrays = self.inputs()
+        try:
+            self.launch(library, arrays)
+        except am.KernelError:
+            return arrays, True
+        return arrays, False
+
+    def inputs(self):
+        """The first contents of each array, margins included."""
+        return {each.memory: self._input(each) for each in self.arguments if each.memory}
+
+    def launch(self, library, arrays):
+        named = {}
         for argument in self.arguments:
             if argument.type == "number":
                 named[argument.name] = argument.count
             elif argument.type == "threadgroup":
                 named[argument.name] = am.threadgroup(argument.count)
             else:
-                if argument.memory not in arrays:
-                    arrays[argument.memory] = self._input(argument)
                 inner = arrays[argument.memory][_MARGIN:-_MARGIN].reshape(-1)
                 named[argument.name] = inner.view(np.uint8) if inner.dtype.names else inner
         group_size = self.group_size and tuple(self.group_size)
-        try:
-            library[f"case{self.seed}::run"](
-                **named, threads=tuple(self.threads), group_size=group_size
-            )
-        except am.KernelError:
-            return arrays, True
-        return arrays, False
+        library[f"case{self.seed}::run"](
+            **named, threads=tuple(self.threads), group_size=group_size
+        )
 
     def _input(self, argument):
         generator = np.random.default_rng([self.seed, zlib.crc32(argument.memory.encode())])
@@ -79,7 +86,10 @@ def compile_cases(device, cases):
     """One library for cases that share a bounds policy."""
     [bounds] = {case.bounds for case in cases}
     source = "".join(f"namespace case{case.seed} {{\n{case.source}}}\n" for case in cases)
-    return device.compile(PRELUDE + source, math="safe", bounds=bounds)
+    with warnings.catch_warnings():
+        # Random code compares a variable with itself, and the like.
+        warnings.simplefilter("ignore")
+        return device.compile(PRELUDE + source, math="safe", bounds=bounds)
 
 
 def compare(case, library, reference):

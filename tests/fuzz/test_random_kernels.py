@@ -18,6 +18,16 @@ def test_compiled_code_agrees_with_the_interpreter(device, interpreter, seeds):
     assert not found, f"python -m tests.fuzz --device {device.id} --first SEED --count 1 --reduce 1"
 
 
+@pytest.mark.parametrize("seeds", seed_batches(0, 60), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
+def test_the_kernels_have_one_right_result(checker, monkeypatch, seeds):
+    """They stray and divide by zero on purpose, but must not race or use what nobody wrote."""
+    monkeypatch.setenv("ANYMETAL_CHECK", "no-reads,no-writes,no-alignment,no-division")
+    cases = [generate(seed).case() for seed in seeds]
+    library = compile_cases(checker, cases)
+    for case in cases:
+        case.launch(library, case.inputs())
+
+
 def test_a_changed_result_is_noticed(interpreter):
     case = generate(0).case()
     changed = dataclasses.replace(case, source=case.source.replace("= h;", "= h ^ 1;"))
