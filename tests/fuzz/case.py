@@ -82,14 +82,17 @@ class Case:
         return scalars.reshape(shape)
 
 
+def compile_quietly(device, source, **options):
+    """Random code deserves its warnings: it compares a variable with itself, and the like."""
+    with warnings.catch_warnings(action="ignore"):
+        return device.compile(source, **options)
+
+
 def compile_cases(device, cases):
     """One library for cases that share a bounds policy."""
     [bounds] = {case.bounds for case in cases}
     source = "".join(f"namespace case{case.seed} {{\n{case.source}}}\n" for case in cases)
-    with warnings.catch_warnings():
-        # Random code compares a variable with itself, and the like.
-        warnings.simplefilter("ignore")
-        return device.compile(PRELUDE + source, math="safe", bounds=bounds)
+    return compile_quietly(device, PRELUDE + source, math="safe", bounds=bounds)
 
 
 def compare(case, library, reference):

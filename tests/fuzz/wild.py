@@ -11,6 +11,8 @@ import numpy as np
 
 import anymetal as am
 
+from .case import compile_quietly
+
 _FOREIGN = 0x40
 _CANARY = 0xA5
 _MARGIN = 4096
@@ -84,7 +86,8 @@ def with_body(seed, body):
 
 def judge(device, cases, bounds="ignore"):
     """For each case None, or how it left its memory."""
-    library = device.compile(_PRELUDE + "".join(case.source for case in cases), bounds=bounds)
+    source = _PRELUDE + "".join(case.source for case in cases)
+    library = compile_quietly(device, source, bounds=bounds)
     for case in cases:
         try:
             yield _run(device, library[f"wild{case.seed}"], np.random.default_rng(case.seed))
