@@ -171,6 +171,23 @@ def test_a_conversion_for_each_space_serves_every_number(device):
     check(device, expected, before=before, inputs=[0, 2])
 
 
+def test_a_method_tells_its_members_from_other_names(device):
+    before = """constant int w = 5;
+    struct S {
+        float x, y[2];
+        union { float z; int bits; };
+        uint few : 4, : 4;
+        enum Kind { first = 1 } kind;
+        struct Inner { float w; };
+        int (*call)(int);
+        static int ten() { return 10; }
+        float get(float z) const device { return int(x) + y[first] + z + this->z + w + ten(); }
+    };"""
+    check(
+        device, {"((device S*)data)->get(100)": 1115 + 26}, before=before, inputs=[1000, 0, 6, 20]
+    )
+
+
 def test_a_lambda_in_a_device_method_writes_to_the_object(device):
     before = "struct S { float x; void set(float x) device { [=] { this->x = x; }(); } };"
     assert run(device, "((device S*)out)->set(3);", before=before) == [3]

@@ -62,67 +62,6 @@ impl Declaration {
             .filter(|word| !matches!(*word, "struct" | "class" | "union"))
             .unwrap_or_default()
     }
-
-    /// The members that this declares in a class, if they need an object.
-    pub fn member_names(&self, tokens: &Tokens) -> Vec<usize> {
-        const NEEDS_NO_OBJECT: [&str; 5] =
-            ["static", "typedef", "using", "friend", "static_assert"];
-        let ends_name = |index: &usize| matches!(tokens.at(*index), "=" | "{" | ":" | ";");
-        let head =
-            || parts(tokens, self.specifiers..self.range.end).take_while(|index| !ends_name(index));
-        let last = self.range.end.saturating_sub(2);
-        if tokens.at(self.specifiers) == "using"
-            && tokens.before(last) == "::"
-            && !head().any(|index| tokens.at(index) == "typename")
-            && head().last() == Some(last)
-        {
-            return vec![last];
-        }
-        if head().any(|index| NEEDS_NO_OBJECT.contains(&tokens.at(index))) {
-            return Vec::new();
-        }
-        let declarators = match self.form {
-            Form::Function { .. } => return Vec::from_iter(self.name),
-            // The members of an anonymous struct or union are the class's own.
-            Form::Class { body }
-                if tokens.skip(body) + 1 == self.range.end
-                    && self.class_name(tokens).is_empty() =>
-            {
-                let members = all(tokens, tokens.inside(body));
-                return members
-                    .iter()
-                    .flat_map(|member| member.member_names(tokens))
-                    .collect();
-            }
-            Form::Class { body } => tokens.skip(body)..self.range.end,
-            // Only an enumeration's variables follow its braces.
-            _ if tokens.at(self.specifiers) == "enum" => {
-                let body = parts(tokens, self.range.clone()).find(|&index| tokens.at(index) == "{");
-                body.map_or(0..0, |body| tokens.skip(body)..self.range.end)
-            }
-            _ if matches!(tokens.at(self.specifiers), "struct" | "class" | "union")
-                && head().count() == 2 =>
-            {
-                0..0
-            }
-            _ => self.specifiers..self.range.end,
-        };
-        let name = |declarator: Range<usize>| {
-            parts(tokens, declarator)
-                .take_while(|index| !ends_name(index))
-                .filter(|&index| tokens.is(index, Kind::Word) && tokens.at(index + 1) != "(")
-                .last()
-                // An unnamed bit-field ends with its type.
-                .filter(|&index| {
-                    !OTHER_INTEGERS.contains(&tokens.at(index))
-                        && !matches!(tokens.at(index), "int" | "char" | "bool")
-                })
-        };
-        split(tokens, declarators)
-            .into_iter()
-            .filter_map(name)
-            .collect()
-    }
 }
 
 /// The one-word names of integer types, but for `int`.
@@ -310,54 +249,6 @@ pub(super) fn local_classes(
             }
         }
     })
-}
-
-/// The first token of a name such as `Base<T>::get`, given its last.
-pub(super) fn qualified_start(tokens: &Tokens, name: usize) -> usize {
-    let mut start = name;
-    while tokens.before(start) == "::" {
-        let mut earlier = (0..start - 1)
-            .rev()
-            .take_while(|&index| !matches!(tokens.at(index), ";" | "{" | "}"));
-        match earlier
-            .find(|&index| tokens.is(index, Kind::Word) && skip_part(tokens, index) == start - 1)
-        {
-            Some(scope) if !matches!(tokens.at(scope), "return" | "else") => start = scope,
-            _ => return start - 1,
-        }
-    }
-    start
-}
-
-/// The first token of an expression such as `a.b[i]` or `(*p).c`, which ends before `end`.
-pub(super) fn postfix_start(tokens: &Tokens, end: usize) -> usize {
-    let mut start = end;
-    loop {
-        let last = start.wrapping_sub(1);
-        let is_group = matches!(tokens.at(last), "]" | ")") && tokens.partner(last) < last;
-        if is_group {
-            start = tokens.partner(last);
-            let is_called = tokens.is(start.wrapping_sub(1), Kind::Word)
-                && !matches!(tokens.before(start), "return" | "else" | "do");
-            if tokens.at(start) == "[" || is_called || tokens.before(start) == "]" {
-                continue;
-            }
-            // The arguments of a cast or a template: where that starts is not plain.
-            return if tokens.before(start) == ">" {
-                end
-            } else {
-                start
-            };
-        }
-        if !tokens.is(last, Kind::Word) {
-            return end;
-        }
-        start = qualified_start(tokens, last);
-        if !matches!(tokens.before(start), "." | "->") {
-            return start;
-        }
-        start -= 1;
-    }
 }
 
 /// The index after the next `;` outside brackets.

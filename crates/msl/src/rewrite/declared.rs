@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declaration::{self, Declaration, Form, parts, split};
-use super::{address_spaces, methods};
+use super::{address_spaces, members, methods};
 use crate::tokens::{Kind, Tokens};
 
 /// The type of a parameter, or that of an alias.
@@ -138,12 +138,10 @@ impl<'t> Declared<'t> {
     }
 
     fn add_class(&mut self, tokens: &'t Tokens, class: &Declaration, body: usize) {
-        for member in declaration::all(tokens, tokens.inside(body)) {
-            for name in member.member_names(tokens) {
-                self.members.insert(tokens.at(name));
-                if tokens.at(name + 1) == ":" {
-                    self.bit_fields.insert(tokens.at(name));
-                }
+        for name in members::names(tokens, body) {
+            self.members.insert(tokens.at(name));
+            if tokens.at(name + 1) == ":" {
+                self.bit_fields.insert(tokens.at(name));
             }
         }
         self.add_scope(tokens, tokens.inside(body), class.class_name(tokens));

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declaration::{self, Declaration, Form};
 use super::declared::{Declared, function_name};
+use super::expression::qualified_start;
 use super::overloads::TEMPLATE_HEAD;
 use super::reserved::PREFIX;
 use super::{Edits, Remark, address_spaces};
@@ -200,7 +201,7 @@ impl ExplicitObject {
         if tokens.at(token) == "this" {
             edits.replace(token, pointer);
         } else {
-            let start = declaration::qualified_start(tokens, token);
+            let start = qualified_start(tokens, token);
             edits.replace(start, format!("{pointer}->{}", edits.spelling(start)));
         }
     }
@@ -211,10 +212,7 @@ impl ExplicitObject {
 pub(super) fn supply_object(edits: &mut Edits, declared: &Declared, token: usize) -> bool {
     let tokens = edits.tokens;
     let is_member = (tokens.at(token) == "this" || declared.members.contains(tokens.at(token)))
-        && !matches!(
-            tokens.before(declaration::qualified_start(tokens, token)),
-            "." | "->"
-        )
+        && !matches!(tokens.before(qualified_start(tokens, token)), "." | "->")
         && !edits.supplied_objects.contains(&token);
     // A local class's methods come before the method that holds it.
     let method =
@@ -234,6 +232,7 @@ pub(super) fn rewrite(
     edits: &mut Edits,
     declared: &Declared,
     class: &Declaration,
+    body: usize,
     members: &[Declaration],
 ) -> Result<(), Remark> {
     let tokens = edits.tokens;
@@ -250,25 +249,22 @@ pub(super) fn rewrite(
         .partition(|method| tokens.at(method.name) == class_name);
     constructors(edits, &special)?;
 
-    let names = (members
-        .iter()
-        .flat_map(|member| member.member_names(tokens)))
-    // What `using` brings in may be a type.
-    .filter(|&index| tokens.before(index) != "::")
-    .map(|index| tokens.at(index))
-    .filter(|name| *name != class_name)
-    .collect();
+    let names = (super::members::names(tokens, body).into_iter())
+        // What `using` brings in may be a type.
+        .filter(|&index| tokens.before(index) != "::")
+        .map(|index| tokens.at(index))
+        .filter(|name| *name != class_name)
+        .collect();
     let (generic, qualified): (Vec<_>, Vec<_>) =
         ordinary.iter().partition(|method| method.space == "thread");
-    let own_name = match class.form {
-        Form::Class { body } if class_name.is_empty() && !qualified.is_empty() => {
-            let name = format!("{PREFIX}unnamed_{body}");
-            let colon = declaration::parts(tokens, class.specifiers..body)
-                .find(|&index| tokens.at(index) == ":");
-            edits.insert_before(colon.unwrap_or(body), &name);
-            name
-        }
-        _ => class_name.to_owned(),
+    let own_name = if class_name.is_empty() && !qualified.is_empty() {
+        let name = format!("{PREFIX}unnamed_{body}");
+        let colon = declaration::parts(tokens, class.specifiers..body)
+            .find(|&index| tokens.at(index) == ":");
+        edits.insert_before(colon.unwrap_or(body), &name);
+        name
+    } else {
+        class_name.to_owned()
     };
     for method in &qualified {
         if method.is_defaulted(tokens) {

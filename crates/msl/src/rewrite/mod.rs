@@ -8,9 +8,11 @@ mod attributes;
 mod declaration;
 mod declared;
 mod edits;
+mod expression;
 mod float_pragmas;
 mod layout;
 mod library;
+mod members;
 mod methods;
 mod overloads;
 mod repair;
@@ -143,7 +145,7 @@ fn contents(
                 .iter()
                 .try_for_each(|member| contents(edits, declared, member))?;
             layout::rewrite(edits, declared, declaration, body);
-            methods::rewrite(edits, declared, declaration, &members)
+            methods::rewrite(edits, declared, declaration, body, &members)
         }
         Form::Function { parameters, .. } => {
             address_spaces::parameters(edits, parameters);

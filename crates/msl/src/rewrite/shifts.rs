@@ -7,8 +7,9 @@
 use rustc_hash::FxHashSet;
 
 use super::Edits;
-use super::declaration::{self, is_attribute, parts};
+use super::declaration::{is_attribute, parts};
 use super::declared::Declared;
+use super::expression::postfix_start;
 use crate::tokens::{Kind, Tokens};
 
 const MARK: &str = "__am_shifts::mark::here";
@@ -76,7 +77,7 @@ fn assignment(edits: &mut Edits, first: usize, equals: usize) {
     if is_small_literal(tokens, equals + 1) || tokens.at(equals + 1) == "{" {
         return;
     }
-    let mut start = declaration::postfix_start(tokens, first);
+    let mut start = postfix_start(tokens, first);
     while tokens.before(start) == "*" {
         start -= 1;
     }

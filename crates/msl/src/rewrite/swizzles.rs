@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::Edits;
-use super::declaration::postfix_start;
+use super::expression::postfix_start;
 
 pub(super) fn declare(edits: &mut Edits) {
     let tokens = edits.tokens;

@@ -1,0 +1,52 @@
+//! Finds where an expression starts, given where it ends.
+
+use super::declaration::skip_part;
+use crate::tokens::{Kind, Tokens};
+
+/// The first token of a name such as `Base<T>::get`, given its last.
+pub(super) fn qualified_start(tokens: &Tokens, name: usize) -> usize {
+    let mut start = name;
+    while tokens.before(start) == "::" {
+        let mut earlier = (0..start - 1)
+            .rev()
+            .take_while(|&index| !matches!(tokens.at(index), ";" | "{" | "}"));
+        match earlier
+            .find(|&index| tokens.is(index, Kind::Word) && skip_part(tokens, index) == start - 1)
+        {
+            Some(scope) if !matches!(tokens.at(scope), "return" | "else") => start = scope,
+            _ => return start - 1,
+        }
+    }
+    start
+}
+
+/// The first token of an expression such as `a.b[i]` or `(*p).c`, which ends before `end`.
+pub(super) fn postfix_start(tokens: &Tokens, end: usize) -> usize {
+    let mut start = end;
+    loop {
+        let last = start.wrapping_sub(1);
+        let is_group = matches!(tokens.at(last), "]" | ")") && tokens.partner(last) < last;
+        if is_group {
+            start = tokens.partner(last);
+            let is_called = tokens.is(start.wrapping_sub(1), Kind::Word)
+                && !matches!(tokens.before(start), "return" | "else" | "do");
+            if tokens.at(start) == "[" || is_called || tokens.before(start) == "]" {
+                continue;
+            }
+            // The arguments of a cast or a template: where that starts is not plain.
+            return if tokens.before(start) == ">" {
+                end
+            } else {
+                start
+            };
+        }
+        if !tokens.is(last, Kind::Word) {
+            return end;
+        }
+        start = qualified_start(tokens, last);
+        if !matches!(tokens.before(start), "." | "->") {
+            return start;
+        }
+        start -= 1;
+    }
+}
