@@ -63,7 +63,7 @@ fn shift(edits: &mut Edits, declared: &Declared, first: usize, count: usize, ope
     // A narrow bit-field is promoted to `int` by arithmetic, but not by being passed to a function.
     let operand = (0..first).rev().find(|&index| tokens.at(index) != ")");
     if operand.is_some_and(|index| declared.bit_fields.contains(tokens.at(index))) {
-        edits.replace(first, format!("+ 0 {}", tokens.at(first)));
+        edits.replace(first, format!("* 1 {}", tokens.at(first)));
     }
     edits.replace(
         count - 1,
