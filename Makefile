@@ -12,7 +12,7 @@ C_LIBRARY := target/release/libanymetal_c.dylib
 else
 C_LIBRARY := target/release/libanymetal_c.so
 # Zig links against an old glibc, so the wheel suits other machines than the one that built it.
-WHEEL_OPTIONS := --zig --compatibility manylinux2014
+WHEEL_OPTIONS := --strip --zig --compatibility manylinux2014
 endif
 
 # The Rust tests use the compiler that came with the Python package. macOS has none.
