@@ -95,5 +95,6 @@ def test_errors_share_a_base():
 
 def test_the_public_names_are_those_declared():
     # `compat` appears once something has imported it.
-    assert {name for name in dir(am) if not name.startswith("_")} <= {*am.__all__, "compat"}
+    # pytest adds names that start with `@` to an installed package that has a plugin.
+    assert {name for name in dir(am) if not name.startswith(("_", "@"))} <= {*am.__all__, "compat"}
     assert all(each.__doc__ for each in map(am.__dict__.get, am.__all__) if callable(each))

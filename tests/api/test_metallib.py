@@ -117,3 +117,9 @@ def test_the_drop_in_module(device, path, monkeypatch):
 def test_the_command_line(device, path):
     result = python("-m", "anymetal", "compile", path, "--device", device.id)
     assert result.returncode == 1 and "`broken`: its bitcode cannot be read" in result.stderr
+
+
+def test_the_compilers_own_names_are_refused(device):
+    library = device.load_bytes(altered("@air.simd_sum.f32", "@__am_binding_size_400000000"))
+    with pytest.raises(am.CompileError, match="reserved for the compiler"):
+        library.blend.prepare()

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.not_on("metal")  # These are our front end's rules.
         'void f() asm("\\137_am_fault");',
         'void f() asm(R"(__am_fault)");',
         'void f() asm("llvm.trap");',
+        'extern device uint log asm("\\137_am_log_words");',
         'static void f() __attribute__((weakref("__am_pin")));',
         '[[clang::annotate("__am_kernel")]] void f() {}',
         "#pragma redefine_extname f __am_fault",

@@ -15,7 +15,7 @@ use anymetal_toolchain::Toolchain;
 pub use container::{Contents, Function, Metallib, Unreadable};
 pub use intrinsics::options;
 
-use crate::rewrite::DEFINED_SUFFIX;
+use crate::rewrite::{DEFINED_SUFFIX, PREFIX};
 use crate::sources::Sources;
 use crate::{Error, Unit};
 
@@ -48,6 +48,12 @@ pub fn translate<E: From<Error>>(
         return Err(refusal(format!("its bitcode cannot be read: {reason}")).into());
     }
     let mut llvm = test_flags_of_constants(&String::from_utf8_lossy(&output.stdout));
+    if llvm.contains(&format!("@{PREFIX}")) {
+        return Err(refusal(format!(
+            "names that start with '{PREFIX}' are reserved for the compiler"
+        ))
+        .into());
+    }
     let called = intrinsics::called(&llvm).map_err(refusal)?;
     let (info, conditions) = signature::describe(name, &Index::new(&llvm)).map_err(refusal)?;
     llvm += &conditions;

@@ -52,9 +52,9 @@ fn reserved_symbol(tokens: &Tokens, open: usize) -> Option<String> {
     let symbol: String = strings
         .map(|index| tokens.at(index).trim_matches('"'))
         .collect();
-    let is_hidden = symbol.contains(['\\', '"'])
-        && tokens.is(open.wrapping_sub(2), Kind::Punctuation)
-        && !matches!(tokens.before(open - 1), ";" | "{" | "}");
+    // A statement of inline assembly names nothing, and spoils only the kernels that reach it.
+    let is_statement = matches!(tokens.before(open - 1), ";" | "{" | "}");
+    let is_hidden = symbol.contains(['\\', '"']) && !is_statement;
     (symbol.contains(PREFIX) || symbol.starts_with("llvm.") || is_hidden).then_some(symbol)
 }
 
