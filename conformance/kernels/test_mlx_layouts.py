@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 import anymetal as am
 
 from ..units import PACKAGES, Unit, mlx_unit
@@ -39,7 +37,6 @@ def apples_structs(device):
     return structs
 
 
-@pytest.mark.only_on("cpu")  # Every device has the same front end.
 def test_structs_are_laid_out_as_in_apples_build(device):
     apples = {struct for struct in apples_structs(device) if struct[0] != UNPUBLISHED}
     names = sorted({name for name, _ in apples})
