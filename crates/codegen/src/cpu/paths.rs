@@ -1,10 +1,10 @@
 //! Branches within one instruction's code, such as between a quick way and a general one.
 
-use anymetal_ir::llvm::{Operand, Paths, Writer};
+use anymetal_ir::llvm::{Branching, Operand, Writer};
 
 use super::emitter::Emitter;
 
-impl Paths for Emitter<'_> {
+impl Branching for Emitter<'_> {
     fn writer(&mut self) -> &mut Writer {
         &mut self.out
     }

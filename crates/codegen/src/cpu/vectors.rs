@@ -1,6 +1,6 @@
 //! Masked, gathered and lane-by-lane memory operations, with what each instruction set has.
 
-use anymetal_ir::llvm::{Operand, Paths};
+use anymetal_ir::llvm::{Branching, Operand};
 use anymetal_ir::{Access, BinaryOp, CastOp, IntPredicate, Type};
 
 use super::Isa;

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use anymetal_ir::llvm::{self, Dialect, Operand, Operands, Paths, Writer};
+use anymetal_ir::llvm::{self, Branching, Dialect, Operand, Operands, Writer};
 use anymetal_ir::{
     Access, Axis, BinaryOp, Function, IntPredicate, Op, Query, SIMD_WIDTH, SecondaryMap, Type,
     Value,

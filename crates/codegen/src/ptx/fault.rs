@@ -5,7 +5,7 @@
 
 use std::mem::offset_of;
 
-use anymetal_ir::llvm::{Operand, Operands, Paths, Writer};
+use anymetal_ir::llvm::{Branching, Operand, Operands, Writer};
 use anymetal_ir::{BinaryOp, Function, Type, Value};
 
 use super::abi::{ENTRY_SYMBOL, Launch};

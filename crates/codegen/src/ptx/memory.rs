@@ -1,7 +1,7 @@
 //! Writes accesses under their guards. A [`Run`] is made in wide parts if all is well, and a cold
 //! path otherwise takes its members one by one.
 
-use anymetal_ir::llvm::{Operand, Operands, Paths, Writer};
+use anymetal_ir::llvm::{Branching, Operand, Operands, Writer};
 use anymetal_ir::{BinaryOp, CastOp, Function, IntPredicate, Op, Type, Value};
 
 use super::alignment::Alignments;

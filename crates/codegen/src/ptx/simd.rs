@@ -1,6 +1,6 @@
 //! Writes SIMD-group operations as warp instructions.
 
-use anymetal_ir::llvm::{Operand, Paths, Writer};
+use anymetal_ir::llvm::{Branching, Operand, Writer};
 use anymetal_ir::{BinaryOp, CastOp, IntPredicate, SIMD_WIDTH, Type};
 
 use super::Target;

@@ -6,5 +6,6 @@ mod write;
 
 pub use read::{Index, Reader};
 pub use write::{
-    Dialect, Label, Operand, Operands, Paths, Writer, body, global_definition, instruction, print,
+    Branching, Dialect, Label, Operand, Operands, Writer, body, global_definition, instruction,
+    print,
 };

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::paths::Paths;
+use super::branching::Branching;
 use super::writer::{Label, Operand, Writer, list};
 use crate::{
     Access, BinaryOp, Block, CastOp, Cfg, Edge, FastMath, Function, Op, SecondaryMap, Terminator,

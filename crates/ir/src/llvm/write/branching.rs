@@ -1,14 +1,14 @@
-//! Writes code that parts at a condition and meets again.
+//! Writes conditional code, with the phis that merge its results.
 
 use super::writer::{Operand, Writer};
 use crate::Type;
 
-/// A [`Writer`], or something that holds one and that the code of each path needs.
-pub trait Paths: Sized {
+/// A [`Writer`], or an emitter that owns one. The closure for each side of a branch gets it back.
+pub trait Branching: Sized {
     /// Where the text goes.
     fn writer(&mut self) -> &mut Writer;
 
-    /// Writes two alternatives that give values of the same types, and merges those.
+    /// Writes an if-else whose sides give values of the same types, and returns their phis.
     fn choose(
         &mut self,
         condition: &Operand,
@@ -50,7 +50,7 @@ pub trait Paths: Sized {
     }
 }
 
-impl Paths for Writer {
+impl Branching for Writer {
     fn writer(&mut self) -> &mut Writer {
         self
     }
