@@ -20,7 +20,7 @@ FRAME = """.version 7.5
 .target sm_75
 .address_size 64
 .visible .entry entry(.param .u64 words) {{
-    .reg .pred %p; .reg .b32 %a, %b, %c, %n, %t, %out; .reg .f32 %f; .reg .b64 %at;
+    .reg .pred %p; .reg .b32 %a, %b, %c, %n, %t, %out; .reg .f32 %f; .reg .b64 %at, %x, %y;
     ld.param.u64 %at, [words];
     ld.global.u32 %a, [%at]; ld.global.u32 %b, [%at+4]; ld.global.u32 %c, [%at+8];
     {body}
@@ -59,6 +59,16 @@ FAULTS = {
         right=9,
         cuda_versions=["12.8", "13.0"],
         least_capability=9,
+    ),
+    "high word of a product": Fault(
+        """cvt.u64.u32 %y, %b; mov.b32 %out, %a;
+        again: .pragma "nounroll"; cvt.u64.u32 %x, %out; mul.lo.s64 %x, %x, %y;
+        mov.b64 {_, %t}, %x; mad.lo.s32 %out, %t, 1000, 7;
+        add.s32 %c, %c, -1; setp.gt.s32 %p, %c, 0; @%p bra again;""",
+        ("mov.b64 {_, %t}, %x;", "shr.u64 %x, %x, 32; cvt.u32.u64 %t, %x;"),
+        inputs=[5, 3, 2],
+        right=7,
+        cuda_versions=["12.0", "12.8", "13.0", "13.5"],
     ),
     "negative zero": Fault(
         """mov.b32 %f, %a; setp.gt.f32 %p, %f, 0f3F800000;
@@ -159,3 +169,19 @@ def test_a_negation_keeps_its_sign(device, use, name, dtype):
     assert x[3] == np.array(right).astype(dtype)
     if device.id.startswith(("cpu", "cuda")):
         assert not re.search(r"\bneg\.s", _native._code(kernel, "sm_90"))
+
+
+def test_the_high_word_of_a_product_is_taken_before_the_next_factor(device):
+    source = """kernel void k(device uint* x) {
+        uint r = x[0];
+        _Pragma("nounroll") for (uint k = 0; k < x[2]; ++k) r = mulhi(r, x[1]) * 1000 + 7;
+        x[3] = r;
+    }"""
+    kernel, x = build(device, source).k, np.array([4_000_000_000, 3_000_000_000, 3, 0], np.uint32)
+    kernel(x, threads=1)
+    right = int(x[0])
+    for _ in range(3):
+        right = ((right * int(x[1]) >> 32) * 1000 + 7) % 2**32
+    assert x[3] == right
+    if device.id.startswith(("cpu", "cuda")):
+        assert not re.search(r"mov\.b64\s+\{[^}]*, %", _native._code(kernel, "sm_90"))

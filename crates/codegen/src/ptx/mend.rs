@@ -3,7 +3,8 @@
 //! `tests/api/test_cuda_assembler.py` shows each of the assembler's, and lists the versions that have it.
 
 pub(super) fn mend(ptx: &str) -> String {
-    hide_negations(&keep_negative_zeros(&keep_half_denormals(ptx)))
+    let ptx = keep_negative_zeros(&keep_half_denormals(ptx));
+    shift_out_high_words(&hide_negations(&ptx))
 }
 
 /// Asked to flush float denormals, LLVM makes half instructions flush too. This undoes that.
@@ -45,6 +46,36 @@ fn negation(line: &str) -> Option<(&str, &str, &str)> {
         | (("mul.lo", bits), &[result, operand, "-1"]) => Some((bits, result, operand)),
         _ => None,
     }
+}
+
+/// NVIDIA's assembler takes the high word of `mov.b64 {_, high}, x` for the low one when it moves
+/// factors out of a loop, and so computes `high(a * b) * c` as `a * high(b * c)`. It understands a
+/// shift, which costs nothing either.
+fn shift_out_high_words(ptx: &str) -> String {
+    let mended = |line: &str| {
+        let Some(([low, high], whole)) = unpacking(line).filter(|([_, high], _)| *high != "_")
+        else {
+            return line.to_owned();
+        };
+        let low = match low {
+            "_" => String::new(),
+            _ => format!("\tcvt.u32.u64 {low}, {whole};\n"),
+        };
+        format!(
+            "{low}\t{{ .reg .b64 high; shr.u64 high, {whole}, 32; cvt.u32.u64 {high}, high; }}\n"
+        )
+    };
+    ptx.split_inclusive('\n').map(mended).collect()
+}
+
+/// The two results and the operand of an instruction that splits 64 bits into words.
+fn unpacking(line: &str) -> Option<([&str; 2], &str)> {
+    let operands = line.trim().strip_prefix("mov.b64")?.trim_start();
+    let (words, whole) = operands.strip_prefix('{')?.split_once("},")?;
+    let (low, high) = words
+        .split_once(',')
+        .filter(|(_, high)| !high.contains(','))?;
+    Some(([low.trim(), high.trim()], whole.split_once(';')?.0.trim()))
 }
 
 #[cfg(test)]
