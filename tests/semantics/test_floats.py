@@ -261,3 +261,15 @@ def test_a_compiled_library_keeps_the_order_of_16_bit_arithmetic(device):
     x = np.float16([[32768, 2.0**-14], [256, 2.0**-14], [256, 2.0**-14]])
     library.divide(x, threads=1)
     assert x[0].tolist() == [0.5, 16384]
+
+
+@pytest.mark.parametrize("via", ["", "float", "bfloat", "-float"])
+@pytest.mark.parametrize("dtype", [np.uint32, np.int32], ids=spelling)
+def test_a_large_integer_with_few_significant_bits_overflows_a_half(device, dtype, via):
+    x = np.arange(4).astype(dtype) << 30
+    few = (x >> 30).astype(np.float64) * (-1 if via == "-float" else 1)
+    for shift in [15, 28]:
+        body = f"r = half({via}((x >> 30) * {2**shift}));"
+        out = per_thread(device, body, x, result=np.dtype("f4"))
+        with np.errstate(over="ignore"):
+            assert_array_equal(out, (few * 2**shift).astype(np.float16).astype(np.float32))

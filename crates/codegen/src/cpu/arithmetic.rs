@@ -45,6 +45,12 @@ impl Emitter<'_> {
                 let wide = self.out.cast(op, x, inst.ty);
                 self.out.fenced(&wide)
             }
+            (Op::Cast(op @ CastOp::FloatTruncate), [x]) => {
+                // Without the fence, LLVM merges this with a conversion from an integer, and then
+                // forgets that the result may overflow to infinity.
+                let wide = self.out.fenced(x);
+                self.out.cast(op, &wide, inst.ty)
+            }
             (Op::Unary(UnaryOp::Round), [x]) => self.round(x),
             (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), [x]) => {
                 self.float_to_int(op, x, inst.ty)

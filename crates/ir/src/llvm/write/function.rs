@@ -95,9 +95,10 @@ fn unguarded(out: &mut Writer, function: &Function, value: Value, operands: &Ope
                 format_args!("alloca [{} x i8], align {}", local.size, local.align),
             )
         }
-        // LLVM would do that `float` arithmetic in 16 bits instead, and keep `float`'s liberties.
+        // LLVM would compute the `float` in 16 bits instead. It would then keep `float`'s fast-math
+        // flags, or take a conversion of a large integer for exact.
         (Op::Cast(op @ CastOp::FloatTruncate), [x])
-            if may_be_arithmetic(function, inst.args[0], 4) =>
+            if may_overflow_if_narrowed(function, inst.args[0], 4) =>
         {
             let wide = out.fenced(x);
             out.cast(op, &wide, ty)
@@ -106,15 +107,19 @@ fn unguarded(out: &mut Writer, function: &Function, value: Value, operands: &Ope
     }
 }
 
-/// Whether an optimiser might find a float to be a sum, product or quotient, looking `depth` deep.
-fn may_be_arithmetic(function: &Function, value: Value, depth: u32) -> bool {
+/// Whether an optimiser might find a float to be a sum, product or quotient, or to be converted from
+/// an integer of more than 16 bits. It looks `depth` instructions deep.
+fn may_overflow_if_narrowed(function: &Function, value: Value, depth: u32) -> bool {
     use BinaryOp::{CopySign, FMax, FMin};
     let inst = &function[value];
     match inst.op {
         Op::Const(_) => false,
-        Op::Cast(op) => op == CastOp::Bitcast,
+        Op::Cast(CastOp::SignedToFloat | CastOp::UnsignedToFloat) => {
+            function[inst.args[0]].ty.bits() > 16
+        }
+        Op::Cast(CastOp::FloatExtend) => function[inst.args[0]].ty == Type::BFloat,
         Op::Unary(_) | Op::Binary(FMin | FMax | CopySign) if depth > 0 => {
-            (inst.args.iter()).any(|&arg| may_be_arithmetic(function, arg, depth - 1))
+            (inst.args.iter()).any(|&arg| may_overflow_if_narrowed(function, arg, depth - 1))
         }
         _ => true,
     }

@@ -136,6 +136,8 @@ impl Writer {
 
     /// Writes a conversion, unless the value already has that type.
     pub fn cast(&mut self, op: CastOp, x: &Operand, ty: Type) -> Operand {
+        let clamped = self.clamped_for_half(op, x, ty);
+        let x = clamped.as_ref().unwrap_or(x);
         let keyword = match op {
             _ if x.ty == ty => return x.clone(),
             CastOp::FloatToSigned => return self.call("llvm.fptosi.sat", ty, x.lanes, &[x]),
@@ -146,6 +148,22 @@ impl Writer {
         };
         let result = full_type(ty, x.lanes);
         self.assign(ty, x.lanes, format_args!("{keyword} {x} to {result}"))
+    }
+
+    /// LLVM takes a conversion to `half` for exact if the integer has few significant bits, however
+    /// large it is, and turns `float(half(n << 30))` into `float(n << 30)`. Clamped to ±65535, an
+    /// integer gives the same `half`, infinity included, and LLVM's reasoning holds.
+    fn clamped_for_half(&mut self, op: CastOp, x: &Operand, ty: Type) -> Option<Operand> {
+        const LIMIT: i64 = 65535;
+        match op {
+            _ if ty != Type::Half || x.ty.bits() <= 16 => None,
+            CastOp::UnsignedToFloat => Some(self.binary_with(BinaryOp::UMin, x, LIMIT as u64)),
+            CastOp::SignedToFloat => {
+                let below = self.binary_with(BinaryOp::SMin, x, LIMIT as u64);
+                Some(self.binary(BinaryOp::SMax, &below, &x.like(-LIMIT as u128)))
+            }
+            _ => None,
+        }
     }
 
     /// The same float, with how it was computed hidden from LLVM.
