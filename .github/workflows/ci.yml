@@ -48,7 +48,7 @@ jobs:
           rustup default 1.95
       - run: make lint
       - run: .venv/bin/anymetal devices
-      - run: cargo test --package anymetal-hal --package anymetal --lib --test api
+      - run: cargo test --package anymetal-compiler --package anymetal-hal --package anymetal --lib --test api
       - name: Test the metal back end
         run: |
           .venv/bin/pytest --devices metal -k "not bfloat" \

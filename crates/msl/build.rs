@@ -1,4 +1,4 @@
-//! Embeds the headers.
+//! Embeds the headers, and fingerprints this crate's sources for the disk cache.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ fn files(directory: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    println!("cargo::rerun-if-changed=include");
+    anymetal_fingerprint::emit(&["build.rs", "include", "src"])?;
     let headers = files(Path::new("include"))?;
 
     let mut table = String::new();

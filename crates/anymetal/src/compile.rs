@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anymetal_hal as hal;
+use anymetal_process::trace;
 use anymetal_reflect::Source;
 
 use crate::error::refuse;
@@ -70,7 +71,7 @@ impl Device {
         }
         let (backend, resolved) = (self.backend()?, options.resolve()?);
         let compile = || backend.compile(&source, &resolved, options.bounds);
-        let library = hal::trace::span("compile", || format!("compile {}", source.name), compile)?;
+        let library = trace::span("compile", || format!("compile {}", source.name), compile)?;
         Ok(Library::new(self, library, Some(source.text)))
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use anymetal_hal::{self as hal, Limits, fork};
+use anymetal_hal::{self as hal, Limits};
+use anymetal_process::fork;
 
 use crate::error::refuse;
 use crate::memory::AddressMap;

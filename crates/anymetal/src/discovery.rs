@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anymetal_hal::Backend;
+use anymetal_process::environment;
 
 use crate::{Device, Error, Result, suggest};
 
@@ -11,7 +12,7 @@ static OPEN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 impl Device {
     /// The device that `ANYMETAL_DEVICE` names, or else the first present of `metal`, `cuda` and `cpu`.
     pub fn system_default() -> Result<Self> {
-        if let Some(id) = std::env::var_os("ANYMETAL_DEVICE").filter(|id| !id.is_empty()) {
+        if let Some(id) = environment::os_string("ANYMETAL_DEVICE") {
             let blame = |error| Error::device(format!("ANYMETAL_DEVICE: {error}"));
             return Self::open(&id.to_string_lossy()).map_err(blame);
         }

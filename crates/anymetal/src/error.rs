@@ -77,6 +77,13 @@ impl From<hal::Error> for Error {
     }
 }
 
+#[doc(hidden)]
+impl From<anymetal_compiler::Error> for Error {
+    fn from(error: anymetal_compiler::Error) -> Self {
+        hal::Error::from(error).into()
+    }
+}
+
 impl From<OptionError> for Error {
     fn from(error: OptionError) -> Self {
         Self::argument(error.to_string())

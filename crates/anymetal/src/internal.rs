@@ -4,12 +4,13 @@ use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use anymetal_hal::exit::shut_down;
-pub use anymetal_hal::fork::generation as fork_generation;
-pub use anymetal_hal::portable::set_ziglang;
-use anymetal_hal::portable::{CacheUsage, DiskCache};
-use anymetal_hal::{Backend, portable};
-pub use anymetal_hal::{Transfers, interruption, trace};
+pub use anymetal_compiler::set_ziglang;
+use anymetal_compiler::{self as compiler, CacheUsage, DiskCache};
+use anymetal_hal::Backend;
+pub use anymetal_hal::Transfers;
+pub use anymetal_process::exit::shut_down;
+pub use anymetal_process::fork::generation as fork_generation;
+pub use anymetal_process::{cancellation, trace};
 use anymetal_reflect::Source;
 
 use crate::arguments::HostArray;
@@ -40,10 +41,10 @@ pub fn absent_backends() -> Vec<(&'static str, String)> {
         .collect()
 }
 
-/// The path and version of the compiler that the portable back ends use.
+/// The path and version of the clang that every back end but `metal` uses.
 pub fn compiler() -> Result<(PathBuf, String)> {
-    let toolchain = portable::toolchain()?;
-    let version = toolchain.version().map_err(anymetal_hal::Error::from)?;
+    let toolchain = compiler::toolchain()?;
+    let version = toolchain.version().map_err(compiler::Error::from)?;
     Ok((toolchain.path().to_owned(), version.to_owned()))
 }
 

@@ -21,6 +21,9 @@ pub use facts::{Facts, Fault};
 pub use prepare::Prepared;
 pub use variant::{Edges, Variant};
 
+/// A hash of this crate's sources, for the keys of the disk cache.
+pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");
+
 /// Verifies a function after a stage. A wrong kernel is worse than a slow compile.
 fn check(function: &anymetal_ir::Function, stage: &str) -> Result<(), Error> {
     anymetal_ir::verify(function)

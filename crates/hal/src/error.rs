@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use anymetal_process::exit::Exiting;
 use anymetal_reflect::{CompileError, Diagnostic};
 
 /// The result of a back end's operation.
@@ -42,20 +43,18 @@ impl From<CompileError> for Error {
     }
 }
 
-impl From<anymetal_toolchain::Error> for Error {
-    fn from(error: anymetal_toolchain::Error) -> Self {
+impl From<anymetal_compiler::Error> for Error {
+    fn from(error: anymetal_compiler::Error) -> Self {
         match error {
-            anymetal_toolchain::Error::Limit(message) => Self::over_limit(message),
+            anymetal_compiler::Error::Compile(error) => error.into(),
+            anymetal_compiler::Error::Argument(message) => Self::Argument(message),
             error => Self::Device(error.to_string()),
         }
     }
 }
 
-impl From<anymetal_msl::Error> for Error {
-    fn from(error: anymetal_msl::Error) -> Self {
-        match error {
-            anymetal_msl::Error::Compile(error) => error.into(),
-            anymetal_msl::Error::Toolchain(error) => error.into(),
-        }
+impl From<Exiting> for Error {
+    fn from(error: Exiting) -> Self {
+        Self::Device(error.to_string())
     }
 }

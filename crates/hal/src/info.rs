@@ -48,7 +48,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// The limits of Apple silicon, which the portable back ends adopt.
+    /// The limits of Apple silicon, which every back end but `metal` adopts.
     pub(crate) fn apple(max_buffer_length: usize) -> Self {
         Self {
             max_threads_per_group: 1024,

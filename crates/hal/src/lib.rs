@@ -4,28 +4,35 @@
 //! limit, keeps resources alive, orders work, and implements events and callbacks, so a back end
 //! returns only failures that nobody could predict.
 //!
-//! The back ends that compile Metal source themselves share [`portable`]; those that run on the
-//! host share [`host`]. File names repeat between back ends.
+//! Every back end but `metal` gets its kernels from `anymetal-compiler`, through `compiled`. Those
+//! that run on the host, `cpu` and `interpreter`, share their buffers and queues in [`host`]. File
+//! names repeat between back ends:
+//!
+//! | File | Job |
+//! |---|---|
+//! | `device.rs` | Opens a device and creates its objects |
+//! | `kernel.rs` | Makes a kernel's code ready to run |
+//! | `dispatch.rs` | Passes the arguments of one dispatch and runs it |
+//! | `queue.rs` | Runs batches of commands |
+//! | `buffer.rs`, `memory.rs` | [`Buffer`], and the raw allocations beneath it |
 
 mod backend;
 mod command;
+mod compiled;
 #[cfg(target_os = "linux")]
 mod cpu;
 #[cfg(target_os = "linux")]
 mod cuda;
-mod environment;
 mod error;
-pub mod exit;
-pub mod fork;
 mod geometry;
 pub mod host;
 mod info;
 mod interpreter;
 mod metal;
-pub mod portable;
 pub mod spin;
+#[cfg(target_os = "linux")]
+mod target_override;
 mod texture;
-pub mod trace;
 
 use std::any::Any;
 use std::ptr::NonNull;
@@ -37,8 +44,7 @@ use anymetal_reflect::{
     CompileOptions, ConstantValues, Diagnostic, Signature, Source, Specialization,
 };
 
-pub use anymetal_msl::air::Contents as Metallib;
-pub use anymetal_toolchain::interruption;
+pub use anymetal_compiler::Metallib;
 pub use backend::{Backend, locate_on_gpu};
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};

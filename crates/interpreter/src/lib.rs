@@ -31,3 +31,6 @@ mod watch;
 pub use check::{Check, Checker, Checks, Finding, Remark, Report, UnknownCheck};
 pub use launch::{Argument, DroppedWrite, Launch};
 pub use program::Program;
+
+/// A hash of this crate's sources, for the keys of the disk cache.
+pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");

@@ -47,5 +47,8 @@ pub use threadgroup::ThreadgroupLayout;
 pub use types::Type;
 pub use verify::{VerifyError, verify};
 
+/// A hash of this crate's sources, for the keys of the disk cache.
+pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");
+
 /// The number of lanes in a SIMD-group, on every device.
 pub const SIMD_WIDTH: u32 = 32;

@@ -28,6 +28,9 @@ use anymetal_toolchain::Toolchain;
 
 pub use unit::Unit;
 
+/// A hash of this crate's sources, for the keys of the disk cache.
+pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");
+
 /// Why there is no [`Unit`].
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

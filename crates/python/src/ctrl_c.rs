@@ -11,7 +11,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{mem, thread};
 
-use anymetal::internal::{self, interruption};
+use anymetal::internal::{self, cancellation};
 use pyo3::prelude::*;
 
 use crate::error::without_gil;
@@ -131,7 +131,7 @@ impl Watcher {
         loop {
             // An interrupt misses a launch that has yet to reach its queue, so it is repeated.
             let milliseconds = if is_stopping {
-                interruption::INTERVAL.as_millis() as i32
+                cancellation::POLL_INTERVAL.as_millis() as i32
             } else {
                 -1
             };

@@ -17,7 +17,7 @@ thread_local! {
 #[pyfunction]
 pub(crate) fn _set_main_thread(ident: usize) {
     MAIN_THREAD.store(ident, Ordering::Relaxed);
-    anymetal::internal::interruption::set_check(handler_has_raised);
+    anymetal::internal::cancellation::set_hook(handler_has_raised);
 }
 
 pub(crate) fn is_main_thread() -> bool {

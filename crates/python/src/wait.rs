@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anymetal::internal::{self, interruption::INTERVAL};
+use anymetal::internal::{self, cancellation::POLL_INTERVAL};
 use pyo3::prelude::*;
 
 use crate::error::{refuse, without_gil};
@@ -21,10 +21,10 @@ pub(crate) fn wait(
     let start = Instant::now();
     loop {
         let left = timeout.saturating_sub(start.elapsed());
-        if without_gil(py, || wait_at_most(left.min(INTERVAL)))? {
+        if without_gil(py, || wait_at_most(left.min(POLL_INTERVAL)))? {
             return Ok(true);
         }
-        if left <= INTERVAL {
+        if left <= POLL_INTERVAL {
             return Ok(false);
         }
         py.check_signals()

@@ -26,3 +26,6 @@ pub use signature::{
 };
 pub use source::Source;
 pub use texture::{PixelFormat, TEXTURE_HEADER_BYTES, TextureKind};
+
+/// A hash of this crate's sources, for the keys of the disk cache.
+pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");

@@ -5,11 +5,13 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{CLANG_VERSION, MOST_OUTPUT, process};
+use anymetal_process::environment;
+
+use crate::{CLANG_VERSION, MOST_OUTPUT, child};
 
 /// The first candidate in the documented order. What the user names is never passed over.
 pub(crate) fn compiler(ziglang: Option<&Path>) -> Option<PathBuf> {
-    if let Some(named) = env::var_os("ANYMETAL_CLANG").filter(|named| !named.is_empty()) {
+    if let Some(named) = environment::os_string("ANYMETAL_CLANG") {
         return Some(on_path(&named).unwrap_or_else(|| named.into()));
     }
     ziglang
@@ -27,7 +29,7 @@ fn ziglang_from_python() -> Option<PathBuf> {
     // The first entry of the search path is the working directory, which must not supply a compiler.
     const SCRIPT: &str = "import sys; sys.path = [p for p in sys.path if p]; import ziglang; \
                           sys.stdout.buffer.write(ziglang.__path__[0].encode())";
-    let output = process::run(
+    let output = child::run(
         Command::new("python3").args(["-c", SCRIPT]),
         b"",
         MOST_OUTPUT,

@@ -6,10 +6,9 @@
 
 #![forbid(unsafe_code)]
 
+mod child;
 mod find;
-pub mod interruption;
 mod limits;
-mod process;
 mod supervisor;
 
 use std::ffi::OsStr;
@@ -19,8 +18,12 @@ use std::sync::OnceLock;
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-pub use limits::setting;
-pub use process::Output;
+use anymetal_process::environment::NotANumber;
+
+pub use child::Output;
+
+/// A hash of this crate's sources, for the keys of the disk cache.
+pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");
 
 /// The major version of clang whose output anymetal reads.
 const CLANG_VERSION: u32 = 22;
@@ -68,13 +71,8 @@ pub enum Error {
     #[error("compiling was interrupted")]
     Interrupted,
     /// An environment variable has a wrong value.
-    #[error("{variable} is {text:?}, but must be a whole number")]
-    Setting {
-        /// Its name.
-        variable: &'static str,
-        /// Its value.
-        text: String,
-    },
+    #[error(transparent)]
+    Setting(#[from] NotANumber),
     /// A temporary file could not be used.
     #[error("cannot use a temporary file for the compiler: {0}")]
     Io(#[from] io::Error),
@@ -138,7 +136,7 @@ impl Toolchain {
         if let Some(version) = self.version.get() {
             return Ok(version);
         }
-        let output = process::run(self.clang_command().arg("--version"), b"", MOST_OUTPUT)?;
+        let output = child::run(self.clang_command().arg("--version"), b"", MOST_OUTPUT)?;
         let banner = String::from_utf8_lossy(&output.stdout);
         let version = supported_version(&banner).map_err(|found| Error::Version {
             path: self.path.clone(),
@@ -173,7 +171,7 @@ impl Toolchain {
         input: impl AsRef<[u8]>,
     ) -> Result<Output, Error> {
         self.version()?;
-        process::run(
+        child::run(
             self.clang_command().args(arguments),
             input.as_ref(),
             most_output,
@@ -193,7 +191,7 @@ impl Toolchain {
         command
             .args(["-shared", "kernel.o", "-o", "kernel.so"])
             .current_dir(&directory);
-        process::run(&mut command, b"", MOST_OUTPUT)?.into_stdout()?;
+        child::run(&mut command, b"", MOST_OUTPUT)?.into_stdout()?;
         Ok(fs::read(directory.path().join("kernel.so"))?)
     }
 

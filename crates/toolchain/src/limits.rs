@@ -1,7 +1,9 @@
 //! How much time and memory one run of the compiler may take.
 
+use std::fs;
 use std::time::Duration;
-use std::{env, fs};
+
+use anymetal_process::environment;
 
 use crate::Error;
 
@@ -16,8 +18,8 @@ pub(crate) struct Limits {
 impl Limits {
     pub(crate) fn from_environment() -> Result<Self, Error> {
         Ok(Self {
-            seconds: setting(SECONDS, 300)?,
-            megabytes: setting(MEGABYTES, 4096)?,
+            seconds: environment::number(SECONDS, 300)?,
+            megabytes: environment::number(MEGABYTES, 4096)?,
         })
     }
 
@@ -35,18 +37,6 @@ impl Limits {
             "compiling took more than {excess}; look for a runaway macro, template or unrolled \
              loop, or raise {variable}"
         )))
-    }
-}
-
-/// The whole number in an environment variable, or `default` if that is unset or empty.
-pub fn setting(variable: &'static str, default: u64) -> Result<u64, Error> {
-    let text = env::var_os(variable).unwrap_or_default();
-    match text.to_string_lossy().trim() {
-        "" => Ok(default),
-        text => text.parse().map_err(|_| Error::Setting {
-            variable,
-            text: text.to_owned(),
-        }),
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anymetal_hal::{self as hal, Access, Timing};
+use anymetal_process::trace;
 use smallvec::SmallVec;
 
 use super::backend::{BackendQueue, Started};
@@ -192,7 +193,7 @@ impl Batch {
             // SAFETY: the caller keeps the order, and nothing runs on the host's memory afterwards.
             backend.finish(started, |queue| unsafe {
                 let finish = || queue.finish(&self.commands, timing, brake.flag());
-                let outcome = hal::trace::span("launch", || self.name(), finish);
+                let outcome = trace::span("launch", || self.name(), finish);
                 let returned = (self.host_memory.copy_out())
                     .and_then(|()| self.value_copies.iter().try_for_each(|copy| copy.check()));
                 let printed = self.logs.iter().try_for_each(|log| log.print());

@@ -41,7 +41,7 @@ pub(super) fn set_awaited(is_awaited: bool) {
 
 /// Has the process look after committed work when it exits.
 pub(super) fn watch() {
-    anymetal_hal::exit::run_before_drivers_close(|| {
+    anymetal_process::exit::run_before_drivers_close(|| {
         let is_finished = wait_at_exit(LONGEST_WAIT);
         failure::print_outstanding();
         if !is_finished {

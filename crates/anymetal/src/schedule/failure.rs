@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
-use anymetal_hal::{exit, fork};
+use anymetal_process::{exit, fork};
 
 use super::lock::{Guarded, Lock, Recover};
 use crate::{Error, ErrorKind};

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
-use anymetal_hal::fork;
 use anymetal_hal::spin::Spin;
+use anymetal_process::fork;
 
 /// What a thread waits to hear of.
 #[derive(Clone, Copy)]

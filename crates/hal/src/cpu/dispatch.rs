@@ -11,11 +11,11 @@ use anymetal_codegen::Fault;
 use anymetal_codegen::cpu::{Launch, SCRATCH_ALIGN, Span};
 use smallvec::SmallVec;
 
-use super::code::{Code, Generator};
 use super::float_mode::KernelFloatMode;
+use super::kernel::{Code, Kernel};
 use super::pool::Pool;
 use crate::host::Memory;
-use crate::{Argument, Dispatch, Geometry, Result, portable};
+use crate::{Argument, Dispatch, Geometry, Result};
 
 /// Below this much work, waking other threads costs more than it saves.
 const SHARING_NANOSECONDS: u64 = 8_000;
@@ -28,7 +28,7 @@ const _: () = assert!(Memory::ALIGNMENT.is_multiple_of(SCRATCH_ALIGN));
 ///
 /// As for [`crate::Queue::start`].
 pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {
-    let kernel = dispatch.downcast_kernel::<portable::Kernel<Generator>>();
+    let kernel = dispatch.downcast_kernel::<Kernel>();
     let code = kernel.code(dispatch)?;
     let mut threadgroup_end = kernel.facts().threadgroup_bytes;
     let bindings = dispatch.arguments.iter().map(|argument| match argument {
@@ -163,7 +163,7 @@ mod tests {
     use std::ptr;
 
     use super::*;
-    use crate::cpu::code::tests::code_from_c;
+    use crate::cpu::kernel::tests::code_from_c;
 
     fn run(code: &Code, groups: usize) -> Vec<u32> {
         let stop = &AtomicBool::new(false);

@@ -1,57 +1,10 @@
 //! The host's processor: generated code, run on all cores.
 
-mod code;
+mod device;
 mod dispatch;
 mod float_mode;
+mod kernel;
 mod pool;
 mod settings;
 
-use std::fs;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
-use crate::host::{self, Engine};
-use crate::portable::Units;
-use crate::{Bounds, Device, Dispatch, Geometry, Library, Result, portable};
-
-pub(crate) fn open() -> Result<Arc<dyn Device>> {
-    settings::target()?;
-    let threads = settings::threads()?;
-    // Several threadgroups for each thread even out the load.
-    Ok(host::Device::open(
-        Cpu { threads },
-        processor_name(),
-        1,
-        4 * threads as u32,
-    ))
-}
-
-struct Cpu {
-    threads: usize,
-}
-
-impl Engine for Cpu {
-    fn library(&self, units: Units, bounds: Bounds) -> Result<Box<dyn Library>> {
-        let generator = code::Generator {
-            target: settings::target()?,
-            threads: self.threads,
-        };
-        Ok(portable::library(Arc::new(generator), units, bounds))
-    }
-
-    unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {
-        // SAFETY: the caller's promise is the same.
-        unsafe { dispatch::run(dispatch, geometry, stop) }
-    }
-}
-
-fn processor_name() -> String {
-    let listing = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let model = listing
-        .lines()
-        .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
-    model.map_or_else(
-        || format!("{} CPU", std::env::consts::ARCH),
-        |(_, name)| name.trim().to_owned(),
-    )
-}
+pub(crate) use device::open;

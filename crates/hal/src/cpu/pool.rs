@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::{ptr, thread};
 
+use anymetal_process::fork;
+
 use crate::lock;
 use crate::spin::Spin;
 
@@ -63,7 +65,7 @@ static CURRENT: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
 impl Pool {
     /// The pool of this process, started with `threads - 1` workers on first use.
     pub(super) fn get(threads: usize) -> &'static Self {
-        let fork_generation = crate::fork::generation();
+        let fork_generation = fork::generation();
         loop {
             let current = CURRENT.load(Acquire);
             // SAFETY: pools are leaked, never freed.

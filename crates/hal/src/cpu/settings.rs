@@ -4,8 +4,9 @@ use std::num::NonZero;
 use std::thread;
 
 use anymetal_codegen::cpu::{Isa, Target};
+use anymetal_process::environment;
 
-use crate::{Error, Result, environment};
+use crate::{Error, Result, target_override};
 
 const MOST: u32 = 1024;
 
@@ -20,7 +21,7 @@ pub(super) fn target() -> Result<Target> {
     let mut target = Target::host().map_err(|error| Error::Device(error.to_string()))?;
     target.lanes = count("ANYMETAL_CPU_LANES")?;
     let usable = Isa::ALL.into_iter().filter(|isa| isa.is_available());
-    let chosen = environment::target("ANYMETAL_CPU_TARGET", "machine", usable, |isa| {
+    let chosen = target_override::read("ANYMETAL_CPU_TARGET", "machine", usable, |isa| {
         isa.name().into()
     })?;
     target.isa = chosen.unwrap_or(target.isa);

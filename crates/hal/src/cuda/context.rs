@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::ptr;
 use std::sync::Mutex;
 
+use anymetal_process::exit::{self, DriverGuard};
 use cudarc::driver::result::{ctx, mem_pool, primary_ctx, stream};
 use cudarc::driver::sys;
 
 use super::driver;
-use crate::exit::{self, Visit};
 use crate::{Result, Transfers, lock};
 
 /// Freed device memory is kept up to this amount, so that host arrays find theirs ready.
@@ -37,7 +37,7 @@ pub(super) struct Current {
     pub context: &'static Context,
     _switch: Switch,
     /// Declared after the switch, whose end calls the driver.
-    _visit: Visit,
+    _guard: DriverGuard,
 }
 
 struct Switch {
@@ -49,13 +49,13 @@ impl Context {
     /// The context of a GPU, which the first call creates.
     pub fn of(device: sys::CUdevice) -> Result<&'static Self> {
         static CONTEXTS: Mutex<Vec<(sys::CUdevice, &Context)>> = Mutex::new(Vec::new());
-        let _visit = driver::visit()?;
+        let _guard = driver::guard()?;
         let mut contexts = lock(&CONTEXTS);
         if let Some(&(_, context)) = contexts.iter().find(|entry| entry.0 == device) {
             return Ok(context);
         }
         let context = Box::leak(Box::new(Self::create(device)?));
-        exit::add_handler();
+        exit::register_handler();
         contexts.push((device, context));
         Ok(context)
     }
@@ -88,13 +88,13 @@ impl Context {
         })
     }
 
-    /// Makes it current. This fails where the driver must not be [visited](driver::visit).
+    /// Makes it current. This fails where the driver [must not be called](driver::guard).
     pub fn enter(&'static self) -> Result<Current> {
-        let visit = driver::visit()?;
+        let guard = driver::guard()?;
         Ok(Current {
             context: self,
             _switch: Switch::to(self.handle.0)?,
-            _visit: visit,
+            _guard: guard,
         })
     }
 

@@ -4,36 +4,36 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use anymetal_codegen::ptx::Target;
+use anymetal_compiler as compiler;
 use anymetal_reflect::{CompileOptions, Source};
 use cudarc::driver::result::device;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 
 use super::buffer::Buffer;
-use super::code::Generator;
 use super::context::{Context, Current};
 use super::driver;
+use super::kernel::Loader;
 use super::queue::Queue;
-use crate::portable::Units;
 use crate::{
-    Bounds, DeviceInfo, Error, Library, Limits, Metallib, Result, Storage, Transfers, environment,
-    lock, portable,
+    Bounds, DeviceInfo, Error, Library, Limits, Metallib, Result, Storage, Transfers, compiled,
+    lock, target_override,
 };
 
 struct Device {
-    generator: Arc<Generator>,
+    loader: Arc<Loader>,
     info: DeviceInfo,
 }
 
 /// The GPU's own target, unless `ANYMETAL_CUDA_TARGET` names an older one.
 fn chosen_target(best: Target) -> Result<Target> {
     let usable = Target::ALL.into_iter().filter(|target| *target <= best);
-    let chosen = environment::target("ANYMETAL_CUDA_TARGET", "GPU", usable, Target::name)?;
+    let chosen = target_override::read("ANYMETAL_CUDA_TARGET", "GPU", usable, Target::name)?;
     Ok(chosen.unwrap_or(best))
 }
 
 /// Opens the GPU with this number, which is below [`driver::count`].
 pub(crate) fn open(index: usize) -> Result<Arc<dyn crate::Device>> {
-    let _visit = driver::visit()?;
+    let _guard = driver::guard()?;
     let device = device::get(index as i32)?;
     let name = device::get_name(device)?;
     // SAFETY: the driver gave us the device.
@@ -66,13 +66,13 @@ pub(crate) fn open(index: usize) -> Result<Arc<dyn crate::Device>> {
         parallel_groups: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         survives_fork: false,
     };
-    let generator = Arc::new(Generator { device, target });
-    Ok(Arc::new(Device { generator, info }))
+    let loader = Arc::new(Loader { device, target });
+    Ok(Arc::new(Device { loader, info }))
 }
 
 impl Device {
     fn enter(&self) -> Result<Current> {
-        Context::of(self.generator.device)?.enter()
+        Context::of(self.loader.device)?.enter()
     }
 }
 
@@ -87,21 +87,13 @@ impl crate::Device for Device {
         options: &CompileOptions,
         bounds: Bounds,
     ) -> Result<Box<dyn Library>> {
-        let units = Units::compile(source, options)?;
-        Ok(portable::library(
-            Arc::clone(&self.generator),
-            units,
-            bounds,
-        ))
+        let library = compiler::Library::compile(source, options)?;
+        Ok(compiled::library(Arc::clone(&self.loader), library, bounds))
     }
 
     fn load_metallib(&self, contents: Metallib, bounds: Bounds) -> Result<Box<dyn Library>> {
-        let units = Units::load(contents)?;
-        Ok(portable::library(
-            Arc::clone(&self.generator),
-            units,
-            bounds,
-        ))
+        let library = compiler::Library::load(contents)?;
+        Ok(compiled::library(Arc::clone(&self.loader), library, bounds))
     }
 
     fn allocate(&self, length: usize, _: Storage) -> Result<Arc<dyn crate::Buffer>> {
@@ -117,11 +109,11 @@ impl crate::Device for Device {
     }
 
     fn queue(&self) -> Result<Box<dyn crate::Queue>> {
-        Ok(Box::new(Queue::new(self.generator.device)))
+        Ok(Box::new(Queue::new(self.loader.device)))
     }
 
     fn transfers(&self) -> Transfers {
-        let context = Context::of(self.generator.device);
+        let context = Context::of(self.loader.device);
         context
             .map(|context| *lock(&context.transfers))
             .unwrap_or_default()

@@ -6,7 +6,7 @@ use anymetal_codegen::ptx::{Launch, Slot};
 use cudarc::driver::sys;
 use smallvec::SmallVec;
 
-use super::code::Kernel;
+use super::kernel::Kernel;
 use super::memory::DeviceMemory;
 use super::stream::Stream;
 use crate::{Argument, Bounds, BufferRange, Dispatch, Geometry, Result};

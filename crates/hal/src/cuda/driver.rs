@@ -3,11 +3,12 @@
 use std::sync::OnceLock;
 
 use anymetal_codegen::ptx::Target;
+use anymetal_process::exit::{self, DriverGuard};
+use anymetal_process::fork;
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{DriverError, result};
 
-use crate::exit::{self, Visit};
-use crate::{Error, Result, fork};
+use crate::{Error, Result};
 
 /// The driver, as it was when this process or an ancestor first asked.
 struct Loaded {
@@ -30,13 +31,13 @@ pub(crate) fn count() -> Result<usize> {
 }
 
 /// Lets this thread call the driver. That fails in the child of a fork, and while the process exits.
-pub(super) fn visit() -> Result<Visit> {
+pub(super) fn guard() -> Result<DriverGuard> {
     count()?;
-    Visit::begin()
+    Ok(DriverGuard::acquire()?)
 }
 
 fn load() -> Result<Loaded> {
-    let _visit = Visit::begin()?;
+    let _guard = DriverGuard::acquire()?;
     // SAFETY: loading NVIDIA's library runs only its own initialisers.
     if !unsafe { sys::is_culib_present() } {
         let reason = "no NVIDIA driver is installed (libcuda.so.1 was not found)";
@@ -44,7 +45,7 @@ fn load() -> Result<Loaded> {
     }
     let fork_generation = fork::generation();
     result::init()?;
-    exit::add_handler();
+    exit::register_handler();
     let mut version = 0;
     // SAFETY: the pointer is to a live integer.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;

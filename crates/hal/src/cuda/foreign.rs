@@ -15,7 +15,7 @@ use crate::{Error, Result};
 ///
 /// The stream is live, or stands for a default stream.
 pub(crate) unsafe fn locate(address: u64, stream: Option<usize>) -> Result<usize> {
-    let _visit = driver::visit()?;
+    let _guard = driver::guard()?;
     let (mut memory_type, mut ordinal) = (0_u32, -1_i32);
     let mut attributes = [
         Attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,

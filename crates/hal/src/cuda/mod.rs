@@ -5,7 +5,6 @@
 //! No memory is managed by the driver: [`coherence`] says when a host mirror is copied.
 
 mod buffer;
-mod code;
 mod coherence;
 mod context;
 mod device;
@@ -13,6 +12,7 @@ mod dispatch;
 mod driver;
 mod fault;
 mod foreign;
+mod kernel;
 mod memory;
 mod queue;
 mod stream;

@@ -14,10 +14,10 @@ use cudarc::driver::sys;
 use smallvec::SmallVec;
 
 use super::buffer::Buffer;
-use super::code::Kernel;
 use super::context::{Context, Current};
 use super::dispatch;
 use super::fault::{Record, Records};
+use super::kernel::Kernel;
 use super::memory::DeviceMemory;
 use super::stream::{Event, OwnedStream};
 use crate::{Access, Command, Dispatch, Error, Grid, Result, Timing};

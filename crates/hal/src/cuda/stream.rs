@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use anymetal_process::trace;
 use cudarc::driver::result::{self, event, stream};
 use cudarc::driver::sys;
 
 use super::context::{Context, Current, Handle};
-use crate::{Result, lock, trace};
+use crate::{Result, lock};
 
 /// A stream whose context is current. Its work runs in order, and may end after the call returns.
 #[derive(Clone, Copy)]

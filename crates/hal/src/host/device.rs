@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use anymetal_compiler as compiler;
 use anymetal_reflect::{CompileOptions, Source};
 
 use super::queue::Queue;
 use super::{Engine, Memory};
-use crate::portable::Units;
 use crate::{Bounds, Buffer, DeviceInfo, Library, Limits, Metallib, Result, Storage};
 
 pub(crate) struct Device<E> {
@@ -50,11 +50,12 @@ impl<E: Engine> crate::Device for Device<E> {
         bounds: Bounds,
     ) -> Result<Box<dyn Library>> {
         self.engine
-            .library(Units::compile(source, options)?, bounds)
+            .library(compiler::Library::compile(source, options)?, bounds)
     }
 
     fn load_metallib(&self, contents: Metallib, bounds: Bounds) -> Result<Box<dyn Library>> {
-        self.engine.library(Units::load(contents)?, bounds)
+        self.engine
+            .library(compiler::Library::load(contents)?, bounds)
     }
 
     fn allocate(&self, length: usize, _: Storage) -> Result<Arc<dyn Buffer>> {

@@ -1,11 +1,11 @@
-//! Zero-filled host memory, and buffers that live in it.
+//! Zero-filled host memory.
 
 use std::alloc::{self, Layout};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use memmap2::MmapMut;
 
-use crate::{Access, Buffer, Error, Result};
+use crate::{Error, Result};
 
 /// From this size on, memory comes from the kernel, which zero-fills it lazily. Below it, reusing
 /// the heap's pages is far cheaper than faulting in fresh ones.
@@ -89,41 +89,5 @@ impl Drop for Memory {
             // SAFETY: `from_heap` allocated this block with this layout.
             unsafe { alloc::dealloc(self.start.as_ptr(), layout) }
         }
-    }
-}
-
-impl Buffer for Memory {
-    fn address(&self) -> u64 {
-        self.start.as_ptr().expose_provenance() as u64
-    }
-
-    unsafe fn open_view(&self, _: Access) -> Result<NonNull<u8>> {
-        Ok(self.start)
-    }
-
-    fn close_view(&self, _: Access) {}
-
-    unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()> {
-        // SAFETY: the caller keeps the range in bounds and free of writers.
-        unsafe {
-            ptr::copy(
-                self.start.as_ptr().add(offset),
-                destination.as_mut_ptr(),
-                destination.len(),
-            )
-        };
-        Ok(())
-    }
-
-    unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()> {
-        // SAFETY: the caller keeps the range in bounds and free of other users.
-        unsafe {
-            ptr::copy(
-                source.as_ptr(),
-                self.start.as_ptr().add(offset),
-                source.len(),
-            )
-        };
-        Ok(())
     }
 }

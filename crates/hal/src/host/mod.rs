@@ -1,22 +1,24 @@
 //! What the back ends that run on the host share: all but compiling and running a kernel.
 
-mod changes;
+mod buffer;
 mod device;
 mod memory;
 mod queue;
+mod write_back;
 
 use std::sync::atomic::AtomicBool;
 
-pub use changes::write_changes;
+use anymetal_compiler as compiler;
+
 pub(crate) use device::Device;
 pub use memory::Memory;
+pub use write_back::write_changes;
 
-use crate::portable::Units;
 use crate::{Bounds, Dispatch, Geometry, Library, Result};
 
 /// A way of running kernels on the host.
 pub(crate) trait Engine: Send + Sync + 'static {
-    fn library(&self, units: Units, bounds: Bounds) -> Result<Box<dyn Library>>;
+    fn library(&self, library: compiler::Library, bounds: Bounds) -> Result<Box<dyn Library>>;
 
     /// Runs a dispatch of one of this engine's kernels to its end, or until `stop` is true.
     ///

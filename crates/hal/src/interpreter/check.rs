@@ -1,24 +1,15 @@
 //! What the `check` device adds to the interpreter: its settings and its reports.
 
+use anymetal_compiler::Function;
 use anymetal_interpreter::{Checker, Checks, Finding, Report};
 use anymetal_ir::{self as ir, Unsupported};
 use anymetal_msl::Unit;
+use anymetal_process::environment;
 use anymetal_reflect::{DataType, Diagnostic, Parameter, Severity, Shape};
 
-use crate::portable::{self, Function};
-use crate::{Error, KernelInfo, Result, environment};
+use crate::{Error, KernelInfo, Result};
 
 const SETTING: &str = "ANYMETAL_CHECK";
-
-/// On macOS the compiler is an extra, and without it there is no such device.
-pub(crate) fn count_checkers() -> Result<usize> {
-    portable::toolchain().map(|_| 1).map_err(|error| {
-        Error::Device(format!(
-            "it needs the compiler that `pip install 'anymetal[check]'` brings from macOS 15 on, \
-             or a clang 22 that ANYMETAL_CLANG names ({error})"
-        ))
-    })
-}
 
 pub(super) fn chosen_checks() -> Result<Checks> {
     let checks = environment::text(SETTING).unwrap_or_default().parse();
@@ -72,7 +63,7 @@ pub(super) fn outcome(function: &Function, info: &KernelInfo, report: Report) ->
                 _ => (Severity::Note, remark.message),
             };
             let location = (remark.position.as_ref())
-                .map(|position| function.unit.locate(position, &remark.word));
+                .map(|position| function.unit().locate(position, &remark.word));
             lines.push(Diagnostic::new(severity, message, location).to_string());
         }
     }

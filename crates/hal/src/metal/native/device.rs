@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
+use anymetal_process::fork;
 use anymetal_reflect::{CompileOptions, Source};
 use objc2::rc::autoreleasepool;
 use objc2_metal::{MTLCopyAllDevices, MTLCreateSystemDefaultDevice, MTLDevice, MTLGPUFamily};
@@ -15,9 +16,7 @@ use super::object::Object;
 use super::queue::Queue;
 use super::texture::Texture;
 use crate::metal::translate::versions;
-use crate::{
-    Bounds, BufferRange, DeviceInfo, Error, Limits, Result, Storage, TextureDescriptor, fork,
-};
+use crate::{Bounds, BufferRange, DeviceInfo, Error, Limits, Result, Storage, TextureDescriptor};
 
 // `MTLCreateSystemDefaultDevice` finds nothing unless this is linked.
 #[link(name = "CoreGraphics", kind = "framework")]

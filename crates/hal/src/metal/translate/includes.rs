@@ -258,7 +258,7 @@ fn has_include_guard(lines: &[Line<'_>]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::portable::toolchain;
+    use anymetal_compiler::toolchain;
 
     fn expand(files: &[(&str, &str)]) -> (tempfile::TempDir, Result<Expanded, CompileError>) {
         let root = tempfile::Builder::new()

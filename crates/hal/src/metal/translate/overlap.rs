@@ -173,7 +173,7 @@ mod tests {
         }";
         let compile = |text: &str| {
             let source = anymetal_reflect::Source::from_text(text);
-            let toolchain = crate::portable::toolchain().unwrap();
+            let toolchain = anymetal_compiler::toolchain().unwrap();
             anymetal_msl::compile(toolchain, &source, &Default::default()).map(drop)
         };
         compile(&volatile_source(text)).unwrap();

@@ -1,12 +1,12 @@
-//! Records when compiles, transfers and commands took place, while someone wants to know.
+//! Records when compiles, transfers and commands take place, for `anymetal.profile`.
+//!
+//! While nothing is being recorded, a span costs one atomic load.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::lock;
-
-/// Something that took a while.
+/// An interval of work on one thread.
 #[derive(Clone, Debug)]
 pub struct Span {
     /// "compile", "transfer" or "launch".
@@ -22,24 +22,31 @@ pub struct Span {
 }
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
-static RECORDING: Mutex<Option<(Instant, Vec<Span>)>> = Mutex::new(None);
 
-/// Begins to record, unless that is going on already.
+/// When recording began, and the spans since then.
+type Recording = Option<(Instant, Vec<Span>)>;
+
+fn recording() -> MutexGuard<'static, Recording> {
+    static RECORDING: Mutex<Recording> = Mutex::new(None);
+    RECORDING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Begins to record, and returns false if a recording is already under way.
 #[must_use]
 pub fn begin() -> bool {
-    let mut recording = lock(&RECORDING);
+    let mut recording = recording();
     recording.get_or_insert_with(|| (Instant::now(), Vec::new()));
     !IS_ON.swap(true, Relaxed)
 }
 
-/// Stops recording, and gives what happened.
+/// Stops recording, and returns the spans that have ended.
 pub fn end() -> Vec<Span> {
-    let mut recording = lock(&RECORDING);
+    let mut recording = recording();
     IS_ON.store(false, Relaxed);
     recording.take().map(|(_, spans)| spans).unwrap_or_default()
 }
 
-/// Runs `work`, and records it if that is wanted.
+/// Runs `work`, and records it as a span if a recording is under way.
 pub fn span<T>(
     category: &'static str,
     name: impl FnOnce() -> String,
@@ -51,7 +58,7 @@ pub fn span<T>(
     let start = IS_ON.load(Relaxed).then(Instant::now);
     let result = work();
     if let Some(start) = start
-        && let Some((origin, spans)) = &mut *lock(&RECORDING)
+        && let Some((origin, spans)) = &mut *recording()
     {
         spans.push(Span {
             length: start.elapsed(),

@@ -10,11 +10,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
 
+use anymetal_process::cancellation;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::Error;
 use crate::limits::Limits;
 use crate::supervisor::Report;
-use crate::{Error, interruption};
 
 /// Diagnostics past this many bytes are thrown away.
 const MOST_STDERR: u64 = 16 << 20;
@@ -129,7 +130,7 @@ fn attempt(
     let stderr = running.receive(&stderr)?;
     let status = running.wait();
     // A terminal's Ctrl-C reaches the child too, whose death is then no fault of the source.
-    if !status.is_some_and(|status| status.success()) && interruption::is_requested() {
+    if !status.is_some_and(|status| status.success()) && cancellation::is_requested() {
         return Err(Error::Interrupted);
     }
     Ok(status.map(|status| Output {
@@ -153,9 +154,9 @@ impl Running {
 
     fn receive(&self, pipe: &Receiver<io::Result<Vec<u8>>>) -> Result<Vec<u8>, Error> {
         loop {
-            match pipe.recv_timeout(interruption::INTERVAL) {
+            match pipe.recv_timeout(cancellation::POLL_INTERVAL) {
                 Ok(contents) => return Ok(contents?),
-                Err(RecvTimeoutError::Timeout) if !interruption::is_requested() => {
+                Err(RecvTimeoutError::Timeout) if !cancellation::is_requested() => {
                     let process = self.supervised_process().unwrap_or(self.child.id());
                     self.limits.check(process, self.started.elapsed())?;
                 }

@@ -1,4 +1,4 @@
-//! The process's compiler, found on first use.
+//! The clang that this process uses, found on first use.
 
 use std::env;
 use std::path::PathBuf;
@@ -6,9 +6,8 @@ use std::sync::OnceLock;
 
 use anymetal_toolchain::Toolchain;
 
-use super::DiskCache;
-use super::cache::Key;
-use crate::Result;
+use crate::cache::Key;
+use crate::{DiskCache, Result};
 
 static ZIGLANG: OnceLock<PathBuf> = OnceLock::new();
 static TOOLCHAIN: OnceLock<Toolchain> = OnceLock::new();
@@ -25,26 +24,26 @@ pub fn toolchain() -> Result<&'static Toolchain> {
     }
     let found = match ZIGLANG.get() {
         Some(ziglang) => Toolchain::find(Some(ziglang))?,
-        None => recall_or_find()?,
+        None => find_with_cache()?,
     };
     Ok(TOOLCHAIN.get_or_init(|| found))
 }
 
-/// The search asks Python for the `ziglang` package, so a good result is kept on disk.
-fn recall_or_find() -> Result<Toolchain> {
+/// The search starts Python to ask for the `ziglang` package, which is slow, so its result is cached.
+fn find_with_cache() -> Result<Toolchain> {
     let cache = DiskCache::from_environment()?;
     let key = Key::of((
         "toolchain",
         ["ANYMETAL_CLANG", "PATH"].map(env::var_os),
         env::current_dir().ok(),
     ));
-    let recall = || {
+    let cached = || {
         let (path, identity): (PathBuf, String) = cache.get(key)?;
         Toolchain::at(&path)
             .ok()
             .filter(|known| known.identity() == identity)
     };
-    if let Some(known) = recall() {
+    if let Some(known) = cached() {
         return Ok(known);
     }
     let found = Toolchain::find(None)?;

@@ -1,34 +1,36 @@
-//! What the front ends make of source or of a metallib, or what the disk cache has of that.
+//! Runs the front end on source or on a metallib, unless the disk cache has the result.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use anymetal_msl::air::{self, Contents, Metallib};
+use anymetal_msl::air::{self, Metallib};
 use anymetal_msl::{self as msl, Unit};
-use anymetal_reflect::{CompileOptions, Diagnostic, Source};
+use anymetal_reflect::{
+    CompileOptions, ConstantValues, Diagnostic, Signature, Source, Specialization,
+};
 
-use super::cache::Key;
-use super::{DiskCache, toolchain};
-use crate::{Error, Result, lock};
+use crate::cache::Key;
+use crate::{DiskCache, Error, Function, Result, toolchain};
 
-/// A unit, and what stands for its contents unless they cannot be stored.
-type Keyed = (Arc<Unit>, Option<Key>);
+/// A translation unit, and the key that identifies its contents if they could be serialised.
+type KeyedUnit = (Arc<Unit>, Option<Key>);
 
-/// The kernels of a library.
-pub(crate) struct Units {
-    pub(super) names: Vec<String>,
-    pub(super) cache: DiskCache,
+/// The kernels of one source file or metallib.
+pub struct Library {
+    names: Vec<String>,
+    cache: DiskCache,
     origin: Origin,
 }
 
 enum Origin {
-    Source(Keyed, CompileOptions),
+    Source(KeyedUnit, CompileOptions),
     /// Each kernel is a unit of its own, translated on first use.
-    Metallib(Metallib, Mutex<HashMap<String, Keyed>>),
+    Metallib(Metallib, Mutex<HashMap<String, KeyedUnit>>),
 }
 
-impl Units {
-    pub(crate) fn compile(source: &Source, options: &CompileOptions) -> Result<Self> {
+impl Library {
+    /// Compiles source code.
+    pub fn compile(source: &Source, options: &CompileOptions) -> Result<Self> {
         let cache = DiskCache::from_environment()?;
         let (unit, key) = compile(&cache, source, options)?;
         Ok(Self {
@@ -38,7 +40,8 @@ impl Units {
         })
     }
 
-    pub(crate) fn load(contents: Contents) -> Result<Self> {
+    /// Opens a metallib. Its kernels are translated later, one at a time.
+    pub fn load(contents: crate::Metallib) -> Result<Self> {
         let library = Metallib::open(contents).map_err(msl::Error::from)?;
         Ok(Self {
             names: library
@@ -51,13 +54,42 @@ impl Units {
         })
     }
 
-    /// The unit that has this kernel.
-    pub(super) fn of(&self, name: &str) -> Result<Keyed> {
+    /// The names of its kernels.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// A kernel's interface before its constants are set.
+    pub fn signature(&self, name: &str) -> Result<Signature> {
+        Ok(self.unit_of(name)?.0.signature(name)?.clone())
+    }
+
+    /// A kernel with values for its function constants.
+    pub fn function(
+        &self,
+        name: &str,
+        constants: &ConstantValues,
+        specialization: Specialization,
+    ) -> Result<Function> {
+        let (unit, key) = self.unit_of(name)?;
+        Ok(Function {
+            signature: unit.signature(name)?.clone(),
+            key: key.map(|unit| Key::of((unit, name, constants, &specialization))),
+            unit,
+            constants: constants.clone(),
+            specialization,
+            cache: self.cache.clone(),
+        })
+    }
+
+    /// The unit that defines this kernel.
+    fn unit_of(&self, name: &str) -> Result<KeyedUnit> {
         let (library, translated) = match &self.origin {
             Origin::Source(only, _) => return Ok(only.clone()),
             Origin::Metallib(library, translated) => (library, translated),
         };
-        if let Some(known) = lock(translated).get(name) {
+        let translated = || translated.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = translated().get(name) {
             return Ok(known.clone());
         }
         let kernel = library.kernels().iter().find(|each| each.name == name);
@@ -71,25 +103,28 @@ impl Units {
             air::translate(toolchain, name, &bitcode, definitions)
         })?;
         let keyed = (Arc::new(unit), key);
-        lock(translated).insert(name.to_owned(), keyed.clone());
+        translated().insert(name.to_owned(), keyed.clone());
         Ok(keyed)
     }
 
-    pub(super) fn warnings(&self) -> &[Diagnostic] {
+    /// What the front end warned of, each warning followed by its notes.
+    pub fn warnings(&self) -> &[Diagnostic] {
         match &self.origin {
             Origin::Source((unit, _), _) => unit.warnings(),
             Origin::Metallib(..) => &[],
         }
     }
 
-    pub(super) fn is_current(&self) -> Result<bool> {
+    /// Whether its source would still include the same text.
+    pub fn is_current(&self) -> Result<bool> {
         match &self.origin {
             Origin::Source((unit, _), options) => Ok(unit.is_up_to_date(toolchain()?, options)?),
             Origin::Metallib(..) => Ok(true),
         }
     }
 
-    pub(super) fn constants(&self) -> Result<Vec<(String, u32)>> {
+    /// The name and index of the function constants of all its kernels, maybe with repeats.
+    pub fn constants(&self) -> Result<Vec<(String, u32)>> {
         match &self.origin {
             Origin::Source((unit, _), _) => Ok((self.names.iter())
                 .filter_map(|name| unit.signature(name).ok())
@@ -108,7 +143,8 @@ fn compile(
 ) -> Result<(Unit, Option<Key>)> {
     let toolchain = toolchain()?;
     let request = Key::of(("unit", toolchain.identity(), source, options));
-    // Included files are not known beforehand, so they are checked afterwards.
+    // The key cannot cover the included files, which only compiling reveals. The cached unit lists
+    // them with their hashes instead, and they are checked here.
     if let Some(payload) = cache.read(request)
         && let Ok(unit) = postcard::from_bytes::<Unit>(&payload)
         && unit.is_up_to_date(toolchain, options)?

@@ -1,4 +1,4 @@
-//! Generates native code and loads it into this process.
+//! Loads a kernel's native code into this process.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -7,15 +7,15 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::AtomicU64;
 
 use anymetal_codegen::cpu::{self, ENTRY_SYMBOL, Entry, Target};
-use anymetal_codegen::{self as codegen, Prepared, Variant};
-use anymetal_toolchain::Toolchain;
 
-use crate::{Error, Result, portable};
+use crate::{Error, Result, compiled};
 
 /// A first guess at a threadgroup's time, until it has been measured.
 const INSTRUCTIONS_PER_NANOSECOND: u64 = 2;
 
-pub(super) struct Generator {
+pub(super) type Kernel = compiled::Kernel<Loader>;
+
+pub(super) struct Loader {
     pub(super) target: Target,
     pub(super) threads: usize,
 }
@@ -33,23 +33,12 @@ pub(super) struct Code {
     _library: libloading::Library,
 }
 
-impl portable::Generator for Generator {
-    type Generated = cpu::Code;
-    type Code = Code;
+impl compiled::Loader for Loader {
+    type Target = Target;
+    type Loaded = Code;
 
-    const MAX_ALIGNMENT: u8 = 1;
-
-    fn target(&self) -> String {
-        format!("cpu {:?}", self.target)
-    }
-
-    fn generate(
-        &self,
-        prepared: &Prepared,
-        variant: &Variant,
-        toolchain: &Toolchain,
-    ) -> std::result::Result<cpu::Code, codegen::Error> {
-        cpu::generate(prepared, variant, &self.target, toolchain)
+    fn target(&self) -> &Target {
+        &self.target
     }
 
     fn load(&self, code: cpu::Code) -> Result<Code> {
@@ -107,7 +96,7 @@ fn unique_path(file: &File) -> io::Result<String> {
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
-    use crate::portable::{Generator as _, toolchain};
+    use crate::compiled::Loader as _;
 
     /// Code whose entry runs the C statement `body` for each `group`, with `out` as its one binding.
     pub(in crate::cpu) fn code_from_c(body: &str, threads: usize) -> Code {
@@ -117,16 +106,16 @@ pub(super) mod tests {
                  for (unsigned *out = launch->bindings[0]; group < end; group++) {{ {body} }}
              }}"
         );
-        let toolchain = toolchain().unwrap();
+        let toolchain = anymetal_compiler::toolchain().unwrap();
         let object = toolchain
             .clang(["-x", "c", "-fPIC", "-c", "-", "-o", "-"], &source)
             .unwrap();
         let shared_object = toolchain.link_shared(&object).unwrap();
-        let generator = Generator {
+        let loader = Loader {
             target: Target::host().unwrap(),
             threads,
         };
-        generator
+        loader
             .load(cpu::Code {
                 shared_object,
                 scratch_bytes: 64,

@@ -1,8 +1,8 @@
-//! Keeps the cache under its cap, without a lock and without listing the folder for each entry.
+//! Least-recently-used eviction, without a lock and without listing the folder for each new entry.
 //!
 //! Each writer first appends one byte for each block of its entry to a tally file, whose length
-//! therefore bounds the cache's size. When that passes the cap, the folder is listed, the entries
-//! that were used longest ago are removed, and the tally is set to what is left.
+//! therefore bounds the cache's size. When that passes the capacity, the folder is listed, the least
+//! recently used entries are removed, and the tally is set to what is left.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -14,27 +14,27 @@ use super::{EXTENSION, UNFINISHED_PREFIX, is_own, open_private, user};
 /// About what a file system rounds a file up to.
 const BLOCK: u64 = 4096;
 
-/// An entry, or what a writer that was killed left of one.
+/// An entry, or the temporary file of a writer that was killed.
 pub(super) struct Stored {
     path: PathBuf,
-    /// The room that it takes.
+    /// The disk space that it takes.
     pub(super) bytes: u64,
     last_used: SystemTime,
 }
 
 /// Makes room for an entry of `bytes`.
 pub(super) fn reserve(folder: &Path, bytes: u64, capacity: u64) -> io::Result<()> {
-    let (blocks, most) = (bytes.div_ceil(BLOCK), capacity / BLOCK);
-    if blocks > most {
+    let (blocks, limit) = (bytes.div_ceil(BLOCK), capacity / BLOCK);
+    if blocks > limit {
         return Err(ErrorKind::FileTooLarge.into());
     }
     let mut tally = open_private(File::options().append(true).create(true), &tally(folder))?;
     tally.write_all(&vec![0; blocks as usize])?;
     let total = tally.metadata()?.len();
     // A new tally knows nothing of the entries that are there already.
-    if total > most || total == blocks {
-        // Going well below the cap puts off the next listing.
-        let left = shrink(folder, (most - blocks) * BLOCK / 4 * 3)?;
+    if total > limit || total == blocks {
+        // Going well below the capacity puts off the next listing.
+        let left = shrink(folder, (limit - blocks) * BLOCK / 4 * 3)?;
         tally.set_len(left / BLOCK + blocks)?;
     }
     Ok(())
@@ -78,7 +78,7 @@ fn shrink(folder: &Path, bytes: u64) -> io::Result<u64> {
     Ok(left)
 }
 
-/// Another process may have been quicker.
+/// Removes a file, unless another process has done so first.
 fn remove(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

@@ -1,22 +1,21 @@
-//! Generates PTX and loads it onto the GPU.
+//! Loads a kernel's PTX onto the GPU.
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 use std::sync::Once;
 
 use anymetal_codegen::ptx::{self, Parameters, Target};
-use anymetal_codegen::{self as codegen, Prepared, Variant};
-use anymetal_toolchain::Toolchain;
+use anymetal_process::exit;
 use cudarc::driver::result::module;
 use cudarc::driver::sys::{self, CUjit_option};
 
 use super::context::{Context, Current, Handle};
-use crate::{Error, Result, exit, portable};
+use crate::{Error, Result, compiled};
 
-pub(super) type Kernel = portable::Kernel<Generator>;
+pub(super) type Kernel = compiled::Kernel<Loader>;
 
-/// Generates and loads code for one GPU.
-pub(super) struct Generator {
+/// Loads code onto one GPU.
+pub(super) struct Loader {
     pub device: sys::CUdevice,
     pub target: Target,
 }
@@ -35,23 +34,12 @@ struct Module {
     handle: Handle<sys::CUmodule>,
 }
 
-impl portable::Generator for Generator {
-    type Generated = ptx::Code;
-    type Code = Code;
+impl compiled::Loader for Loader {
+    type Target = Target;
+    type Loaded = Code;
 
-    const MAX_ALIGNMENT: u8 = Variant::MAX_ALIGNMENT;
-
-    fn target(&self) -> String {
-        self.target.name()
-    }
-
-    fn generate(
-        &self,
-        prepared: &Prepared,
-        variant: &Variant,
-        toolchain: &Toolchain,
-    ) -> std::result::Result<ptx::Code, codegen::Error> {
-        ptx::generate(prepared, variant, self.target, toolchain)
+    fn target(&self) -> &Target {
+        &self.target
     }
 
     fn load(&self, code: ptx::Code) -> Result<Code> {
@@ -97,7 +85,7 @@ impl Module {
         };
         // The driver loads its assembler, which has exit handlers too, when it first needs it.
         static AFTER_ASSEMBLER: Once = Once::new();
-        AFTER_ASSEMBLER.call_once(exit::add_handler);
+        AFTER_ASSEMBLER.call_once(exit::register_handler);
         status.result().map_err(|error| {
             let log = CStr::from_bytes_until_nul(&log)
                 .unwrap_or_default()

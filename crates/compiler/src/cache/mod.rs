@@ -3,49 +3,27 @@
 //! An entry is a checksum followed by the payload, and appears by an atomic rename. Whatever goes
 //! wrong, the result is a miss.
 
-mod space;
+mod eviction;
+mod key;
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use anymetal_process::environment;
 use etcetera::BaseStrategy;
+use rustix::fs::OFlags;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+pub(crate) use key::Key;
+
+use crate::{Error, Result};
 
 const EXTENSION: &str = "entry";
 const UNFINISHED_PREFIX: &str = ".anymetal-unfinished-";
-
-/// A digest of everything that decides an entry's contents.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Key([u8; 32]);
-
-impl Key {
-    /// The key of `inputs` under this build of the compiler.
-    pub(super) fn of(inputs: impl Hash) -> Self {
-        let mut hasher = KeyHasher(blake3::Hasher::new());
-        (env!("ANYMETAL_BUILD"), inputs).hash(&mut hasher);
-        Self(hasher.0.finalize().into())
-    }
-}
-
-struct KeyHasher(blake3::Hasher);
-
-impl Hasher for KeyHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        let digest = self.0.finalize();
-        u64::from_le_bytes(std::array::from_fn(|index| digest.as_bytes()[index]))
-    }
-}
 
 /// The folder of cached compilations.
 #[derive(Clone, Debug)]
@@ -59,7 +37,7 @@ pub struct DiskCache {
 pub struct CacheUsage {
     /// The number of entries.
     pub entries: usize,
-    /// The room that they take.
+    /// The disk space that they take.
     pub bytes: u64,
     /// The most that they may take.
     pub capacity: u64,
@@ -67,8 +45,8 @@ pub struct CacheUsage {
 
 impl DiskCache {
     /// The cache in `ANYMETAL_CACHE_DIR`, or else in the user's cache folder.
-    pub fn from_environment() -> crate::Result<Self> {
-        let chosen = std::env::var_os("ANYMETAL_CACHE_DIR").filter(|folder| !folder.is_empty());
+    pub fn from_environment() -> Result<Self> {
+        let chosen = environment::os_string("ANYMETAL_CACHE_DIR");
         let standard = || {
             Some(
                 etcetera::choose_base_strategy()
@@ -77,7 +55,7 @@ impl DiskCache {
                     .join("anymetal"),
             )
         };
-        let megabytes = anymetal_toolchain::setting("ANYMETAL_CACHE_MEGABYTES", 1024)?;
+        let megabytes = environment::number("ANYMETAL_CACHE_MEGABYTES", 1024)?;
         Ok(Self {
             folder: chosen.map(PathBuf::from).or_else(standard),
             capacity: megabytes.saturating_mul(1 << 20),
@@ -90,8 +68,8 @@ impl DiskCache {
     }
 
     /// Counts the entries.
-    pub fn usage(&self) -> crate::Result<CacheUsage> {
-        let entries = self.in_folder("read", space::list)?;
+    pub fn usage(&self) -> Result<CacheUsage> {
+        let entries = self.in_folder("read", eviction::list)?;
         Ok(CacheUsage {
             entries: entries.len(),
             bytes: entries.iter().map(|entry| entry.bytes).sum(),
@@ -100,31 +78,32 @@ impl DiskCache {
     }
 
     /// Removes every entry. Other files in the folder stay.
-    pub fn clear(&self) -> crate::Result<()> {
-        self.in_folder("clear", space::clear)
+    pub fn clear(&self) -> Result<()> {
+        self.in_folder("clear", eviction::clear)
     }
 
     fn in_folder<T: Default>(
         &self,
-        verb: &str,
-        action: fn(&Path) -> io::Result<T>,
-    ) -> crate::Result<T> {
+        action: &'static str,
+        run: fn(&Path) -> io::Result<T>,
+    ) -> Result<T> {
         let Some(folder) = self.folder() else {
             return Ok(T::default());
         };
-        action(folder).map_err(|error| {
-            let folder = folder.display();
-            Error::Device(format!("cannot {verb} the cache in {folder}: {error}"))
+        run(folder).map_err(|source| Error::Cache {
+            action,
+            folder: folder.to_owned(),
+            source,
         })
     }
 
     /// The value under `key`, which is computed and stored if it is missing. Without a key there
     /// is no caching.
-    pub(super) fn get_or_insert<T: Serialize + DeserializeOwned>(
+    pub(crate) fn get_or_insert<T: Serialize + DeserializeOwned>(
         &self,
         key: Option<Key>,
-        compute: impl FnOnce() -> crate::Result<T>,
-    ) -> crate::Result<T> {
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let Some(key) = key else { return compute() };
         if let Some(value) = self.get(key) {
             return Ok(value);
@@ -132,22 +111,22 @@ impl DiskCache {
         compute().inspect(|value| self.insert(key, value))
     }
 
-    pub(super) fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         postcard::from_bytes(&self.read(key)?).ok()
     }
 
-    pub(super) fn insert(&self, key: Key, value: &impl Serialize) {
+    pub(crate) fn insert(&self, key: Key, value: &impl Serialize) {
         if let Ok(payload) = postcard::to_stdvec(value) {
             self.write(key, &payload);
         }
     }
 
-    pub(super) fn read(&self, key: Key) -> Option<Vec<u8>> {
+    pub(crate) fn read(&self, key: Key) -> Option<Vec<u8>> {
         let mut file = open_private(File::options().read(true), &self.path(key)?).ok()?;
         if file.metadata().ok()?.len() > self.capacity {
             return None;
         }
-        // The entries that were used longest ago are the first to go.
+        // Eviction takes the time of modification as the time of last use.
         _ = file.set_modified(SystemTime::now());
         let mut stored = [0; 32];
         let mut payload = Vec::new();
@@ -156,7 +135,7 @@ impl DiskCache {
         (checksum(key, &payload) == stored).then_some(payload)
     }
 
-    pub(super) fn write(&self, key: Key, payload: &[u8]) {
+    pub(crate) fn write(&self, key: Key, payload: &[u8]) {
         // A cache that cannot be written only costs time.
         let _ = self.try_write(key, payload);
     }
@@ -170,7 +149,7 @@ impl DiskCache {
             .mode(0o700)
             .create(folder)?;
         let checksum = checksum(key, payload);
-        space::reserve(
+        eviction::reserve(
             folder,
             (checksum.len() + payload.len()) as u64,
             self.capacity,
@@ -194,9 +173,10 @@ fn checksum(key: Key, payload: &[u8]) -> [u8; 32] {
     blake3::keyed_hash(&key.0, payload).into()
 }
 
-/// Opens a plain file that only this user can write. It follows no link, and waits for no pipe.
+/// Opens a plain file that only this user can write. It does not follow a symbolic link, or block on
+/// a FIFO.
 fn open_private(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
-    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
     let file = options.mode(0o600).custom_flags(flags).open(path)?;
     let metadata = file.metadata()?;
     if is_own(&metadata) && metadata.mode() & 0o022 == 0 {
@@ -211,8 +191,7 @@ fn is_own(metadata: &Metadata) -> bool {
 }
 
 fn user() -> u32 {
-    // SAFETY: `geteuid` has no preconditions.
-    unsafe { libc::geteuid() }
+    rustix::process::geteuid().as_raw()
 }
 
 #[cfg(test)]

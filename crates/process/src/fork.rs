@@ -1,4 +1,5 @@
-//! Tells a forked child, which has none of its parent's threads, from the parent.
+//! Fork detection. A forked child inherits its parent's state but none of its threads, so state that
+//! depends on threads remembers the [`generation`] in which it was made.
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};

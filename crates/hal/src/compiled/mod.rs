@@ -1,0 +1,18 @@
+//! Implements the back-end traits on `anymetal-compiler`, for every back end but `metal`.
+//!
+//! `cpu` and `cuda` use all of it, and each supplies a [`Loader`]. The interpreter generates no
+//! code, so it uses only [`Library`], [`kernel_info`] and [`StrayWrite`].
+
+mod fault;
+mod info;
+#[cfg(target_os = "linux")]
+mod kernel;
+mod library;
+#[cfg(target_os = "linux")]
+mod variant;
+
+pub(crate) use fault::StrayWrite;
+pub(crate) use info::kernel_info;
+#[cfg(target_os = "linux")]
+pub(crate) use kernel::{Kernel, Loader, library};
+pub(crate) use library::Library;

@@ -1,0 +1,76 @@
+//! A kernel's unoptimised IR, made ready for the interpreter.
+
+use anymetal_compiler::Function;
+use anymetal_interpreter::{Checker, Checks, Program};
+use anymetal_ir::{self as ir, BindingKind, Op};
+
+use super::check;
+use crate::compiled::kernel_info;
+use crate::{Bounds, KernelInfo, Result};
+
+pub(super) enum Code {
+    Plain(Program),
+    Checked(Checker),
+}
+
+pub(super) struct Kernel {
+    pub(super) function: Function,
+    pub(super) bounds: Bounds,
+    pub(super) info: KernelInfo,
+    pub(super) code: Code,
+}
+
+impl Kernel {
+    pub(super) fn new(function: Function, bounds: Bounds, checks: Option<Checks>) -> Result<Self> {
+        let kernel = function.ir()?;
+        let parameters = function.parameters(&kernel)?;
+        let code = match checks {
+            None => Program::new(&kernel).map(Code::Plain),
+            Some(checks) => check::checker(&kernel, &parameters, checks).map(Code::Checked),
+        };
+        let code = code.map_err(|error| function.unsupported(error))?;
+        let writes = kernel
+            .bindings
+            .iter()
+            .map(|binding| binding.writable)
+            .collect();
+        let threadgroup_bytes = threadgroup_bytes(&kernel.module);
+        let uses_threadgroup = threadgroup_bytes > 0
+            || kernel
+                .bindings
+                .iter()
+                .any(|binding| binding.kind == BindingKind::Threadgroup)
+            || kernel.module.functions.values().any(has_barrier);
+        let info = kernel_info(
+            function.signature(),
+            parameters,
+            writes,
+            uses_threadgroup,
+            threadgroup_bytes,
+        );
+        Ok(Self {
+            function,
+            bounds,
+            info,
+            code,
+        })
+    }
+}
+
+fn threadgroup_bytes(module: &ir::Module) -> u64 {
+    let variables =
+        (module.globals.iter()).filter(|(_, data)| data.storage == ir::Storage::Threadgroup);
+    ir::ThreadgroupLayout::new(variables).bytes
+}
+
+fn has_barrier(function: &ir::Function) -> bool {
+    function
+        .insts()
+        .any(|value| function.values[value].op == Op::Barrier)
+}
+
+impl crate::Kernel for Kernel {
+    fn info(&self) -> &KernelInfo {
+        &self.info
+    }
+}
