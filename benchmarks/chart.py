@@ -36,7 +36,7 @@ def _panel(left: int, title: str, speeds: list[float]) -> list[str]:
 
 
 def draw(page: str) -> str:
-    rows = re.findall(r"^\| `(\w+)` \| ([\d.]+) \| ([\d.]+) \|$", page, re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)` \| ([\d.]+) \| ([\d.]+) \|", page, re.MULTILINE)
     names, *columns = zip(*rows, strict=True)
     width, height = NAMES_WIDTH + len(TITLES) * PANEL_WIDTH, TOP + len(names) * ROW_HEIGHT + 8
     parts = [
