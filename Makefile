@@ -19,7 +19,8 @@ endif
 FIND_ZIG := "$(BIN)/python" -c 'import ziglang; print(ziglang.__path__[0] + "/zig")' 2>/dev/null
 WITH_COMPILER := if zig=$$($(FIND_ZIG)); then export ANYMETAL_CLANG="$${ANYMETAL_CLANG:-$$zig}"; fi;
 
-.PHONY: demo build c install-c wheel dist test test-install test-packages conformance conformance-sample bench lint
+.PHONY: demo build c install-c wheel dist test test-long rust-tests python-tests test-install test-packages \
+	conformance conformance-sample bench lint
 
 demo: build
 	"$(BIN)/anymetal" demo
@@ -47,14 +48,25 @@ wheel: $(VENV)/ready
 dist: wheel
 	"$(BIN)/maturin" sdist --out dist
 
-# The Python suite tests what users get: the wheel, in a new environment outside the checkout.
 # ARGS go to pytest: make test ARGS="--devices cpu -k atomic"
-test: wheel c
+test: rust-tests python-tests
+
+# The Python tests that are marked `long`, which `test` leaves out.
+test-long: python-tests
+
+rust-tests: $(VENV)/ready
 	$(WITH_COMPILER) cargo test --workspace
+
+# `make test test-long` selects everything, so it builds, installs and starts pytest once.
+ONLY_QUICK := $(if $(filter test-long,$(MAKECMDGOALS)),,-m "not long")
+ONLY_LONG := $(if $(filter test,$(MAKECMDGOALS)),,-m long)
+
+# The Python suite tests what users get: the wheel, in a new environment outside the checkout.
+python-tests: wheel c
 	set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; trap 'exit 130' INT TERM; \
-	$(PYTHON) -m venv "$$fresh"; \
-	"$(BIN)/pip" --python "$$fresh" install --quiet --group dev dist/*.whl; \
-	"$$fresh/bin/pytest" --numprocesses auto --wheel="$$(echo dist/*.whl)" $(ARGS)
+	$(PYTHON) -m venv --without-pip "$$fresh"; \
+	"$(BIN)/pip" --python "$$fresh" install --quiet --group test dist/*.whl; \
+	"$$fresh/bin/pytest" --numprocesses auto --wheel="$$(echo dist/*.whl)" $(ONLY_LONG) $(ONLY_QUICK) $(ARGS)
 
 # Installs as others would: the last commit by its git URL, with pip and cargo, and the clone with pip.
 test-install: $(VENV)/ready

@@ -35,6 +35,7 @@ def pytest_configure(config):
 
     for marker in (
         "heavy: too much work for the interpreter; runs on real devices only",
+        "long: left to `make test-long`; a quicker test of the same area stays in `make test`",
         "in_a_new_process: opens the device by its id, which the interpreter lacks",
         "only_on(*back_ends): about these back ends alone (cpu, cuda, metal, interpreter)",
         "not_on(*back_ends): about behaviour that these back ends do not promise",

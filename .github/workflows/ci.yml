@@ -26,7 +26,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes --no-install-recommends pkg-config racket valgrind
           echo ANYMETAL_REQUIRE_TOOLS=1 >> "$GITHUB_ENV"
-      - run: make test
+      - run: make test test-long
       - run: make lint
       - run: make test-install
       - run: make conformance-sample

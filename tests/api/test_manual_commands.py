@@ -81,6 +81,22 @@ def test_the_ways_to_run_the_benchmark():
     assert alone.no_peers and some_parts.names == ["kernels", "launch"]
 
 
+@pytest.mark.parametrize(
+    ("targets", "selection", "runs_rust"),
+    [
+        ("test", ["-m", "not long"], True),
+        ("test-long", ["-m", "long"], False),
+        ("test test-long", [], True),
+    ],
+)
+def test_the_two_targets_divide_the_suite(targets, selection, runs_rust):
+    plan = run("make", "--dry-run", *targets.split(), "ARGS=", cwd=ROOT)
+    (pytest_command,) = (line for line in plan.splitlines() if "/bin/pytest" in line)
+    assert shlex.split(pytest_command)[4:] == selection
+    assert plan.count("maturin build") == 1
+    assert ("cargo test" in plan) == runs_rust
+
+
 def test_the_ways_to_run_the_corpus():
     everything, sample = planned_by_make("docs/conformance.md", "conformance.coverage")
     assert (everything, sample[0]) == ([], "--sample")
