@@ -17,6 +17,16 @@ pub struct Facts {
     pub written: Vec<bool>,
     /// The names of everything that a write can miss, by [`Fault::object`].
     pub objects: Vec<String>,
+    /// The messages of its traps, which [`Fault::object`] numbers after the objects.
+    pub traps: Vec<String>,
+}
+
+impl Facts {
+    /// The [message](anymetal_ir::Trap::message) of the trap that left a fault, unless a write did.
+    pub fn trap(&self, fault: &Fault) -> Option<&str> {
+        let position = (fault.object as usize).checked_sub(self.objects.len())?;
+        self.traps.get(position).map(String::as_str)
+    }
 }
 
 /// The first write that a launch dropped. Generated code fills it in; it starts as zeros.
@@ -25,7 +35,7 @@ pub struct Facts {
 pub struct Fault {
     /// Not zero once a write was dropped. The thread that swaps it first writes the other fields.
     pub claimed: u32,
-    /// A position in [`Facts::objects`], or [`Fault::UNKNOWN_OBJECT`].
+    /// A position in [`Facts::objects`] followed by [`Facts::traps`], or [`Fault::UNKNOWN_OBJECT`].
     pub object: u32,
     /// How far the write was from the object's start, in bytes.
     pub offset: i64,

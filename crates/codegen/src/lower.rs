@@ -58,6 +58,7 @@ pub fn lower(
         variant,
     };
     let mut function = prepared.function.clone();
+    passes::lower_traps(&mut function, prepared, variant);
     passes::specialize(&mut function, variant, hardware.has_native_math);
     passes::simplify(&mut function);
     passes::place_barriers(&mut function, prepared, variant)?;

@@ -2,7 +2,7 @@
 
 use anymetal_ir::{
     BindingKind, EntitySet, Function, Global, GlobalData, Kernel, Local, Op, PrimaryMap, Query,
-    SecondaryMap, Storage, ThreadgroupLayout, Unsupported, Value,
+    SecondaryMap, Storage, ThreadgroupLayout, Trap, Unsupported, Value,
 };
 
 use crate::analysis::Origins;
@@ -19,6 +19,8 @@ pub struct Prepared {
     pub(crate) binding_kinds: Vec<BindingKind>,
     /// The locals in use. They are numbered as objects after the globals.
     pub(crate) locals: Vec<Local>,
+    /// The different traps. They are numbered as objects after the locals.
+    pub(crate) traps: Vec<Trap>,
     /// The globals whose sizes the optimiser must not learn.
     pub(crate) hidden_globals: EntitySet<Global>,
     /// The hidden globals that nothing in the kernel tries to write.
@@ -42,6 +44,7 @@ impl Prepared {
         crate::check(&function, "inlining")?;
 
         let has = |test: fn(Op) -> bool| function.insts().any(|value| test(function[value].op));
+        let traps = passes::distinct_traps(&function);
         let mut prepared = Self {
             facts: Facts {
                 uses_threadgroup: has(|op| op == Op::Barrier),
@@ -55,7 +58,9 @@ impl Prepared {
                     .values()
                     .map(|global| global.name.clone())
                     .collect(),
+                traps: (traps.iter().map(|trap| trap.message(&kernel.module.files))).collect(),
             },
+            traps,
             function,
             globals: kernel.module.globals,
             binding_kinds: kernel.bindings.iter().map(|binding| binding.kind).collect(),

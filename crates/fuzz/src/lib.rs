@@ -1,6 +1,7 @@
 //! The parsers that must survive any input. The script `run` feeds them, starting from `seeds`.
 
 use anymetal_ir::llvm::{self, Index, Reader};
+use anymetal_ir::passes;
 use anymetal_msl::air::{Contents, Metallib};
 
 /// Gives an input to a parser, and tells whether that accepted it.
@@ -24,9 +25,15 @@ fn reader(input: &[u8]) -> bool {
     let mut symbols = index.initializers().into_iter().chain(["f"]);
     let is_read = symbols.all(|symbol| reader.function(symbol).is_ok());
     is_read
-        && reader.into_module().is_ok_and(|module| {
+        && reader.into_module().is_ok_and(|mut module| {
             let is_valid = |function| anymetal_ir::verify(function).is_ok();
-            module.functions.values().all(is_valid) && !llvm::print(&module).is_empty()
+            module.functions.values().all(is_valid)
+                && !llvm::print(&module).is_empty()
+                && match passes::run(&mut module, &mut |_, _, _| {}) {
+                    Ok(()) => !llvm::print(&module).is_empty(),
+                    Err(passes::Error::Unsupported(_)) => false,
+                    Err(error) => panic!("a pass broke a valid module: {error}"),
+                }
         })
 }
 

@@ -231,6 +231,7 @@ impl Decoder<'_> {
                 self.copy(result, frame.result, inst.ty);
             }
             (Op::Barrier, _) => self.push(Step::Barrier),
+            (Op::Trap(trap), _) => self.push(Step::Trap(trap)),
             (Op::SimdBarrier, _) => self.mark(Mark::SimdBarrier),
             (Op::Fence, _) => self.mark(Mark::Fence),
             (Op::Pin, _) => {}

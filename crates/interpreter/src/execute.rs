@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::lanes::Mask;
 use crate::launch::Threadgroup;
+use crate::memory::FaultRecord;
 use crate::program::{Instruction, Register, Step, StepIndex, Transfer};
 use crate::schedule::{Schedule, Strand};
 use crate::threads::Threads;
@@ -102,6 +103,7 @@ impl<W: Watcher> SimdGroup<W> {
                         self.schedule.hold_at_barrier(strand);
                         return ControlFlow::Continue(());
                     }
+                    &Step::Trap(trap) => group.memory.record(FaultRecord::Trap(trap)),
                     Step::Mark(_) => {}
                 }
                 index += 1;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anymetal_ir::{Position, Query, SIMD_WIDTH};
 
 use crate::execute::SimdGroup;
-use crate::memory::{Fault, Memory, Missed};
+use crate::memory::{FaultRecord, Memory, Missed};
 use crate::program::Program;
 use crate::watch::{Pause, Unwatched, Watcher};
 
@@ -54,6 +54,15 @@ impl Launch<'_> {
     }
 }
 
+/// Something that a thread tried and that was not done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// A write.
+    DroppedWrite(DroppedWrite),
+    /// A call, with the trap's [message](anymetal_ir::Trap::message).
+    Trap(String),
+}
+
 /// A write outside the object that its pointer came from, or a misaligned atomic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DroppedWrite {
@@ -69,12 +78,12 @@ pub struct DroppedWrite {
 }
 
 impl Program {
-    /// Runs every thread to its end, and gives the first write that was dropped.
+    /// Runs every thread to its end, and gives the first fault.
     #[must_use]
-    pub fn run(&self, launch: &Launch) -> Option<DroppedWrite> {
+    pub fn run(&self, launch: &Launch) -> Option<Fault> {
         let memory = Memory::new(self, launch.arguments);
         let _ = self.run_watched(launch, &memory, &mut Unwatched);
-        memory.first_fault.get().map(|fault| self.describe(fault))
+        memory.first_fault.get().map(|&fault| self.describe(fault))
     }
 
     /// Breaks if the launch's flag or the watcher stops the run.
@@ -96,19 +105,27 @@ impl Program {
         ControlFlow::Continue(())
     }
 
-    fn describe(&self, fault: &Fault) -> DroppedWrite {
-        let object = match fault.missed {
-            Missed::Object(origin) => self
-                .objects
-                .get(origin.0 as usize)
-                .map(|object| object.name.clone()),
+    fn describe(&self, fault: FaultRecord) -> Fault {
+        match fault {
+            FaultRecord::Trap(trap) => Fault::Trap(trap.message(&self.files)),
+            FaultRecord::DroppedWrite {
+                missed,
+                offset,
+                size,
+                location,
+            } => Fault::DroppedWrite(DroppedWrite {
+                object: self.name_of(missed),
+                offset: offset as i64,
+                size,
+                position: location.map(|location| self.position(location)),
+            }),
+        }
+    }
+
+    fn name_of(&self, missed: Missed) -> Option<String> {
+        match missed {
+            Missed::Object(origin) => Some(self.objects.get(origin.0 as usize)?.name.clone()),
             Missed::Numbered(number) => Some(format!("#{number}")),
-        };
-        DroppedWrite {
-            object,
-            offset: fault.offset as i64,
-            size: fault.size,
-            position: fault.location.map(|location| self.position(location)),
         }
     }
 }

@@ -29,7 +29,7 @@ mod threads;
 mod watch;
 
 pub use check::{Check, Checker, Checks, Finding, Remark, Report, UnknownCheck};
-pub use launch::{Argument, DroppedWrite, Launch};
+pub use launch::{Argument, DroppedWrite, Fault, Launch};
 pub use program::Program;
 
 /// A hash of this crate's sources, for the keys of the disk cache.

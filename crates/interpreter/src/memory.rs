@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use anymetal_ir::{EntityRef, Location};
+use anymetal_ir::{EntityRef, Location, Trap};
 
 use crate::Argument;
 use crate::arena::{Arena, Origin, Scalar, View, WORD};
@@ -53,20 +53,23 @@ pub(crate) enum Missed {
     Numbered(u64),
 }
 
-/// A write that did not happen.
+/// A [`Fault`](crate::Fault) whose names have not been looked up yet.
 #[derive(Clone, Copy)]
-pub(crate) struct Fault {
-    pub missed: Missed,
-    pub offset: u64,
-    pub size: u64,
-    pub location: Option<Location>,
+pub(crate) enum FaultRecord {
+    DroppedWrite {
+        missed: Missed,
+        offset: u64,
+        size: u64,
+        location: Option<Location>,
+    },
+    Trap(Trap),
 }
 
 /// Every object of a launch, in the order of [`Program::objects`].
 pub(crate) struct Memory<'a> {
     pub regions: Vec<Region<'a>>,
     buffers: Vec<usize>,
-    pub first_fault: OnceCell<Fault>,
+    pub first_fault: OnceCell<FaultRecord>,
 }
 
 impl<'a> Memory<'a> {
@@ -140,6 +143,12 @@ impl<'a> Memory<'a> {
                 );
             }
         }
+    }
+
+    /// Keeps a fault, if it is the first of the launch.
+    #[cold]
+    pub fn record(&self, fault: FaultRecord) {
+        self.first_fault.get_or_init(|| fault);
     }
 
     pub fn address(&self, object: usize) -> u64 {

@@ -6,7 +6,7 @@ use anymetal_ir::{Location, Type};
 use smallvec::SmallVec;
 
 use crate::arena::{Arena, Origin, Scalar, View, WORD};
-use crate::memory::{Fault, Memory, Missed};
+use crate::memory::{FaultRecord, Memory, Missed};
 
 /// Memory as one instruction of one thread sees it.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ impl<'a> Port<'a> {
     #[cold]
     pub fn fault(self, missed: Missed, offset: u64, size: u64) {
         let location = self.location;
-        self.memory.first_fault.get_or_init(|| Fault {
+        self.memory.record(FaultRecord::DroppedWrite {
             missed,
             offset,
             size,

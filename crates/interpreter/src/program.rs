@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anymetal_ir::{File, Initializer, Location, Op, Position, PrimaryMap, Type};
+use anymetal_ir::{File, Initializer, Location, Op, Position, PrimaryMap, Trap, Type};
 
 /// An index into a SIMD-group's registers. A pointer takes two: its address, then its origin.
 pub(crate) type Register = usize;
@@ -77,6 +77,7 @@ pub(crate) enum Step {
     /// Leaves a function, whose result is already in this register.
     Return(Type, Register),
     Barrier,
+    Trap(Trap),
     Mark(Mark),
 }
 

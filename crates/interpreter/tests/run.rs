@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 
-use anymetal_interpreter::{Argument, DroppedWrite, Launch, Program};
+use anymetal_interpreter::{Argument, Fault, Launch, Program};
 use anymetal_ir::llvm::{Index, Reader};
 use anymetal_ir::{Binding, BindingKind, Kernel, Op};
 
@@ -36,7 +36,7 @@ start:
 }
 
 /// Runs four threads on a buffer that starts as 10, 20, 30, 40.
-fn run(kernel: &Kernel, writable: bool) -> (Vec<u32>, Option<DroppedWrite>) {
+fn run(kernel: &Kernel, writable: bool) -> (Vec<u32>, Option<Fault>) {
     let mut contents = [10u32, 20, 30, 40].map(u32::to_le_bytes);
     let bytes = Cell::from_mut(contents.as_flattened_mut()).as_slice_of_cells();
     let dropped = Program::new(kernel).unwrap().run(&Launch {
@@ -52,8 +52,10 @@ fn check(body: &str, expected: [u32; 4]) {
     assert_eq!(run(&kernel(body), true), (expected.into(), None));
 }
 
-fn place(dropped: Option<DroppedWrite>) -> (String, i64, u64) {
-    let dropped = dropped.unwrap();
+fn place(dropped: Option<Fault>) -> (String, i64, u64) {
+    let Some(Fault::DroppedWrite(dropped)) = dropped else {
+        panic!("{dropped:?}");
+    };
     (dropped.object.unwrap(), dropped.offset, dropped.size)
 }
 
@@ -99,6 +101,17 @@ fn only_the_first_fault_counts() {
   call void @__am_fault(i32 4, i64 99, i64 16)",
     );
     assert_eq!(place(run(&kernel, true).1), ("#3".into(), -8, 16));
+}
+
+#[test]
+fn a_trap_is_a_fault_and_the_thread_goes_on() {
+    let kernel = kernel(
+        "call void @__am_trap_recursion_limit_3()
+  call void @__am_trap_bad_function_pointer()
+  store i32 %i, ptr %own",
+    );
+    let trap = Fault::Trap("went deeper than the 3 levels of recursion that fit".into());
+    assert_eq!(run(&kernel, true), (vec![0, 1, 2, 3], Some(trap)));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::{
     Access, BinaryOp, Block, CastOp, Edge, FastMath, Function, FunctionId, Inst, IntPredicate,
-    Location, Op, Query, Terminator, Type, UnaryOp, Value,
+    Location, Op, Query, Terminator, Trap, Type, UnaryOp, Value,
 };
 
 /// Appends instructions to a block. To insert in the middle of one, take its instructions and
@@ -150,6 +150,14 @@ impl<'f> Builder<'f> {
     /// Appends a call of a function that returns `result`.
     pub fn call(&mut self, callee: FunctionId, result: Type, args: &[Value]) -> Value {
         self.push(Op::Call(callee), result, args)
+    }
+
+    /// Appends a trap, and ends the block by returning zero.
+    pub(crate) fn trap_and_return(&mut self, trap: Trap) {
+        self.push(Op::Trap(trap), Type::Void, &[]);
+        let result = self.function.result;
+        let zero = (result != Type::Void).then(|| self.constant(result, 0));
+        self.function[self.block].terminator = Terminator::Return(zero);
     }
 
     /// Ends the block with a jump.

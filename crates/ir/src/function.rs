@@ -25,7 +25,7 @@ pub struct Local(u32);
 entity_impl!(Local, "l");
 
 /// A place in one of the module's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
     /// The file.
     pub file: File,

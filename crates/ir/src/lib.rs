@@ -20,9 +20,10 @@ pub mod llvm;
 mod module;
 mod op;
 mod order;
+pub mod passes;
 mod threadgroup;
 pub mod tile;
-pub mod trap;
+mod trap;
 mod types;
 mod verify;
 
@@ -44,6 +45,7 @@ pub use op::{
 };
 pub use order::topological_order;
 pub use threadgroup::ThreadgroupLayout;
+pub use trap::Trap;
 pub use types::Type;
 pub use verify::{VerifyError, verify};
 

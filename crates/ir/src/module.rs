@@ -26,6 +26,8 @@ pub struct Initializer {
     pub bytes: Vec<u8>,
     /// Offsets at which a global's address is added to the eight bytes there, in rising order.
     pub pointers: Vec<(u64, Global)>,
+    /// The same for the addresses of functions. The module [passes](crate::passes) remove them.
+    pub functions: Vec<(u64, FunctionId)>,
 }
 
 /// Where a global lives.
@@ -70,12 +72,14 @@ impl Location {
 /// Functions and the globals that they use.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// The functions. None calls itself, even indirectly.
+    /// The functions.
     pub functions: PrimaryMap<FunctionId, Function>,
     /// The globals.
     pub globals: PrimaryMap<Global, GlobalData>,
     /// The names of the source files.
     pub files: PrimaryMap<File, String>,
+    /// Whether Apple's optimiser made the code, so that its blocks came in no meaningful order.
+    pub is_optimized: bool,
 }
 
 impl Module {
@@ -121,7 +125,7 @@ pub struct Binding {
 pub struct Kernel {
     /// The name that the host knows it by.
     pub name: String,
-    /// Its call graph.
+    /// Its functions and globals, as the module [passes](crate::passes) leave them.
     pub module: Module,
     /// What each thread runs. It takes and returns nothing.
     pub entry: FunctionId,

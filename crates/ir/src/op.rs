@@ -1,6 +1,6 @@
 //! The operations that instructions perform.
 
-use crate::{FunctionId, Global, Local, Type};
+use crate::{FunctionId, Global, Local, Trap, Type};
 
 /// Defines an enum whose variants each have a name in LLVM text.
 macro_rules! spelled {
@@ -343,12 +343,14 @@ impl Access {
 /// What an instruction does. Its arguments are listed in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// These bits. Like the next two, it stands in no block and may be used anywhere.
+    /// These bits. Like the next three, it stands in no block and may be used anywhere.
     Const(u128),
     /// The address of a global.
     Global(Global),
     /// The address of this call's copy of a local.
     Local(Local),
+    /// The address of a function. The module [passes](crate::passes) remove it.
+    FunctionAddress(FunctionId),
     /// A parameter of a block; those of the first block are the function's.
     Param,
 
@@ -403,6 +405,10 @@ pub enum Op {
     SimdBarrier,
     /// `[arguments…]`
     Call(FunctionId),
+    /// `[pointer, arguments…]`: the module [passes](crate::passes) remove it.
+    CallIndirect,
+    /// `[]`: records a fault, which the launch reports as it would a dropped write. The thread goes on.
+    Trap(Trap),
 
     /// `[object, 64-bit offset, 64-bit size]`: records a dropped write. Made by passes, like the
     /// rest of these.
@@ -423,7 +429,10 @@ pub enum Op {
 impl Op {
     /// Whether it stands in no block.
     pub fn is_constant(self) -> bool {
-        matches!(self, Self::Const(_) | Self::Global(_) | Self::Local(_))
+        matches!(
+            self,
+            Self::Const(_) | Self::Global(_) | Self::Local(_) | Self::FunctionAddress(_)
+        )
     }
 
     /// Whether its value depends only on its arguments and on which thread runs it.
@@ -492,7 +501,8 @@ impl Op {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Load(access) => !access.is_plain(),
-            Self::Fence | Self::Call(_) | Self::Fault | Self::Pin => true,
+            Self::Call(_) | Self::CallIndirect | Self::Trap(_) => true,
+            Self::Fence | Self::Fault | Self::Pin => true,
             _ => self.is_barrier() || self.writes_memory(),
         }
     }

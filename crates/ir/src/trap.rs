@@ -1,29 +1,31 @@
-//! Reports a call that cannot be made. A trap writes to an empty object whose name says what
-//! happened, so every device records it as it does any write out of bounds.
+//! The reasons for which a thread cannot make a call.
 
-use crate::{Builder, GlobalData, Initializer, Module, Storage, Terminator, Type};
+use crate::{File, Location, PrimaryMap};
 
-/// No variable's name can start like this.
-const PREFIX: &str = "a trap: ";
-
-/// What a thread did, such as "called a null pointer", if the object of this name is a trap's.
-pub fn deed(object: &str) -> Option<&str> {
-    object.strip_prefix(PREFIX)
+/// What an [`Op::Trap`](crate::Op::Trap) reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trap {
+    /// A call through a pointer that is not the address of a function of the call's type.
+    BadFunctionPointer,
+    /// A recursive call beyond the last copy that unrolling made.
+    RecursionLimit {
+        /// The number of copies.
+        levels: u8,
+        /// The recursive call. Like every location, it is left out of printed IR.
+        call: Option<Location>,
+    },
 }
 
-/// Ends a block with a trap, after which its function returns zero.
-pub(crate) fn set(module: &mut Module, builder: &mut Builder, deed: &str) {
-    let object = module.globals.push(GlobalData {
-        name: format!("{PREFIX}{deed}"),
-        storage: Storage::Private(Initializer::default()),
-        size: 0,
-        align: 1,
-        strides: Vec::new(),
-    });
-    let address = builder.function.global_address(object);
-    let byte = builder.constant(Type::I8, 0);
-    builder.store(address, byte);
-    let result = builder.function.result;
-    let zero = (result != Type::Void).then(|| builder.constant(result, 0));
-    builder.function[builder.block].terminator = Terminator::Return(zero);
+impl Trap {
+    /// What the thread did, as the rest of a sentence that starts with "thread 3" or "kernel `k`".
+    pub fn message(self, files: &PrimaryMap<File, String>) -> String {
+        match self {
+            Self::BadFunctionPointer => "called a null or stray function pointer".to_owned(),
+            Self::RecursionLimit { levels, call } => {
+                let place = call.map(|call| format!(" at {}:{}", files[call.file], call.line));
+                let place = place.unwrap_or_default();
+                format!("went deeper than the {levels} levels of recursion that fit{place}")
+            }
+        }
+    }
 }

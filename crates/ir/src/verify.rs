@@ -126,7 +126,7 @@ fn is_well_typed(inst: &Inst, args: &[Type]) -> bool {
         (Op::Copy(_), [Type::Ptr, Type::Ptr, Type::I64])
         | (Op::Fill(_), [Type::Ptr, Type::I8, Type::I64])
         | (Op::Fence, []) => ty == Type::Void,
-        (Op::Call(_), _) => true,
+        (Op::Call(_), _) | (Op::CallIndirect, [Type::Ptr, ..]) => true,
         (op, _) => {
             crate::llvm::externals::symbol(op).is_some()
                 && crate::llvm::externals::signature(op) == (ty, args)

@@ -2,9 +2,11 @@
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use anymetal_interpreter::{Argument, Launch, Program};
 use anymetal_ir::llvm::{Index, Reader};
+use anymetal_ir::passes::{self, Observer};
 use anymetal_ir::{
     Binding, BindingKind, Builder, CastOp, Field, Function, Global, GlobalData, Initializer,
     Kernel, LocalData, Storage, Type, Unsupported, Value,
@@ -80,7 +82,9 @@ pub(crate) fn kernel(
     info: &KernelInfo,
     constants: &ConstantValues,
     specialization: &Specialization,
-) -> Result<Kernel, Unsupported> {
+    observer: Observer,
+) -> Result<Kernel, passes::Error> {
+    let start = Instant::now();
     let index = Index::new(llvm);
     let is_on = switches(&index, info, constants)?;
     let mut reader = reader_with_constants(&index, info, constants)?;
@@ -184,9 +188,13 @@ pub(crate) fn kernel(
         builder.call(reader.function(initializer)?, Type::Void, &[]);
     }
     builder.call(reader.function(&info.symbol)?, Type::Void, &arguments);
-    finish(name, reader, builder, bindings)
+    let mut kernel = finish(name, reader, builder, bindings)?;
+    observer("read", &kernel.module, start.elapsed());
+    passes::run(&mut kernel.module, observer)?;
+    Ok(kernel)
 }
 
+/// The kernel whose entry is the builder's function. The module passes have yet to run on it.
 fn finish(
     name: &str,
     reader: Reader,
@@ -217,7 +225,7 @@ fn add_global(
         strides: Vec::new(),
         storage: storage(Initializer {
             bytes,
-            pointers: Vec::new(),
+            ..Initializer::default()
         }),
     })
 }
@@ -253,7 +261,7 @@ fn switches(
     index: &Index,
     info: &KernelInfo,
     constants: &ConstantValues,
-) -> Result<Vec<bool>, Unsupported> {
+) -> Result<Vec<bool>, passes::Error> {
     let results = vec![Cell::new(1); info.conditions.len()];
     if info.conditions.iter().any(Option::is_some) {
         let mut reader = reader_with_constants(index, info, constants)?;
@@ -279,7 +287,8 @@ fn switches(
             kind: BindingKind::Buffer,
             writable: true,
         };
-        let kernel = finish("conditions", reader, builder, vec![binding])?;
+        let mut kernel = finish("conditions", reader, builder, vec![binding])?;
+        passes::run(&mut kernel.module, &mut |_, _, _| {})?;
         let arguments = &[Argument::Buffer {
             bytes: &results,
             writable: true,

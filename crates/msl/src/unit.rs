@@ -1,5 +1,6 @@
 //! A compiled library.
 
+use anymetal_ir::passes::{self, Observer};
 use anymetal_ir::{Kernel, Position, Unsupported};
 use anymetal_reflect::{
     BuiltInParameter, CompileError, ConstantValues, Diagnostic, Location, Parameter, Severity,
@@ -119,8 +120,24 @@ impl Unit {
         constants: &ConstantValues,
         specialization: &Specialization,
     ) -> Result<Kernel, CompileError> {
-        entry::kernel(&self.llvm, self.info(name)?, constants, specialization)
-            .map_err(|unsupported| self.explain(&unsupported))
+        self.observed_kernel(name, constants, specialization, &mut |_, _, _| {})
+    }
+
+    /// As [`Self::specialized_kernel`], showing `observer` the module after the step `read` and
+    /// after each of the module [`passes`].
+    pub fn observed_kernel(
+        &self,
+        name: &str,
+        constants: &ConstantValues,
+        specialization: &Specialization,
+        observer: Observer,
+    ) -> Result<Kernel, CompileError> {
+        let info = self.info(name)?;
+        let kernel = entry::kernel(&self.llvm, info, constants, specialization, observer);
+        kernel.map_err(|error| match error {
+            passes::Error::Unsupported(unsupported) => self.explain(&unsupported),
+            passes::Error::Invalid { .. } => Diagnostic::error(error.to_string(), None).into(),
+        })
     }
 
     /// Reports a construct that a kernel of this unit cannot use, with the user's own lines.

@@ -45,8 +45,8 @@ pub fn localize_private_globals(
             continue;
         }
         let contents = Initializer {
-            bytes: whole.bytes.clone(),
             pointers,
+            ..whole.clone()
         };
         let unit = 1 << (data.size | 4 | u64::from(data.align)).trailing_zeros();
         let local = function.add_local(LocalData {

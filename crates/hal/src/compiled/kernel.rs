@@ -6,7 +6,7 @@ use anymetal_codegen::{Facts, Fault, Variant};
 use anymetal_compiler::{self as compiler, Function, Target};
 use anymetal_process::trace;
 
-use super::{Library, StrayWrite, kernel_info, variant};
+use super::{Library, StrayWrite, kernel_info, trap_error, variant};
 use crate::{Bounds, Dispatch, KernelInfo, Result};
 
 /// A back end's part in compiling: it names the target, and loads the code onto its device.
@@ -82,6 +82,9 @@ impl<L: Loader> Kernel<L> {
     pub fn check_fault(&self, fault: &Fault) -> Result<()> {
         if fault.claimed == 0 || self.bounds != Bounds::Raise {
             return Ok(());
+        }
+        if let Some(message) = self.facts().trap(fault) {
+            return Err(trap_error(&self.info.name, message));
         }
         let object = self.facts().objects.get(fault.object as usize);
         let write = StrayWrite {

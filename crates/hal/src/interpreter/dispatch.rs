@@ -8,7 +8,7 @@ use anymetal_interpreter as interpreter;
 
 use super::check;
 use super::kernel::{Code, Kernel};
-use crate::compiled::StrayWrite;
+use crate::compiled::{StrayWrite, trap_error};
 use crate::host::Memory;
 use crate::{Argument, Bounds, Dispatch, Geometry, Result};
 
@@ -59,15 +59,16 @@ pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicB
         Code::Plain(program) => program,
         Code::Checked(checker) => return check::outcome(function, info, checker.run(&launch)),
     };
-    match program.run(&launch) {
-        Some(write) if *bounds == Bounds::Raise => Err(StrayWrite {
+    match program.run(&launch).filter(|_| *bounds == Bounds::Raise) {
+        Some(interpreter::Fault::Trap(message)) => Err(trap_error(&info.name, &message)),
+        Some(interpreter::Fault::DroppedWrite(write)) => Err(StrayWrite {
             object: write.object.as_deref(),
             offset: write.offset,
             size: write.size,
             position: write.position.as_ref(),
         }
         .into_error(&info.name)),
-        _ => Ok(()),
+        None => Ok(()),
     }
 }
 

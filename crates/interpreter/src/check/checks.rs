@@ -7,7 +7,7 @@ use std::str::FromStr;
 pub enum Check {
     /// A read outside the object that its pointer came from.
     Reads,
-    /// Such a write, or one to read-only memory.
+    /// Such a write, one to read-only memory, or a trap.
     Writes,
     /// An address that breaks its type's alignment.
     Alignment,

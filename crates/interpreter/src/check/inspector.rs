@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use anymetal_ir::{BinaryOp, Op, Type};
+use anymetal_ir::{BinaryOp, Op, Trap, Type};
 use smallvec::SmallVec;
 
 use super::access::Area;
@@ -116,6 +116,13 @@ impl<'a> Inspector<'a> {
         };
         self.report(check, [cause.site; 2], object, |words| {
             words.undefined(scene, lane, cause, usage)
+        });
+    }
+
+    #[cold]
+    fn report_trap(&mut self, scene: Scene, trap: Trap) {
+        self.report(Check::Writes, [self.site(scene); 2], None, |words| {
+            words.trap(scene, trap)
         });
     }
 
@@ -344,6 +351,7 @@ impl Watcher for Inspector<'_> {
                 }
             }
             &Step::Return(ty, result) => shadow.leave(scene.strand, ty, result),
+            &Step::Trap(trap) => self.report_trap(scene, trap),
             Step::Mark(mark) => self.mark(shadow, scene, mark),
         }
         if self.nans.is_some() {

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use anymetal_ir::{BinaryOp, Op, eval, trap};
+use anymetal_ir::{BinaryOp, Op, Trap, eval};
 
 use super::Checker;
 use super::access::Touch;
@@ -68,9 +68,6 @@ impl<'a> Words<'a> {
             self.name(place.object),
             self.memory.regions[place.object].size,
         );
-        if let Some(deed) = trap::deed(name) {
-            return self.here(scene, "", format!("{who} {deed}"));
-        }
         let start = u64::try_from(place.offset)
             .ok()
             .filter(|&start| start < size);
@@ -97,6 +94,12 @@ impl<'a> Words<'a> {
             }
         };
         self.here(scene, name, message)
+    }
+
+    pub fn trap(self, scene: Scene, trap: Trap) -> Vec<Remark> {
+        let who = self.who(scene, scene.strand.lanes.0.trailing_zeros() as usize);
+        let what = trap.message(&self.checker.program.files);
+        self.here(scene, "", format!("{who} {what}"))
     }
 
     pub fn misaligned(self, scene: Scene, touch: Touch, place: Place) -> Vec<Remark> {

@@ -1,6 +1,6 @@
 //! The operations that LLVM lacks, which its text spells as calls of undefined functions.
 
-use crate::{Axis, BinaryOp, Op, Query, Type};
+use crate::{Axis, BinaryOp, Op, Query, Trap, Type};
 
 const PREFIX: &str = "__am_";
 
@@ -31,7 +31,7 @@ const AXIS_QUERIES: [(AxisQuery, &str); 6] = [
     (Query::GridSize, "grid_size"),
 ];
 
-const OTHERS: [(Op, &str); 15] = [
+const OTHERS: [(Op, &str); 16] = [
     (Op::Query(Query::LocalIndex), "local_index"),
     (Op::Query(Query::SimdLane), "simd_lane"),
     (Op::Query(Query::SimdIndex), "simd_index"),
@@ -41,6 +41,10 @@ const OTHERS: [(Op, &str); 15] = [
     (Op::TileProduct, "tile_product"),
     (Op::Barrier, "threadgroup_barrier"),
     (Op::SimdBarrier, "simdgroup_barrier"),
+    (
+        Op::Trap(Trap::BadFunctionPointer),
+        "trap_bad_function_pointer",
+    ),
     (Op::Fault, "fault"),
     (Op::Pin, "pin"),
     (Op::TentativeBarrier, "tentative_barrier"),
@@ -65,6 +69,10 @@ pub fn op(symbol: &str) -> Option<Op> {
     if let Some(position) = name.strip_prefix("binding_size_") {
         return Some(Op::Query(Query::BindingSize(position.parse().ok()?)));
     }
+    if let Some(levels) = name.strip_prefix("trap_recursion_limit_") {
+        let levels = levels.parse().ok()?;
+        return Some(Op::Trap(Trap::RecursionLimit { levels, call: None }));
+    }
     named_ops()
         .find(|named| named.1 == name)
         .map(|named| named.0)
@@ -74,6 +82,7 @@ pub fn op(symbol: &str) -> Option<Op> {
 pub fn symbol(op: Op) -> Option<String> {
     let name = match op {
         Op::Query(Query::BindingSize(position)) => format!("binding_size_{position}"),
+        Op::Trap(Trap::RecursionLimit { levels, .. }) => format!("trap_recursion_limit_{levels}"),
         _ => named_ops().find(|named| named.0 == op)?.1,
     };
     Some(format!("{PREFIX}{name}"))
@@ -110,7 +119,7 @@ pub fn attributes(op: Op) -> &'static str {
         Op::Pin => {
             "nounwind willreturn convergent nomerge memory(read, inaccessiblemem: readwrite)"
         }
-        Op::Fault => "nounwind willreturn cold memory(inaccessiblemem: readwrite)",
+        Op::Fault | Op::Trap(_) => "nounwind willreturn cold memory(inaccessiblemem: readwrite)",
         _ => "nounwind willreturn nosync speculatable memory(none)",
     }
 }

@@ -7,12 +7,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cursor::{Cursor, bare};
-use super::tail_calls::{self, SelfCall};
 use super::types::Layout;
-use super::{Reader, Result, recursion};
+use super::{Reader, Result};
 use crate::{
-    Access, Block, Builder, FastMath, Field, Function, IntPredicate, LocalData, Location, Op,
-    SecondaryMap, Terminator, Type, Unsupported, Value,
+    Access, Block, Builder, FastMath, Field, Function, FunctionId, IntPredicate, LocalData,
+    Location, Op, SecondaryMap, Terminator, Type, Unsupported, Value,
 };
 
 /// A local with more scalars than this is never kept in registers.
@@ -36,7 +35,6 @@ pub struct Body<'r, 'i, 't> {
     /// What a block's phis take from a predecessor.
     incoming: FxHashMap<(Block, Block), Vec<Value>>,
     result_pointer: Option<Value>,
-    pub self_calls: Vec<SelfCall>,
 }
 
 impl<'r, 'i, 't> Body<'r, 'i, 't> {
@@ -54,14 +52,18 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             split_from: FxHashMap::default(),
             incoming: FxHashMap::default(),
             result_pointer: None,
-            self_calls: Vec::new(),
         }
     }
 
-    pub fn read(reader: &'r mut Reader<'i, 't>, name: &str, text: &'t str) -> Result<Function> {
-        let mut body = Self::new(reader, name);
+    /// Reads the text of the function that was declared as `id`.
+    pub fn read(reader: &'r mut Reader<'i, 't>, id: FunctionId, text: &'t str) -> Result<Function> {
+        let name = reader.module.functions[id].name.clone();
+        let mut body = Self::new(reader, &name);
         let (header, mut rest) = text.split_once('\n').unwrap_or((text, ""));
         body.header(&mut Cursor::new(header))?;
+        // A recursive call is checked against the function's type before its body is complete.
+        body.reader.module.functions[id] =
+            Function::with_params(name, body.function.result, &body.function.param_types());
         let mut at_start = true;
         while !rest.is_empty() {
             let is_switch = rest.trim_ascii_start().starts_with("switch ");
@@ -321,29 +323,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
                 std::iter::successors(Some(value), |value| placeholders.get(value).copied());
             chain.take(placeholders.len() + 1).last().unwrap_or(value)
         });
-        let remaining = tail_calls::replace(&mut self.function, &self.self_calls);
-        // Lanes meet by the order of the blocks, which in optimised code is no longer the source's.
-        if self.reader.index.is_air()
-            && let Some(order) = crate::topological_order(&self.function)
-        {
-            self.function.layout = order;
-        }
-        let module = &mut self.reader.module;
-        match remaining {
-            None => Ok(self.function),
-            Some(call) if self.self_calls.len() == 1 => {
-                Ok(recursion::unroll(module, self.function, call.value))
-            }
-            Some(call) => {
-                let position = self.function[call.value]
-                    .location
-                    .map(|at| module.position(at));
-                Err(
-                    Unsupported::new("recursion from more than one place in a function")
-                        .at(position),
-                )
-            }
-        }
+        Ok(self.function)
     }
 }
 

@@ -5,12 +5,11 @@ use smallvec::smallvec;
 use super::Result;
 use super::body::{Body, Scalars};
 use super::cursor::{Cursor, bare};
-use super::tail_calls::SelfCall;
 use super::types::{Layout, Parts};
 use crate::llvm::externals;
 use crate::{
-    Access, BinaryOp, Builder, CastOp, EntityRef, FunctionId, IntPredicate, Op, TernaryOp, Type,
-    UnaryOp, Unsupported, Value, eval,
+    Access, BinaryOp, Builder, CastOp, IntPredicate, Op, TernaryOp, Type, UnaryOp, Unsupported,
+    Value, eval,
 };
 
 /// Intrinsics that only give the optimiser something to assume.
@@ -75,15 +74,6 @@ impl<'t> Body<'_, '_, 't> {
             self.check_call(symbol, (ty, params), result.as_scalar()?, &args)?;
             return Ok(smallvec![self.build().push(op, ty, &args)]);
         }
-        if symbol == self.function.name {
-            return self.call_with(&result, args, |body, ty, args| {
-                let own = (body.function.result, &body.function.param_types()[..]);
-                body.check_call(symbol, own, ty, args)?;
-                let (block, value) = (body.block, body.build().call(FunctionId::new(0), ty, args));
-                body.self_calls.push(SelfCall { block, value });
-                Ok(value)
-            });
-        }
         let callee = self.reader.function(symbol)?;
         self.call_with(&result, args, |body, ty, args| {
             let function = &body.reader.module.functions[callee];
@@ -96,11 +86,10 @@ impl<'t> Body<'_, '_, 't> {
         let pointer = self.scalar(cursor, Type::Ptr)?;
         cursor.expect("(")?;
         let args = self.arguments(cursor)?;
+        self.reader.has_indirect_calls = true;
         self.call_with(result, args, |body, ty, args| {
             let args = [&[pointer], args].concat();
-            let types: Vec<Type> = args.iter().map(|&arg| body.function[arg].ty).collect();
-            let dispatcher = body.reader.dispatcher(ty, &types);
-            Ok(body.build().call(dispatcher, ty, &args))
+            Ok(body.build().push(Op::CallIndirect, ty, &args))
         })
     }
 

@@ -2,20 +2,21 @@
 //!
 //! Aggregates are split into scalars, address spaces are dropped, and so is every flag that would
 //! let an optimiser assume anything. Whatever is unknown is an error that names it.
+//!
+//! Recursion, indirect calls and function addresses are read as they stand. The module
+//! [passes](crate::passes) lower them.
 
 mod body;
 mod calls;
 mod cursor;
 mod debug;
-mod function_pointers;
 mod index;
 mod instructions;
 mod operands;
-mod recursion;
-mod tail_calls;
 mod types;
 mod vectors;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -24,11 +25,10 @@ pub use index::Index;
 
 use self::body::Body;
 use self::cursor::Cursor;
-use self::function_pointers::FunctionPointers;
 use self::types::Layout;
 use crate::{
-    File, Function, FunctionId, Global, GlobalData, Initializer, Module, Op, Storage, Type,
-    Unsupported, Value,
+    EntitySet, File, Function, FunctionId, Global, GlobalData, Initializer, Module, Op, Storage,
+    Type, Unsupported, Value,
 };
 
 type Result<T> = std::result::Result<T, Unsupported>;
@@ -41,13 +41,16 @@ pub struct Reader<'i, 't> {
     /// What has been read so far.
     pub module: Module,
     index: &'i Index<'t>,
-    /// `None` while a function is still being read.
-    functions: FxHashMap<&'t str, Option<FunctionId>>,
+    functions: FxHashMap<&'t str, FunctionId>,
+    /// The functions whose bodies have been read, or are being read.
+    defined: EntitySet<FunctionId>,
+    /// The symbols of the functions whose address is taken, once for each mention.
+    address_taken: VecDeque<&'t str>,
+    has_indirect_calls: bool,
     globals: FxHashMap<String, Global>,
     supplied: FxHashMap<String, Global>,
     layouts: FxHashMap<&'t str, Rc<Layout>>,
     scopes: FxHashMap<&'t str, File>,
-    pointers: FunctionPointers<'t>,
     depth: u32,
 }
 
@@ -55,21 +58,33 @@ impl<'i, 't> Reader<'i, 't> {
     /// A reader whose module is empty.
     pub fn new(index: &'i Index<'t>) -> Self {
         Self {
-            module: Module::default(),
+            module: Module {
+                is_optimized: index.is_air(),
+                ..Module::default()
+            },
             index,
             functions: FxHashMap::default(),
+            defined: EntitySet::new(),
+            address_taken: VecDeque::new(),
+            has_indirect_calls: false,
             globals: FxHashMap::default(),
             supplied: FxHashMap::default(),
             layouts: FxHashMap::default(),
             scopes: FxHashMap::default(),
-            pointers: FunctionPointers::default(),
             depth: 0,
         }
     }
 
-    /// The module with all that was read, and with all that its function pointers may lead to.
+    /// The module with all that was read, and with all that its indirect calls may reach.
+    ///
+    /// Without an indirect call, a function that is only pointed to can never run. It keeps an empty
+    /// body, so that nothing in it is refused.
     pub fn into_module(mut self) -> Result<Module> {
-        self.complete_dispatchers()?;
+        while self.has_indirect_calls
+            && let Some(symbol) = self.address_taken.pop_front()
+        {
+            self.function(symbol)?;
+        }
         Ok(self.module)
     }
 
@@ -81,7 +96,7 @@ impl<'i, 't> Reader<'i, 't> {
     /// Reads a function and all that it uses.
     ///
     /// Aggregate parameters become one parameter for each scalar, and an aggregate result is
-    /// written through an extra first parameter.
+    /// written through an extra first parameter. After an error the module is incomplete.
     pub fn function(&mut self, symbol: &str) -> Result<FunctionId> {
         let Some((&symbol, &text)) = self.index.functions.get_key_value(symbol) else {
             return match self.aliased(symbol) {
@@ -91,15 +106,25 @@ impl<'i, 't> Reader<'i, 't> {
                 ))),
             };
         };
-        if let Some(known) = self.functions.get(symbol) {
-            return known.ok_or_else(|| Unsupported::new("recursion through another function"));
+        let id = self.declare(symbol);
+        if self.defined.insert(id) {
+            self.module.functions[id] = self.nested(|reader| Body::read(reader, id, text))?;
         }
-        self.functions.insert(symbol, None);
-        let function = self.nested(|reader| Body::read(reader, symbol, text));
-        self.functions.remove(symbol);
-        let id = self.module.functions.push(function?);
-        self.functions.insert(symbol, Some(id));
         Ok(id)
+    }
+
+    /// The function for a symbol, which is empty until its body is read.
+    fn declare(&mut self, symbol: &'t str) -> FunctionId {
+        let add = || (self.module.functions).push(Function::new(symbol, Type::Void));
+        *self.functions.entry(symbol).or_insert_with(add)
+    }
+
+    /// The function whose address a symbol stands for, unless it names a variable.
+    fn function_address(&mut self, symbol: &str) -> Option<FunctionId> {
+        let symbol = self.aliased(symbol).unwrap_or(symbol);
+        let (&symbol, _) = self.index.functions.get_key_value(symbol)?;
+        self.address_taken.push_back(symbol);
+        Some(self.declare(symbol))
     }
 
     fn aliased(&self, symbol: &str) -> Option<&'t str> {
@@ -169,33 +194,35 @@ impl<'i, 't> Reader<'i, 't> {
         let values = body.operand(cursor, layout)?;
         let mut initializer = Initializer {
             bytes: vec![0; layout.size as usize],
-            pointers: Vec::new(),
+            ..Initializer::default()
         };
         for (field, value) in layout.fields()?.into_iter().zip(values) {
-            let (global, bits) = link_time_value(&body.function, value)?;
+            let (base, bits) = link_time_value(&body.function, value)?;
             let size = field.ty.bytes() as usize;
             initializer.bytes[field.offset as usize..][..size]
                 .copy_from_slice(&bits.to_le_bytes()[..size]);
-            initializer
-                .pointers
-                .extend(global.map(|global| (field.offset, global)));
+            match base {
+                Some(Op::Global(global)) => initializer.pointers.push((field.offset, global)),
+                Some(Op::FunctionAddress(id)) => initializer.functions.push((field.offset, id)),
+                _ => {}
+            }
         }
         Ok(initializer)
     }
 }
 
-/// A constant, as bits that are added to the address of a global if there is one.
-fn link_time_value(function: &Function, value: Value) -> Result<(Option<Global>, u128)> {
+/// A constant, as bits that are added to the address of a global or function if there is one.
+fn link_time_value(function: &Function, value: Value) -> Result<(Option<Op>, u128)> {
     let inst = &function[value];
     match (inst.op, &inst.args[..]) {
         (Op::Const(bits), _) => Ok((None, bits)),
-        (Op::Global(global), _) => Ok((Some(global), 0)),
+        (base @ (Op::Global(_) | Op::FunctionAddress(_)), _) => Ok((Some(base), 0)),
         (Op::Cast(_), &[source]) if inst.ty.as_int() == Type::I64 => {
             link_time_value(function, source)
         }
         (Op::Offset, &[pointer, bytes]) => {
-            let (global, start) = link_time_value(function, pointer)?;
-            Ok((global, start + link_time_value(function, bytes)?.1))
+            let (base, start) = link_time_value(function, pointer)?;
+            Ok((base, start + link_time_value(function, bytes)?.1))
         }
         _ => Err(Unsupported::new(
             "arithmetic on an address in an initialiser",

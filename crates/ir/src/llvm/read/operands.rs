@@ -110,7 +110,7 @@ impl<'t> Body<'_, '_, 't> {
         let values = match token {
             _ if token.starts_with('%') => self.named(token, layout)?,
             _ if token.starts_with('@') => match self.reader.function_address(bare(token)) {
-                Some(address) => smallvec![self.function.constant(Type::Ptr, address)],
+                Some(id) => smallvec![self.function.intern(Op::FunctionAddress(id), Type::Ptr)],
                 None => {
                     let global = self.reader.global(bare(token))?;
                     smallvec![self.function.global_address(global)]

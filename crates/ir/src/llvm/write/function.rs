@@ -87,6 +87,7 @@ fn unguarded(out: &mut Writer, function: &Function, value: Value, operands: &Ope
     match (inst.op, &args[..]) {
         (Op::Const(bits), _) => Operand::constant(ty, 1, bits),
         (Op::Global(global), _) => Operand::named(ty, 1, format_args!("@{global}")),
+        (Op::FunctionAddress(id), _) => Operand::named(ty, 1, format_args!("@{id}")),
         (Op::Local(local), _) => {
             let local = &function[local];
             out.assign(
@@ -155,6 +156,10 @@ impl Writer {
             }
             (Op::Fence, _) => self.assign(ty, 1, "fence seq_cst"),
             (Op::Call(callee), _) => self.call(&callee.to_string(), ty, 1, args),
+            (Op::CallIndirect, [pointer, args @ ..]) => {
+                let (pointer, args) = (&pointer.name, list(args));
+                self.assign(ty, 1, format_args!("call {ty} {pointer}({args})"))
+            }
             _ => self.pure(op, ty, math, args),
         }
     }

@@ -52,7 +52,11 @@ fn initializer(contents: &Initializer) -> String {
     };
     let mut members = Vec::new();
     let mut done = 0;
-    for &(offset, target) in &contents.pointers {
+    let globals = (contents.pointers.iter()).map(|(offset, global)| (*offset, global.to_string()));
+    let functions = (contents.functions.iter()).map(|(offset, id)| (*offset, id.to_string()));
+    let mut relocations: Vec<_> = globals.chain(functions).collect();
+    relocations.sort_unstable();
+    for (offset, target) in relocations {
         let (before, rest) = contents.bytes[done..].split_at(offset as usize - done);
         let addend = i64::from_le_bytes(*rest.first_chunk().expect("a pointer has eight bytes"));
         members.push(bytes(before));
