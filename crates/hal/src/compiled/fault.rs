@@ -1,0 +1,46 @@
+//! The errors that a kernel raises while it runs.
+
+use anymetal_ir::Position;
+
+use crate::Error;
+
+/// A write that a guard dropped.
+pub(crate) struct StrayWrite<'a> {
+    /// The name of what the pointer came from.
+    pub(crate) object: Option<&'a str>,
+    /// Its distance in bytes from the object's start, or else its address.
+    pub(crate) offset: i64,
+    /// The object's size in bytes.
+    pub(crate) size: u64,
+    pub(crate) position: Option<&'a Position>,
+}
+
+impl StrayWrite<'_> {
+    pub(crate) fn into_error(self, kernel: &str) -> Error {
+        let Self {
+            object,
+            offset,
+            size,
+            position,
+        } = self;
+        let what = match object {
+            Some(name) => {
+                format!("out of bounds of `{name}`: offset {offset}, size {size} (in bytes)")
+            }
+            None => format!(
+                "out of bounds, to the address {offset:#x}, which is in nothing bound to it"
+            ),
+        };
+        let place = position.map_or_else(String::new, |Position { file, line, .. }| {
+            format!(" at {file}:{line}")
+        });
+        Error::Kernel(format!(
+            "kernel `{kernel}` wrote {what}; the write{place} was dropped"
+        ))
+    }
+}
+
+/// The error for a trap with this message.
+pub(crate) fn trap_error(kernel: &str, message: &str) -> Error {
+    Error::Kernel(format!("kernel `{kernel}` {message}"))
+}

@@ -1,0 +1,32 @@
+//! Describes a compiled kernel to the layer above.
+
+use anymetal_reflect::{Parameter, Signature};
+
+use crate::{KernelInfo, Limits};
+
+/// `uses_threadgroup` is whether the kernel has threadgroup memory or barriers.
+pub(crate) fn kernel_info(
+    signature: &Signature,
+    parameters: Vec<Parameter>,
+    writes: Vec<bool>,
+    uses_threadgroup: bool,
+    threadgroup_bytes: u64,
+) -> KernelInfo {
+    let limits = Limits::apple(0);
+    let reads_group_size =
+        (signature.built_ins.iter()).any(|parameter| parameter.built_in.tells_group_size());
+    KernelInfo {
+        name: signature.name.clone(),
+        parameters,
+        writes,
+        is_confined: true,
+        logs: signature.logs,
+        built_ins: signature.built_ins.clone(),
+        needs_group_size: uses_threadgroup || reads_group_size,
+        static_threadgroup_memory: threadgroup_bytes as usize,
+        max_threads_per_group: limits
+            .max_threads_per_group
+            .min(signature.max_threads_per_group.unwrap_or(u32::MAX)),
+        execution_width: limits.execution_width,
+    }
+}
