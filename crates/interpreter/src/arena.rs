@@ -1,4 +1,4 @@
-//! Bytes, and the origins of the pointers stored in them.
+//! Bytes, and the provenance of the pointers stored in them.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 /// The size of a pointer.
 pub(crate) const WORD: usize = 8;
 
-/// The object that a pointer came from, as register bits.
+/// A pointer's provenance: the index of the object that it was derived from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Origin(pub u64);
 

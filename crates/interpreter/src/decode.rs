@@ -11,7 +11,7 @@ use anymetal_ir::{
 use rustc_hash::FxHashMap;
 
 use crate::arena::Origin;
-use crate::frames::{Frame, Frames, Place, register_count};
+use crate::frames::{Frame, Frames, LocalSlot, register_count};
 use crate::program::{Constant, Instruction, Mark, Program, Register, Step, StepIndex, Transfer};
 
 /// Whether a program gets the steps that only a checker needs.
@@ -22,7 +22,7 @@ pub(crate) enum Marks {
 }
 
 impl Program {
-    /// Decodes a kernel whose IR is valid.
+    /// Decodes a kernel whose IR is valid, as the module [passes](anymetal_ir::passes) leave it.
     pub fn new(kernel: &Kernel) -> Result<Self, Unsupported> {
         Self::decode(kernel, Marks::Drop)
     }
@@ -52,8 +52,8 @@ impl Program {
             constants: decoder.constants,
             objects: frames.objects,
             global_count: kernel.module.globals.len(),
-            variable_registers: frames.height.registers,
-            private_size: frames.height.bytes,
+            variable_registers: frames.stack.registers,
+            private_size: frames.stack.bytes,
             files: kernel.module.files.clone(),
         })
     }
@@ -91,11 +91,11 @@ impl Decoder<'_> {
 
     fn declare(&mut self, local: Local) {
         match self.frame.locals[local] {
-            Place::Unused => {}
-            Place::Memory(object) => self.mark(Mark::NewObject(object)),
-            Place::Registers(ty, register) => {
+            LocalSlot::Unused => {}
+            LocalSlot::Memory(object) => self.mark(Mark::ObjectLifetimeStart(object)),
+            LocalSlot::Registers(ty, register) => {
                 let name = self.function[local].name.clone();
-                self.mark(Mark::NewScalar(ty, register, name));
+                self.mark(Mark::ScalarLifetimeStart(ty, register, name));
             }
         }
     }
@@ -206,15 +206,22 @@ impl Decoder<'_> {
             return Err(Unsupported::new(format!("interpreting the type {wide}")).at(position));
         }
 
+        let is_function = |&arg: &Value| matches!(function[arg].op, Op::FunctionAddress(_));
+        if inst.op == Op::CallIndirect || inst.args.iter().any(is_function) {
+            return Err(Unsupported::new(
+                "interpreting an unresolved function pointer",
+            ));
+        }
+
         let result = self.frame.values[value];
         let first = inst.args.first().map(|&arg| &function[arg]);
-        let place = match first.map(|first| first.op) {
+        let slot = match first.map(|first| first.op) {
             Some(Op::Local(local)) => self.frame.locals[local],
-            _ => Place::Unused,
+            _ => LocalSlot::Unused,
         };
-        match (inst.op, place) {
-            (Op::Load(_), Place::Registers(ty, local)) => self.copy(result, local, ty),
-            (Op::Store(_), Place::Registers(ty, local)) => {
+        match (inst.op, slot) {
+            (Op::Load(_), LocalSlot::Registers(ty, local)) => self.copy(result, local, ty),
+            (Op::Store(_), LocalSlot::Registers(ty, local)) => {
                 let from = self.register(inst.args[1]);
                 self.copy(local, from, ty);
             }
@@ -256,7 +263,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    /// Cuts the bits to the type, since an uninitialised local holds some other value's.
+    /// Truncates to the type, since the register of an uninitialised local may hold a wider value.
     fn copy(&mut self, to: Register, from: Register, ty: Type) {
         for part in 0..register_count(ty) {
             self.push(Step::Move {
@@ -273,7 +280,7 @@ impl Decoder<'_> {
             Op::Const(bits) => (Constant::Bits(bits as u64), None),
             Op::Global(global) => address(global.index()),
             Op::Local(local) => match self.frame.locals[local] {
-                Place::Memory(object) => address(object),
+                LocalSlot::Memory(object) => address(object),
                 _ => unreachable!("a local whose address is used lives in memory"),
             },
             _ => return self.frame.values[value],
@@ -284,7 +291,7 @@ impl Decoder<'_> {
             .constant_registers
             .entry((constant, origin))
             .or_insert_with(|| {
-                let register = self.frames.height.registers + self.constants.len();
+                let register = self.frames.stack.registers + self.constants.len();
                 self.constants.push(constant);
                 self.constants
                     .extend(origin.map(|origin| Constant::Bits(origin.0)));
@@ -293,8 +300,9 @@ impl Decoder<'_> {
     }
 }
 
-/// The locals whose lives begin before each position of a block: at their declarations, or else
-/// when the function starts. Those that the same block first overwrites whole are left out.
+/// The locals whose lifetimes start before each position of a block: at their declarations, or else
+/// when the function starts. Those whose first use in that block overwrites them whole are left
+/// out.
 fn declarations(function: &Function) -> FxHashMap<(Block, usize), Vec<Local>> {
     let mut starts_overwritten = FxHashMap::default();
     for &block in &function.layout {

@@ -2,27 +2,27 @@
 
 use std::ops::ControlFlow;
 
+use crate::hooks::{Context, Hooks, Pause};
 use crate::lanes::Mask;
 use crate::launch::Threadgroup;
 use crate::memory::FaultRecord;
 use crate::program::{Instruction, Register, Step, StepIndex, Transfer};
-use crate::schedule::{Schedule, Strand};
+use crate::schedule::{LaneGroup, Schedule};
 use crate::threads::Threads;
-use crate::watch::{Pause, Scene, Watcher};
 
-/// Up to 32 threads, and where each stands.
-pub(crate) struct SimdGroup<W: Watcher> {
+/// Up to 32 threads, and their program counters.
+pub(crate) struct SimdGroup<H: Hooks> {
     threads: Threads,
     schedule: Schedule,
-    shadow: W::Shadow,
+    shadow: H::Shadow,
 }
 
-impl<W: Watcher> SimdGroup<W> {
+impl<H: Hooks> SimdGroup<H> {
     pub fn new(group: &Threadgroup) -> Self {
         Self {
             threads: Threads::new(group),
             schedule: Schedule::default(),
-            shadow: W::shadow(group),
+            shadow: H::shadow(group),
         }
     }
 
@@ -34,14 +34,15 @@ impl<W: Watcher> SimdGroup<W> {
                 .memory
                 .initialize_thread(group.program, &self.threads.private[lane]);
         }
-        W::start(&mut self.shadow, group);
-        self.schedule.add(Strand::new(lanes, group.program.entry));
+        H::start(&mut self.shadow, group);
+        self.schedule
+            .add(LaneGroup::new(lanes, group.program.entry));
     }
 
     /// Runs until every lane has ended or waits at a barrier.
-    pub fn run(&mut self, group: &Threadgroup, watcher: &mut W) -> ControlFlow<Pause> {
-        while let Some(strand) = self.schedule.take_earliest() {
-            self.run_strand(group, watcher, strand)?;
+    pub fn run(&mut self, group: &Threadgroup, hooks: &mut H) -> ControlFlow<Pause> {
+        while let Some(lane_group) = self.schedule.take_earliest() {
+            self.run_lane_group(group, hooks, lane_group)?;
         }
         ControlFlow::Continue(())
     }
@@ -51,9 +52,9 @@ impl<W: Watcher> SimdGroup<W> {
     }
 
     /// The lanes that wait at a barrier, each with the index of this group's first thread.
-    pub fn waiting(&self) -> impl Iterator<Item = (u32, &Strand)> {
-        let strands = self.schedule.at_barrier().iter();
-        strands.map(|strand| (self.threads.first, strand))
+    pub fn waiting(&self) -> impl Iterator<Item = (u32, &LaneGroup)> {
+        let lane_groups = self.schedule.at_barrier().iter();
+        lane_groups.map(|lane_group| (self.threads.first, lane_group))
     }
 
     pub fn release_barrier(&mut self) {
@@ -61,46 +62,48 @@ impl<W: Watcher> SimdGroup<W> {
     }
 
     /// Runs some lanes until they end, wait, or are no longer the earliest.
-    fn run_strand(
+    fn run_lane_group(
         &mut self,
         group: &Threadgroup,
-        watcher: &mut W,
-        mut strand: Strand,
+        hooks: &mut H,
+        mut lane_group: LaneGroup,
     ) -> ControlFlow<Pause> {
-        while let Some(mut index) = strand.step() {
-            let flow = match group.must_stop() {
+        while let Some(mut index) = lane_group.step() {
+            let flow = match group.is_cancelled() {
                 true => ControlFlow::Break(Pause::Stop),
-                false => watcher.pause(&mut self.shadow),
+                false => hooks.should_pause(&mut self.shadow),
             };
-            if flow.is_break() || !self.schedule.is_next(&strand) {
-                self.schedule.add(strand);
+            if flow.is_break() || !self.schedule.is_next(&lane_group) {
+                self.schedule.add(lane_group);
                 return flow;
             }
-            let lanes = strand.lanes;
+            let lanes = lane_group.lanes;
             loop {
                 let step = &group.program.steps[index as usize];
-                let scene = Scene::new(group, &self.threads, &strand, index);
-                watcher.before(&mut self.shadow, scene, step);
+                let context = Context::new(group, &self.threads, &lane_group, index);
+                hooks.before(&mut self.shadow, context, step);
                 let threads = &mut self.threads;
                 match step {
                     Step::Run(instruction) => {
-                        self.run_instruction(group, watcher, &strand, index, instruction);
+                        self.run_instruction(group, hooks, &lane_group, index, instruction);
                     }
                     &Step::Move { to, from, keep } => {
                         let source = &threads.registers[from];
                         threads.set(to, lanes, &lanes.compute(|lane| source[lane] & keep));
                     }
-                    Step::Jump(transfer) => break strand.go_to(threads.follow(transfer, lanes)),
+                    Step::Jump(transfer) => {
+                        break lane_group.go_to(threads.pass_arguments(transfer, lanes));
+                    }
                     Step::Branch(condition, transfers) => {
-                        break self.branch(&mut strand, *condition, transfers);
+                        break self.branch(&mut lane_group, *condition, transfers);
                     }
                     Step::Call(transfer) => {
-                        break strand.enter(index, threads.follow(transfer, lanes));
+                        break lane_group.enter(index, threads.pass_arguments(transfer, lanes));
                     }
-                    Step::Return(..) => break strand.leave(),
+                    Step::Return(..) => break lane_group.leave(),
                     Step::Barrier => {
-                        strand.go_to(index + 1);
-                        self.schedule.hold_at_barrier(strand);
+                        lane_group.go_to(index + 1);
+                        self.schedule.hold_at_barrier(lane_group);
                         return ControlFlow::Continue(());
                     }
                     &Step::Trap(trap) => group.memory.record(FaultRecord::Trap(trap)),
@@ -114,35 +117,35 @@ impl<W: Watcher> SimdGroup<W> {
 
     fn branch(
         &mut self,
-        strand: &mut Strand,
+        lane_group: &mut LaneGroup,
         condition: Register,
         [then, otherwise]: &[Transfer; 2],
     ) {
-        let [taken, rest] = strand.lanes.split(&self.threads.registers[condition]);
+        let [taken, rest] = lane_group.lanes.split(&self.threads.registers[condition]);
         if taken.is_empty() {
-            return strand.go_to(self.threads.follow(otherwise, rest));
+            return lane_group.go_to(self.threads.pass_arguments(otherwise, rest));
         }
         if !rest.is_empty() {
-            let mut other = strand.clone();
+            let mut other = lane_group.clone();
             other.lanes = rest;
-            other.go_to(self.threads.follow(otherwise, rest));
+            other.go_to(self.threads.pass_arguments(otherwise, rest));
             self.schedule.add(other);
         }
-        strand.lanes = taken;
-        strand.go_to(self.threads.follow(then, taken));
+        lane_group.lanes = taken;
+        lane_group.go_to(self.threads.pass_arguments(then, taken));
     }
 
     fn run_instruction(
         &mut self,
         group: &Threadgroup,
-        watcher: &mut W,
-        strand: &Strand,
+        hooks: &mut H,
+        lane_group: &LaneGroup,
         index: StepIndex,
         instruction: &Instruction,
     ) {
         let threads = &mut self.threads;
         let gives_value = instruction.gives_value();
-        let mut lanes = strand.lanes;
+        let mut lanes = lane_group.lanes;
         if let Some(guard) = instruction.guard {
             let [passed, stopped] = lanes.split(&threads.registers[guard]);
             lanes = passed;
@@ -152,8 +155,8 @@ impl<W: Watcher> SimdGroup<W> {
         }
         if instruction.op.is_access() || !gives_value {
             for lane in lanes {
-                let scene = Scene::new(group, threads, strand, index);
-                watcher.access(&mut self.shadow, scene, instruction, lane);
+                let context = Context::new(group, threads, lane_group, index);
+                hooks.access(&mut self.shadow, context, instruction, lane);
                 let value = threads.access(group, instruction, lane);
                 if gives_value {
                     threads.put(instruction, lane, value);
@@ -162,7 +165,7 @@ impl<W: Watcher> SimdGroup<W> {
         } else {
             threads.evaluate(group, instruction, lanes);
         }
-        let scene = Scene::new(group, threads, strand, index);
-        watcher.after(&mut self.shadow, scene, instruction);
+        let context = Context::new(group, threads, lane_group, index);
+        hooks.after(&mut self.shadow, context, instruction);
     }
 }

@@ -1,6 +1,7 @@
 //! Gives every value its registers and every local its memory.
 //!
-//! Nothing recurses, so places are fixed: a function's lie above those of all its callers.
+//! The module passes leave no recursion, so each function has one static frame, above those of all
+//! its callers.
 
 use anymetal_ir::{
     EntitySet, Function, FunctionId, Kernel, Local, Op, SecondaryMap, Storage, Type, Unsupported,
@@ -8,14 +9,14 @@ use anymetal_ir::{
 };
 
 use crate::arena::WORD;
-use crate::program::{Home, Object, Register};
+use crate::program::{Object, Placement, Register};
 
 /// The most memory that one thread may have, which is NVIDIA's limit too.
-const PRIVATE_LIMIT: u64 = 512 << 10;
+const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 
 /// Where a local lives.
 #[derive(Clone, Copy, Default)]
-pub(crate) enum Place {
+pub(crate) enum LocalSlot {
     #[default]
     Unused,
     /// In registers, since it is only ever read and written whole, as this type.
@@ -24,22 +25,22 @@ pub(crate) enum Place {
     Memory(usize),
 }
 
-/// The places of one function.
+/// The registers and memory of one function.
 #[derive(Clone, Default)]
 pub(crate) struct Frame {
     pub values: SecondaryMap<Value, Register>,
-    pub locals: SecondaryMap<Local, Place>,
+    pub locals: SecondaryMap<Local, LocalSlot>,
     pub result: Register,
 }
 
 /// How many registers and bytes of private memory are taken.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Height {
+pub(crate) struct StackUsage {
     pub registers: usize,
     pub bytes: u64,
 }
 
-impl Height {
+impl StackUsage {
     fn max(self, other: Self) -> Self {
         Self {
             registers: self.registers.max(other.registers),
@@ -53,16 +54,16 @@ impl Height {
         first
     }
 
-    fn take_bytes(&mut self, size: u64) -> Result<Home, Unsupported> {
+    fn take_bytes(&mut self, size: u64) -> Result<Placement, Unsupported> {
         let offset = self.bytes;
-        if size > PRIVATE_LIMIT - offset {
-            let limit = PRIVATE_LIMIT >> 10;
+        if size > MAX_PRIVATE_BYTES - offset {
+            let limit = MAX_PRIVATE_BYTES >> 10;
             return Err(Unsupported::new(format!(
                 "more than {limit} KiB of thread memory"
             )));
         }
         self.bytes += size.next_multiple_of(WORD as u64);
-        Ok(Home::Private(offset))
+        Ok(Placement::Private(offset))
     }
 }
 
@@ -74,13 +75,13 @@ pub(crate) fn register_count(ty: Type) -> usize {
     }
 }
 
-/// The places of a whole kernel.
+/// The frames of a whole kernel.
 pub(crate) struct Frames {
     /// The functions that the entry reaches, each after those that it calls.
     pub order: Vec<FunctionId>,
     pub of: SecondaryMap<FunctionId, Frame>,
     pub objects: Vec<Object>,
-    pub height: Height,
+    pub stack: StackUsage,
 }
 
 impl Frames {
@@ -89,35 +90,35 @@ impl Frames {
             order: callees_first(kernel),
             of: SecondaryMap::new(),
             objects: Vec::new(),
-            height: Height::default(),
+            stack: StackUsage::default(),
         };
         frames.place_globals(kernel)?;
-        let mut floors = SecondaryMap::with_default(frames.height);
+        let mut frame_bases = SecondaryMap::with_default(frames.stack);
         for id in frames.order.clone().into_iter().rev() {
             let function = &kernel.module.functions[id];
-            let mut height = floors[id];
-            frames.of[id] = frames.place_function(function, &mut height)?;
+            let mut stack = frame_bases[id];
+            frames.of[id] = frames.place_function(function, &mut stack)?;
             for callee in callees(function) {
-                floors[callee] = floors[callee].max(height);
+                frame_bases[callee] = frame_bases[callee].max(stack);
             }
-            frames.height = frames.height.max(height);
+            frames.stack = frames.stack.max(stack);
         }
         Ok(frames)
     }
 
     fn place_globals(&mut self, kernel: &Kernel) -> Result<(), Unsupported> {
         for global in kernel.module.globals.values() {
-            let (home, initializer) = match &global.storage {
-                Storage::Binding(index) => (Home::Binding(*index as usize), None),
-                Storage::Threadgroup => (Home::Threadgroup, None),
-                Storage::Constant(first) => (Home::Constant, Some(first)),
-                Storage::Private(first) => (self.height.take_bytes(global.size)?, Some(first)),
+            let (placement, initializer) = match &global.storage {
+                Storage::Binding(index) => (Placement::Binding(*index as usize), None),
+                Storage::Threadgroup => (Placement::Threadgroup, None),
+                Storage::Constant(first) => (Placement::Constant, Some(first)),
+                Storage::Private(first) => (self.stack.take_bytes(global.size)?, Some(first)),
             };
             self.objects.push(Object {
                 name: global.name.clone(),
                 size: global.size,
                 strides: global.strides.clone(),
-                home,
+                placement,
                 initializer: initializer.cloned(),
             });
         }
@@ -127,10 +128,10 @@ impl Frames {
     fn place_function(
         &mut self,
         function: &Function,
-        height: &mut Height,
+        stack: &mut StackUsage,
     ) -> Result<Frame, Unsupported> {
         let mut frame = Frame {
-            result: height.take_registers(function.result),
+            result: stack.take_registers(function.result),
             ..Frame::default()
         };
         let params = function
@@ -138,22 +139,22 @@ impl Frames {
             .iter()
             .flat_map(|&block| &function[block].params);
         for value in params.copied().chain(function.insts()) {
-            frame.values[value] = height.take_registers(function[value].ty);
+            frame.values[value] = stack.take_registers(function[value].ty);
         }
         for (local, usage) in usages(function).iter() {
             let data = &function[local];
             frame.locals[local] = match *usage {
-                Usage::None => Place::Unused,
-                Usage::Whole(ty) => Place::Registers(ty, height.take_registers(ty)),
+                Usage::None => LocalSlot::Unused,
+                Usage::Whole(ty) => LocalSlot::Registers(ty, stack.take_registers(ty)),
                 Usage::Other => {
                     self.objects.push(Object {
                         name: data.name.to_string(),
                         size: data.size,
                         strides: data.strides.clone(),
-                        home: height.take_bytes(data.size)?,
+                        placement: stack.take_bytes(data.size)?,
                         initializer: None,
                     });
-                    Place::Memory(self.objects.len() - 1)
+                    LocalSlot::Memory(self.objects.len() - 1)
                 }
             };
         }

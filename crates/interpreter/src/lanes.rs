@@ -25,7 +25,7 @@ impl Mask {
         self.0 >> lane & 1 != 0
     }
 
-    pub fn such_that(self, holds: impl Fn(usize) -> bool) -> Self {
+    pub fn filtered(self, holds: impl Fn(usize) -> bool) -> Self {
         Self(self.fold(0, |bits, lane| bits | u32::from(holds(lane)) << lane))
     }
 

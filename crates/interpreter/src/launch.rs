@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anymetal_ir::{Position, Query, SIMD_WIDTH};
 
 use crate::execute::SimdGroup;
-use crate::memory::{FaultRecord, Memory, Missed};
+use crate::hooks::{Hooks, NoHooks, Pause};
+use crate::memory::{FaultObject, FaultRecord, Memory};
 use crate::program::Program;
-use crate::watch::{Pause, Unwatched, Watcher};
 
 /// What a launch supplies for one binding.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +36,7 @@ pub struct Launch<'a> {
     pub group_size: [u32; 3],
     /// One argument for each of the kernel's bindings, in their order.
     pub arguments: &'a [Argument<'a>],
-    /// Once this is set, the run ends at the next jump.
+    /// The cancellation flag. Once it is set, the run ends at the next jump.
     pub stop: &'a AtomicBool,
 }
 
@@ -54,7 +54,7 @@ impl Launch<'_> {
     }
 }
 
-/// Something that a thread tried and that was not done.
+/// An operation that a thread attempted and the interpreter skipped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// A write.
@@ -73,7 +73,7 @@ pub struct DroppedWrite {
     pub offset: i64,
     /// The object's size in bytes.
     pub size: u64,
-    /// Where the write stands.
+    /// The position of the write.
     pub position: Option<Position>,
 }
 
@@ -82,23 +82,23 @@ impl Program {
     #[must_use]
     pub fn run(&self, launch: &Launch) -> Option<Fault> {
         let memory = Memory::new(self, launch.arguments);
-        let _ = self.run_watched(launch, &memory, &mut Unwatched);
+        let _ = self.run_with_hooks(launch, &memory, &mut NoHooks);
         memory.first_fault.get().map(|&fault| self.describe(fault))
     }
 
-    /// Breaks if the launch's flag or the watcher stops the run.
-    pub(crate) fn run_watched<W: Watcher>(
+    /// Breaks if the launch is cancelled or the hooks stop the run.
+    pub(crate) fn run_with_hooks<H: Hooks>(
         &self,
         launch: &Launch,
         memory: &Memory,
-        watcher: &mut W,
+        hooks: &mut H,
     ) -> ControlFlow<()> {
         let count = launch.group_count();
         let mut spare = Vec::new();
         for z in 0..count[2] {
             for y in 0..count[1] {
                 for x in 0..count[0] {
-                    Threadgroup::new(self, launch, memory, [x, y, z]).run(&mut spare, watcher)?;
+                    Threadgroup::new(self, launch, memory, [x, y, z]).run(&mut spare, hooks)?;
                 }
             }
         }
@@ -109,12 +109,12 @@ impl Program {
         match fault {
             FaultRecord::Trap(trap) => Fault::Trap(trap.message(&self.files)),
             FaultRecord::DroppedWrite {
-                missed,
+                object,
                 offset,
                 size,
                 location,
             } => Fault::DroppedWrite(DroppedWrite {
-                object: self.name_of(missed),
+                object: self.name_of(object),
                 offset: offset as i64,
                 size,
                 position: location.map(|location| self.position(location)),
@@ -122,10 +122,10 @@ impl Program {
         }
     }
 
-    fn name_of(&self, missed: Missed) -> Option<String> {
-        match missed {
-            Missed::Object(origin) => Some(self.objects.get(origin.0 as usize)?.name.clone()),
-            Missed::Numbered(number) => Some(format!("#{number}")),
+    fn name_of(&self, object: FaultObject) -> Option<String> {
+        match object {
+            FaultObject::Object(origin) => Some(self.objects.get(origin.0 as usize)?.name.clone()),
+            FaultObject::Numbered(number) => Some(format!("#{number}")),
         }
     }
 }
@@ -161,16 +161,16 @@ impl<'a> Threadgroup<'a> {
         self.size.iter().product()
     }
 
-    pub fn must_stop(&self) -> bool {
+    pub fn is_cancelled(&self) -> bool {
         self.launch.stop.load(Ordering::Relaxed)
     }
 
     /// SIMD-groups that have ended go to `spare`, whose storage later ones reuse.
-    fn run<W: Watcher>(&self, spare: &mut Vec<SimdGroup<W>>, watcher: &mut W) -> ControlFlow<()> {
-        watcher.start_threadgroup(self);
+    fn run<H: Hooks>(&self, spare: &mut Vec<SimdGroup<H>>, hooks: &mut H) -> ControlFlow<()> {
+        hooks.start_threadgroup(self);
         let mut unstarted = (0..self.thread_count()).step_by(SIMD_WIDTH as usize);
         let mut ready = VecDeque::new();
-        let mut waiting = Vec::<SimdGroup<W>>::new();
+        let mut waiting = Vec::<SimdGroup<H>>::new();
         loop {
             let mut simd_group = if let Some(first_thread) = unstarted.next() {
                 let mut fresh = spare.pop().unwrap_or_else(|| SimdGroup::new(self));
@@ -181,14 +181,14 @@ impl<'a> Threadgroup<'a> {
             } else if waiting.is_empty() {
                 return ControlFlow::Continue(());
             } else {
-                watcher.barrier(waiting.iter().flat_map(SimdGroup::waiting));
+                hooks.barrier(waiting.iter().flat_map(SimdGroup::waiting));
                 waiting.iter_mut().for_each(SimdGroup::release_barrier);
                 ready.extend(waiting.drain(..));
                 continue;
             };
-            match simd_group.run(self, watcher) {
+            match simd_group.run(self, hooks) {
                 ControlFlow::Break(Pause::Stop) => return ControlFlow::Break(()),
-                ControlFlow::Break(Pause::GiveWay) => ready.push_back(simd_group),
+                ControlFlow::Break(Pause::Yield) => ready.push_back(simd_group),
                 ControlFlow::Continue(()) if simd_group.has_ended() => spare.push(simd_group),
                 ControlFlow::Continue(()) => waiting.push(simd_group),
             }

@@ -4,29 +4,31 @@
 //! shares nothing with code generation but the IR and [`anymetal_ir::eval`].
 //!
 //! - Threadgroups run one after another, and their SIMD-groups in turn from barrier to barrier.
-//! - Within a SIMD-group, the lanes that are earliest in the source run, all together. Lanes that
-//!   go round a loop wait at its end, and lanes at a barrier hold up nobody.
-//! - A pointer carries the object that it came from, also through private and threadgroup memory.
-//!   One that comes from an integer or a buffer belongs to the object that it points into.
+//! - After divergence, the lanes that are earliest in the source run first, and reconverge with the
+//!   others on reaching them. Lanes that take a back edge wait at the loop's end. Lanes at a barrier
+//!   do not block the rest of their SIMD-group.
+//! - A pointer carries its provenance, the object that it came from, also through private and
+//!   threadgroup memory. One that comes from an integer or a buffer belongs to the object that it
+//!   points into.
 //! - Outside that object a read gives zero and a write is dropped.
 //!
-//! A [`Checker`] runs a kernel in just the same way, and watches each step for faults.
+//! A [`Checker`] runs a kernel in just the same way, with hooks that check each step.
 
 #![forbid(unsafe_code)]
 
+mod accessor;
 mod arena;
 mod check;
 mod decode;
 mod execute;
 mod frames;
+mod hooks;
 mod lanes;
 mod launch;
 mod memory;
-mod port;
 mod program;
 mod schedule;
 mod threads;
-mod watch;
 
 pub use check::{Check, Checker, Checks, Finding, Remark, Report, UnknownCheck};
 pub use launch::{Argument, DroppedWrite, Fault, Launch};

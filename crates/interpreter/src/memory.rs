@@ -6,11 +6,11 @@ use anymetal_ir::{EntityRef, Location, Trap};
 
 use crate::Argument;
 use crate::arena::{Arena, Origin, Scalar, View, WORD};
-use crate::program::{Home, Program};
+use crate::program::{Placement, Program};
 
-/// Buffers keep their host addresses. Other objects get made-up ones, far from those and from
+/// Buffers keep their host addresses. Other objects get synthetic ones, far from those and from
 /// each other.
-const FIRST_ADDRESS: u64 = 1 << 62;
+const FIRST_SYNTHETIC_ADDRESS: u64 = 1 << 62;
 const ADDRESS_STRIDE: u64 = 1 << 36;
 
 enum Contents<'a> {
@@ -47,7 +47,7 @@ impl Region<'_> {
 
 /// What a dropped write was meant for.
 #[derive(Clone, Copy)]
-pub(crate) enum Missed {
+pub(crate) enum FaultObject {
     Object(Origin),
     /// An object as the pass that made the guards numbered it.
     Numbered(u64),
@@ -57,7 +57,7 @@ pub(crate) enum Missed {
 #[derive(Clone, Copy)]
 pub(crate) enum FaultRecord {
     DroppedWrite {
-        missed: Missed,
+        object: FaultObject,
         offset: u64,
         size: u64,
         location: Option<Location>,
@@ -80,17 +80,17 @@ impl<'a> Memory<'a> {
             first_fault: OnceCell::new(),
         };
         for (index, object) in program.objects.iter().enumerate() {
-            let made_up = |size, contents| Region {
-                address: FIRST_ADDRESS + index as u64 * ADDRESS_STRIDE,
+            let synthetic = |size, contents| Region {
+                address: FIRST_SYNTHETIC_ADDRESS + index as u64 * ADDRESS_STRIDE,
                 size,
-                writable: !matches!(object.home, Home::Constant),
+                writable: !matches!(object.placement, Placement::Constant),
                 contents,
             };
-            let shared = |size| made_up(size, Contents::Shared(Arena::new(size)));
-            memory.regions.push(match object.home {
-                Home::Threadgroup | Home::Constant => shared(object.size),
-                Home::Private(offset) => made_up(object.size, Contents::Private(offset)),
-                Home::Binding(binding) => match arguments[binding] {
+            let shared = |size| synthetic(size, Contents::Shared(Arena::new(size)));
+            memory.regions.push(match object.placement {
+                Placement::Threadgroup | Placement::Constant => shared(object.size),
+                Placement::Private(offset) => synthetic(object.size, Contents::Private(offset)),
+                Placement::Binding(binding) => match arguments[binding] {
                     Argument::Threadgroup(size) => shared(size),
                     Argument::Buffer { bytes, writable } => {
                         memory.buffers.push(index);
@@ -104,24 +104,26 @@ impl<'a> Memory<'a> {
                 },
             });
         }
-        memory.initialize(program, &Arena::default(), |home| {
-            matches!(home, Home::Constant)
+        memory.initialize(program, &Arena::default(), |placement| {
+            matches!(placement, Placement::Constant)
         });
         memory
     }
 
-    /// Gives a new thread's globals their first contents.
+    /// Gives a new thread's globals their initial contents.
     pub fn initialize_thread(&self, program: &Program, private: &Arena) {
-        self.initialize(program, private, |home| matches!(home, Home::Private(_)));
+        self.initialize(program, private, |placement| {
+            matches!(placement, Placement::Private(_))
+        });
     }
 
-    fn initialize(&self, program: &Program, private: &Arena, chosen: impl Fn(Home) -> bool) {
+    fn initialize(&self, program: &Program, private: &Arena, chosen: impl Fn(Placement) -> bool) {
         let pairs = program
             .objects
             .iter()
             .zip(&self.regions)
             .take(program.global_count);
-        for (object, region) in pairs.filter(|(object, _)| chosen(object.home)) {
+        for (object, region) in pairs.filter(|(object, _)| chosen(object.placement)) {
             let Some(initializer) = &object.initializer else {
                 continue;
             };
@@ -156,11 +158,11 @@ impl<'a> Memory<'a> {
     }
 
     /// The objects that hold these bytes. Only buffers can overlap.
-    pub fn holders(&self, address: u64, size: u64) -> impl Iterator<Item = usize> {
-        let made_up = address
-            .checked_sub(FIRST_ADDRESS)
+    pub fn objects_containing(&self, address: u64, size: u64) -> impl Iterator<Item = usize> {
+        let synthetic = address
+            .checked_sub(FIRST_SYNTHETIC_ADDRESS)
             .map(|far| (far / ADDRESS_STRIDE) as usize);
-        let candidates = made_up.into_iter().chain(self.buffers.iter().copied());
+        let candidates = synthetic.into_iter().chain(self.buffers.iter().copied());
         candidates.filter(move |&index| {
             self.regions
                 .get(index)
@@ -170,8 +172,8 @@ impl<'a> Memory<'a> {
 
     /// The origin for a bare address: the object that it points into, if there is just one.
     pub fn origin_of(&self, address: u64) -> Origin {
-        let mut holders = self.holders(address, 0);
-        match (holders.next(), holders.next()) {
+        let mut objects_containing = self.objects_containing(address, 0);
+        match (objects_containing.next(), objects_containing.next()) {
             (Some(only), None) => Origin::of(only),
             _ => Origin::UNKNOWN,
         }

@@ -14,8 +14,8 @@ pub(crate) type StepIndex = u32;
 #[derive(Debug)]
 pub struct Program {
     pub(crate) steps: Vec<Step>,
-    /// Where each step comes from. One that the IR does not place takes the place of the step
-    /// before it in its function.
+    /// The location of each step. One that has none in the IR inherits that of the step before it
+    /// in its function.
     pub(crate) locations: Vec<Option<Location>>,
     pub(crate) entry: StepIndex,
     /// The globals, in their own order, and then the locals that need an address.
@@ -31,7 +31,7 @@ pub struct Program {
 
 impl Program {
     pub(crate) fn position(&self, location: Location) -> Position {
-        location.among(&self.files)
+        location.resolve(&self.files)
     }
 }
 
@@ -49,12 +49,12 @@ pub(crate) struct Object {
     pub size: u64,
     /// The bytes between the elements of each dimension, outermost first.
     pub strides: Vec<u64>,
-    pub home: Home,
+    pub placement: Placement,
     pub initializer: Option<Initializer>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Home {
+pub(crate) enum Placement {
     Binding(usize),
     Threadgroup,
     Constant,
@@ -81,16 +81,16 @@ pub(crate) enum Step {
     Mark(Mark),
 }
 
-/// Something that changes nothing, since lanes run in lockstep and memory is sequentially
-/// consistent. Only a program that is to be checked has such steps.
+/// An event that only the checker needs, and only a checked program has. Fences and SIMD-group
+/// barriers do nothing here, since lanes run in lockstep and memory is sequentially consistent.
 #[derive(Debug)]
 pub(crate) enum Mark {
     Fence,
     SimdBarrier,
-    /// The life of the local in this object begins.
-    NewObject(usize),
-    /// The life of a local that is kept in this register begins.
-    NewScalar(Type, Register, Arc<str>),
+    /// The lifetime of the local in this object starts.
+    ObjectLifetimeStart(usize),
+    /// The lifetime of a local that is kept in this register starts.
+    ScalarLifetimeStart(Type, Register, Arc<str>),
 }
 
 /// An operation after which the same lanes take the next step.
@@ -102,7 +102,7 @@ pub(crate) struct Instruction {
     /// The type of the first argument.
     pub operand: Type,
     pub result: Register,
-    /// The first `arity` count.
+    /// Only the first `arity` are meaningful.
     pub args: [Register; 3],
     pub arity: u8,
     pub guard: Option<Register>,
@@ -119,7 +119,7 @@ impl Instruction {
     }
 }
 
-/// A way to another step.
+/// A control transfer, with the parallel copy that passes its arguments.
 #[derive(Debug)]
 pub(crate) struct Transfer {
     pub target: StepIndex,

@@ -1,20 +1,23 @@
-//! Decides which lanes of a SIMD-group run next.
+//! Divergence and reconvergence within a SIMD-group, by minimum-PC scheduling.
+//!
+//! A divergent branch splits a [`LaneGroup`] in two. The group at the earliest step always runs
+//! next, and groups that reach the same step merge.
 
 use smallvec::{SmallVec, smallvec};
 
 use crate::lanes::Mask;
 use crate::program::StepIndex;
 
-/// Lanes that stand at the same step, reached through the same calls.
+/// Converged lanes: they are at the same step, with the same call stack.
 #[derive(Clone, Debug)]
-pub(crate) struct Strand {
+pub(crate) struct LaneGroup {
     pub lanes: Mask,
     /// The steps of the calls in progress, outermost first, and then the next step. Paths compare
     /// as positions in the source would with every call inlined.
     path: SmallVec<[StepIndex; 12]>,
 }
 
-impl Strand {
+impl LaneGroup {
     pub fn new(lanes: Mask, entry: StepIndex) -> Self {
         Self {
             lanes,
@@ -54,44 +57,44 @@ impl Strand {
 #[derive(Default)]
 pub(crate) struct Schedule {
     /// Latest first, and no two at one place.
-    ready: Vec<Strand>,
-    at_barrier: Vec<Strand>,
+    ready: Vec<LaneGroup>,
+    at_barrier: Vec<LaneGroup>,
 }
 
 impl Schedule {
-    pub fn add(&mut self, strand: Strand) {
+    pub fn add(&mut self, lane_group: LaneGroup) {
         match self
             .ready
-            .binary_search_by(|other| strand.path.cmp(&other.path))
+            .binary_search_by(|other| lane_group.path.cmp(&other.path))
         {
-            Ok(same) => self.ready[same].lanes.0 |= strand.lanes.0,
-            Err(gap) => self.ready.insert(gap, strand),
+            Ok(same) => self.ready[same].lanes.0 |= lane_group.lanes.0,
+            Err(gap) => self.ready.insert(gap, lane_group),
         }
     }
 
-    pub fn take_earliest(&mut self) -> Option<Strand> {
+    pub fn take_earliest(&mut self) -> Option<LaneGroup> {
         self.ready.pop()
     }
 
-    /// Whether `strand` is earlier than all the others, and so may go on.
-    pub fn is_next(&self, strand: &Strand) -> bool {
+    /// Whether `lane_group` is earlier than all the others, and so may go on.
+    pub fn is_next(&self, lane_group: &LaneGroup) -> bool {
         self.ready
             .last()
-            .is_none_or(|earliest| strand.path < earliest.path)
+            .is_none_or(|earliest| lane_group.path < earliest.path)
     }
 
-    pub fn hold_at_barrier(&mut self, strand: Strand) {
-        self.at_barrier.push(strand);
+    pub fn hold_at_barrier(&mut self, lane_group: LaneGroup) {
+        self.at_barrier.push(lane_group);
     }
 
     /// The lanes that wait at a barrier, each standing at the step after it.
-    pub fn at_barrier(&self) -> &[Strand] {
+    pub fn at_barrier(&self) -> &[LaneGroup] {
         &self.at_barrier
     }
 
     pub fn release_barrier(&mut self) {
-        while let Some(strand) = self.at_barrier.pop() {
-            self.add(strand);
+        while let Some(lane_group) = self.at_barrier.pop() {
+            self.add(lane_group);
         }
     }
 }

@@ -3,15 +3,15 @@
 use anymetal_ir::{BinaryOp, CastOp, IntPredicate, Op, Type, eval};
 use smallvec::SmallVec;
 
+use crate::accessor::{Accessor, is_aligned};
 use crate::arena::{Arena, Origin, Scalar};
 use crate::lanes::{Lanes, Mask, WIDTH};
 use crate::launch::Threadgroup;
-use crate::memory::Missed;
-use crate::port::{Port, is_aligned};
+use crate::memory::FaultObject;
 use crate::program::{Constant, Instruction, Register, Transfer};
 
-/// What a shuffle reads from an inactive lane: nothing that code could come to rely on.
-const INACTIVE_LANE: u64 = 0x7bad_7bad;
+/// What a shuffle reads from an inactive lane. It is not zero, which code could come to rely on.
+const INACTIVE_LANE_VALUE: u64 = 0x7bad_7bad;
 
 /// Gives each listed variant its own copy of `$body`, in which `$op` is a constant. That moves the
 /// choice of operation out of the loop over lanes.
@@ -54,7 +54,7 @@ impl Threads {
     }
 
     /// Passes the arguments of a jump or call, and gives its target.
-    pub fn follow(&mut self, transfer: &Transfer, lanes: Mask) -> u32 {
+    pub fn pass_arguments(&mut self, transfer: &Transfer, lanes: Mask) -> u32 {
         if !transfer.moves.is_empty() {
             let sources = transfer.moves.iter().map(|&(_, from)| self.registers[from]);
             let values: SmallVec<[Lanes; 4]> = sources.collect();
@@ -142,7 +142,7 @@ impl Threads {
             Op::HasNativeMath => [0; WIDTH],
             Op::Shuffle => lanes.compute(|lane| match b[lane] as usize % WIDTH {
                 source if lanes.contains(source) => a[source],
-                _ => INACTIVE_LANE & ty.mask(),
+                _ => INACTIVE_LANE_VALUE & ty.mask(),
             }),
             Op::Ballot => [lanes.split(a)[0].0.into(); WIDTH],
             Op::Unanimous => [lanes.split(a)[1].is_empty().into(); WIDTH],
@@ -161,7 +161,7 @@ impl Threads {
             location,
             ..
         } = instruction;
-        let port = Port {
+        let accessor = Accessor {
             memory: group.memory,
             private: &self.private[lane],
             location,
@@ -170,11 +170,11 @@ impl Threads {
         let value = |register| self.get(register, ty, lane);
         match op {
             Op::Load(access) if access.atomic && !is_aligned(pointer, ty) => {}
-            Op::Load(_) => return port.load(pointer, ty),
-            Op::Store(access) if access.atomic => _ = port.update(pointer, ty, |_| value(b)),
-            Op::Store(_) => _ = port.store(pointer, ty, value(b)),
+            Op::Load(_) => return accessor.load(pointer, ty),
+            Op::Store(access) if access.atomic => _ = accessor.update(pointer, ty, |_| value(b)),
+            Op::Store(_) => _ = accessor.store(pointer, ty, value(b)),
             Op::Atomic(op) => {
-                return port.update(pointer, ty, |old| match op.combiner() {
+                return accessor.update(pointer, ty, |old| match op.combiner() {
                     Some(op) => eval::binary(op, ty, old.bits, value(b).bits).into(),
                     None => value(b),
                 });
@@ -187,12 +187,12 @@ impl Threads {
                         old
                     }
                 };
-                return port.update(pointer, ty, choose);
+                return accessor.update(pointer, ty, choose);
             }
-            Op::Copy(_) => port.copy(pointer, self.get(b, Type::Ptr, lane), value(c).bits),
-            Op::Fill(_) => port.fill(pointer, value(b).bits as u8, value(c).bits),
-            Op::Fault => port.fault(
-                Missed::Numbered(value(a).bits),
+            Op::Copy(_) => accessor.copy(pointer, self.get(b, Type::Ptr, lane), value(c).bits),
+            Op::Fill(_) => accessor.fill(pointer, value(b).bits as u8, value(c).bits),
+            Op::Fault => accessor.fault(
+                FaultObject::Numbered(value(a).bits),
                 value(b).bits,
                 value(c).bits,
             ),

@@ -10,11 +10,11 @@ use crate::{
 pub struct Builder<'f> {
     /// The function being built.
     pub function: &'f mut Function,
-    /// The block that grows.
+    /// The block that instructions are appended to.
     pub block: Block,
     /// The location that new instructions get.
     pub location: Option<Location>,
-    /// The liberties that new instructions get.
+    /// The fast-math flags that new instructions get.
     pub math: FastMath,
 }
 
@@ -82,12 +82,12 @@ impl<'f> Builder<'f> {
         self.compare(predicate, left, right)
     }
 
-    /// Appends the negation of a truth value.
+    /// Appends the negation of a boolean.
     pub fn not(&mut self, condition: Value) -> Value {
         self.binary_with(BinaryOp::Xor, condition, 1)
     }
 
-    /// Appends a choice between two values.
+    /// Appends a `select`.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         let ty = self.type_of(if_true);
         self.push(Op::Select, ty, &[condition, if_true, if_false])
@@ -138,7 +138,7 @@ impl<'f> Builder<'f> {
         self.push(Op::Store(access), Type::Void, &[pointer, value])
     }
 
-    /// Asks about the launch or the thread.
+    /// Appends a query about the launch or the thread.
     pub fn query(&mut self, query: Query) -> Value {
         let ty = match query {
             Query::BindingSize(_) => Type::I64,

@@ -37,12 +37,12 @@ impl Cfg {
         cfg
     }
 
-    /// The reachable blocks, each after those that dominate it.
+    /// The reachable blocks in reverse postorder.
     pub fn order(&self) -> &[Block] {
         &self.order
     }
 
-    /// Whether the entry leads to a block.
+    /// Whether a block is reachable from the entry.
     pub fn reaches(&self, block: Block) -> bool {
         self.nodes[block].number.is_some()
     }
@@ -57,7 +57,7 @@ impl Cfg {
         &self.nodes[block].predecessors
     }
 
-    /// The nearest other block on every path to this one.
+    /// The immediate dominator: the nearest other block on every path to this one.
     pub fn dominator(&self, block: Block) -> Option<Block> {
         self.nodes[block].dominator
     }
@@ -68,7 +68,7 @@ impl Cfg {
         self.reaches(block) && subtree.contains(&self.nodes[block].subtree.start)
     }
 
-    /// The last block that dominates both of these.
+    /// The nearest common dominator.
     fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             let later = if self.is_retreating(a, b) {
@@ -83,7 +83,7 @@ impl Cfg {
         a
     }
 
-    /// Cooper, Harvey and Kennedy's iteration.
+    /// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
     fn find_dominators(&mut self) {
         let entry = self.order[0];
         let mut changed = true;

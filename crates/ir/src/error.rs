@@ -11,13 +11,13 @@ pub struct Position {
     pub column: u32,
 }
 
-/// A construct that we cannot compile rightly.
+/// A construct that we cannot compile correctly.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{construct} is not supported")]
 pub struct Unsupported {
     /// A noun phrase that names it.
     pub construct: String,
-    /// Where it stands, then each call that leads there from the kernel, innermost first.
+    /// Its position, then that of each call that leads there from the kernel, innermost first.
     pub positions: Vec<Position>,
 }
 

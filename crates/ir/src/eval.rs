@@ -185,8 +185,8 @@ pub fn to_real(ty: Type, bits: u64) -> f64 {
 #[inline(always)]
 pub(crate) fn from_real(ty: Type, real: f64) -> u64 {
     match ty {
-        Type::Half => f16::from_f32(narrowed_to_odd(real)).to_bits().into(),
-        Type::BFloat => bf16::from_f32(flush(narrowed_to_odd(real)))
+        Type::Half => f16::from_f32(f32_rounded_to_odd(real)).to_bits().into(),
+        Type::BFloat => bf16::from_f32(flush(f32_rounded_to_odd(real)))
             .to_bits()
             .into(),
         _ => flush(real as f32).to_bits().into(),
@@ -202,10 +202,10 @@ fn flush(x: f32) -> f32 {
     }
 }
 
-// Rounding an inexact result to the neighbour whose last bit is set lets a second rounding, to
-// fewer digits, give what a single one would.
+// Round-to-odd avoids double rounding. If an inexact result goes to the neighbour whose last bit is
+// set, a second rounding to fewer digits gives what a single one would.
 
-fn narrowed_to_odd(real: f64) -> f32 {
+fn f32_rounded_to_odd(real: f64) -> f32 {
     let nearest = real as f32;
     if !nearest.is_finite() || f64::from(nearest) == real {
         return nearest;

@@ -44,17 +44,17 @@ pub struct Inst {
     pub ty: Type,
     /// The arguments, in the order that [`Op`] lists.
     pub args: SmallVec<[Value; 3]>,
-    /// Where this is false, the instruction does nothing and gives zero. Only passes set it, and
-    /// only on accesses, faults and barriers.
+    /// A predicate. Where it is false, the instruction does nothing and gives zero. Only passes set
+    /// it, and only on accesses, faults and barriers.
     pub guard: Option<Value>,
-    /// The liberties of a floating-point operation.
+    /// The fast-math flags of a floating-point operation.
     pub math: FastMath,
     /// Where it comes from.
     pub location: Option<Location>,
 }
 
 impl Inst {
-    /// An unguarded instruction with no liberties and no location.
+    /// An instruction with no guard, no fast-math flags and no location.
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
         Self {
             op,
@@ -77,7 +77,7 @@ impl Inst {
     }
 }
 
-/// A way from one block to another.
+/// An edge of the control-flow graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
     /// Where it leads.
@@ -98,7 +98,7 @@ impl From<Block> for Edge {
 /// How a block ends.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Terminator {
-    /// Goes on.
+    /// An unconditional branch.
     Jump(Edge),
     /// Takes the first edge where the condition holds, else the second.
     Branch(Value, [Edge; 2]),
@@ -113,7 +113,7 @@ impl Default for Terminator {
 }
 
 impl Terminator {
-    /// The ways out.
+    /// The outgoing edges.
     pub fn edges(&self) -> &[Edge] {
         match self {
             Self::Jump(edge) => std::slice::from_ref(edge),
@@ -122,7 +122,7 @@ impl Terminator {
         }
     }
 
-    /// The ways out, to be changed.
+    /// The outgoing edges, to be changed.
     pub fn edges_mut(&mut self) -> &mut [Edge] {
         match self {
             Self::Jump(edge) => std::slice::from_mut(edge),
@@ -164,7 +164,7 @@ impl Terminator {
 pub enum Unroll {
     /// Leave it rolled.
     Never,
-    /// Leave it rolled, since it hardly ever runs. Made by passes.
+    /// Leave it rolled, since it is cold. Made by passes.
     Rarely,
     /// Unroll it as far as is reasonable.
     Enable,
@@ -172,7 +172,7 @@ pub enum Unroll {
     Full,
     /// Unroll it by this factor.
     By(u32),
-    /// Unroll it by this factor, and let later compilers go on from there. Made by passes.
+    /// Unroll it by this factor, and allow LLVM and `ptxas` to unroll it further. Made by passes.
     AtLeast(u32),
 }
 
@@ -185,9 +185,10 @@ pub struct BlockData {
     pub insts: Vec<Value>,
     /// How it ends.
     pub terminator: Terminator,
-    /// The request for the loop that this block heads.
+    /// The unrolling request for the loop of which this is the header.
     pub unroll: Option<Unroll>,
-    /// Whether it heads a loop that is known to end soon. Only passes set it.
+    /// Whether it is the header of a loop with a small bound on its trip count, which therefore
+    /// need not poll for cancellation. Only passes set it.
     pub is_brief_loop: bool,
 }
 
@@ -200,7 +201,7 @@ pub struct Field {
     pub ty: Type,
 }
 
-/// A variable in a thread's own memory. Its first contents are unspecified.
+/// A stack variable, like LLVM's `alloca`. Its initial contents are unspecified.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LocalData {
     /// The name in the source, or empty.
@@ -245,13 +246,14 @@ pub struct Function {
     pub name: String,
     /// The type that it returns.
     pub result: Type,
-    /// Every value ever made; only those that the layout reaches count.
+    /// Every value ever made, including dead ones that no block of the layout holds.
     pub values: PrimaryMap<Value, Inst>,
-    /// Every block ever made; only those in the layout count.
+    /// Every block ever made, including dead ones that are not in the layout.
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Every local ever made.
     pub locals: PrimaryMap<Local, LocalData>,
-    /// The blocks in source order, starting with the entry, to which no edge leads.
+    /// The blocks in source order, which decides where lanes reconverge. The first is the entry,
+    /// and has no predecessors.
     pub layout: Vec<Block>,
     constants: FxHashMap<(Op, Type), Value>,
 }
@@ -325,7 +327,7 @@ impl Function {
         param
     }
 
-    /// The one value for an operation that stands in no block.
+    /// The unique value for a [constant](Op::is_constant) operation.
     pub fn intern(&mut self, op: Op, ty: Type) -> Value {
         debug_assert!(op.is_constant());
         let make = || self.values.push(Inst::new(op, ty, &[]));

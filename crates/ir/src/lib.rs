@@ -7,7 +7,7 @@
 //! - Every operation is total. [`eval`] gives each one's result for all inputs, and the
 //!   [printer](llvm::print) spells them so that LLVM finds no undefined behaviour to exploit.
 //! - Blocks take parameters instead of phi nodes, and their order in [`Function::layout`] says
-//!   where the lanes of a SIMD-group meet again.
+//!   where the lanes of a SIMD-group reconverge after a divergent branch.
 
 #![forbid(unsafe_code)]
 

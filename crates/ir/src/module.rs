@@ -19,12 +19,13 @@ entity_impl!(Global, "g");
 pub struct File(u32);
 entity_impl!(File, "file");
 
-/// The first contents of a global.
+/// The initial contents of a global.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Initializer {
     /// Every byte, little-endian.
     pub bytes: Vec<u8>,
-    /// Offsets at which a global's address is added to the eight bytes there, in rising order.
+    /// Relocations, in ascending order: offsets at which a global's address is added to the eight
+    /// bytes there.
     pub pointers: Vec<(u64, Global)>,
     /// The same for the addresses of functions. The module [passes](crate::passes) remove them.
     pub functions: Vec<(u64, FunctionId)>,
@@ -35,7 +36,7 @@ pub struct Initializer {
 pub enum Storage {
     /// Whatever the launch binds to this position of [`Kernel::bindings`].
     Binding(u32),
-    /// One copy for each threadgroup, with unspecified first contents.
+    /// One copy for each threadgroup, with unspecified initial contents.
     Threadgroup,
     /// One read-only copy.
     Constant(Initializer),
@@ -60,7 +61,7 @@ pub struct GlobalData {
 
 impl Location {
     /// The place with its file named.
-    pub fn among(self, files: &PrimaryMap<File, String>) -> Position {
+    pub fn resolve(self, files: &PrimaryMap<File, String>) -> Position {
         Position {
             file: files[self.file].clone(),
             line: self.line,
@@ -85,7 +86,7 @@ pub struct Module {
 impl Module {
     /// A location with its file named.
     pub fn position(&self, location: Location) -> Position {
-        location.among(&self.files)
+        location.resolve(&self.files)
     }
 
     /// Adds the global that stands for position `index` of [`Kernel::bindings`].

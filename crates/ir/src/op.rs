@@ -100,8 +100,9 @@ spelled! {
 spelled! {
     /// An operation on three values of one type, giving that type.
     TernaryOp {
-        /// What clang leaves open to fusing is always fused. LLVM would otherwise round the product
-        /// only when it knows both factors, and safe math would depend on what it knows.
+        /// `llvm.fmuladd`, which may or may not be fused, is read as this too. LLVM would fuse it
+        /// except when it folds two constant factors, so safe math would depend on what gets
+        /// folded.
         Fma = "llvm.fma" | "llvm.fmuladd",
         FunnelLeft = "llvm.fshl",
         FunnelRight = "llvm.fshr",
@@ -227,11 +228,11 @@ impl AtomicOp {
 /// A dimension of the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Axis {
-    /// The fastest.
+    /// The fastest-varying.
     X,
     /// The second.
     Y,
-    /// The slowest.
+    /// The slowest-varying.
     Z,
 }
 
@@ -265,7 +266,7 @@ pub enum Query {
     BindingSize(u32),
 }
 
-/// The liberties that a floating-point instruction allows. NaN and infinity always count.
+/// LLVM's fast-math flags, without `nnan` and `ninf`: NaN and infinity are always respected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FastMath(pub(crate) u8);
 
@@ -273,7 +274,7 @@ impl FastMath {
     /// Reassociation.
     pub const REASSOCIATE: Self = Self(1);
     /// Ignoring the sign of zero.
-    const UNSIGNED_ZERO: Self = Self(2);
+    const NO_SIGNED_ZEROS: Self = Self(2);
     /// Multiplying by a reciprocal instead of dividing.
     const RECIPROCAL: Self = Self(4);
     /// Fusing with a neighbouring operation.
@@ -283,7 +284,7 @@ impl FastMath {
 
     pub(crate) const SPELLINGS: [(Self, &str); 5] = [
         (Self::REASSOCIATE, "reassoc"),
-        (Self::UNSIGNED_ZERO, "nsz"),
+        (Self::NO_SIGNED_ZEROS, "nsz"),
         (Self::RECIPROCAL, "arcp"),
         (Self::CONTRACT, "contract"),
         (Self::APPROXIMATE, "afn"),
@@ -294,8 +295,8 @@ impl FastMath {
         self.0 & other.0 == other.0
     }
 
-    /// The liberties that are taken with a result of this type. A 16-bit float may only be fused:
-    /// in another order, as `a / (b * c)` for `a / b / c`, everyday numbers would overflow.
+    /// The flags that apply to a result of this type. A 16-bit float keeps only `contract`, since
+    /// rewriting `a / b / c` as `a / (b * c)` would overflow for ordinary values.
     pub(crate) fn for_type(self, ty: Type) -> Self {
         match ty {
             Type::Float => self,
@@ -343,7 +344,8 @@ impl Access {
 /// What an instruction does. Its arguments are listed in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// These bits. Like the next three, it stands in no block and may be used anywhere.
+    /// A constant with these bits. Like the next three, it belongs to no block and may be used
+    /// anywhere.
     Const(u128),
     /// The address of a global.
     Global(Global),
@@ -413,21 +415,22 @@ pub enum Op {
     /// `[object, 64-bit offset, 64-bit size]`: records a dropped write. Made by passes, like the
     /// rest of these.
     Fault,
-    /// `[]`: does nothing, but the optimiser may neither copy nor bypass it.
+    /// `[]`: a convergence anchor. It does nothing, but the optimiser may neither duplicate it nor
+    /// branch around it, so lanes still reconverge at its block.
     Pin,
-    /// `[]`: a [`Op::Barrier`] that the source lacks, and that may yet prove needless.
+    /// `[]`: an [`Op::Barrier`] that barrier insertion added, and may remove after optimisation.
     TentativeBarrier,
     /// `[]`: the same for a [`Op::SimdBarrier`].
     TentativeSimdBarrier,
-    /// `[pointer, object]`: the same pointer, with its origin hidden from the optimiser.
+    /// `[pointer, object]`: the same pointer, with its provenance hidden from the optimiser.
     Opaque,
-    /// `[condition]`: true only where the condition is. A back end may answer false regardless,
-    /// so that all the lanes that it runs together agree.
+    /// `[condition]`: a uniform value that is true only if the condition holds in every lane that
+    /// the back end runs together. It may be false regardless, so it can only choose a fast path.
     Unanimous,
 }
 
 impl Op {
-    /// Whether it stands in no block.
+    /// Whether it is a constant or an address, which belongs to no block.
     pub fn is_constant(self) -> bool {
         matches!(
             self,
@@ -492,7 +495,8 @@ impl Op {
         )
     }
 
-    /// Whether it matters which other threads run it at the same time.
+    /// Whether it is convergent in LLVM's sense: its effect depends on which threads run it
+    /// together.
     pub fn is_convergent(self) -> bool {
         self.is_simd() || self == Self::Barrier
     }

@@ -23,8 +23,8 @@ fn enclosing_headers(cfg: &Cfg) -> SecondaryMap<Block, Option<Block>> {
     enclosing
 }
 
-/// The reachable blocks, each after its sources but for back edges, and each loop contiguous.
-/// There is no such order if a cycle has two entries.
+/// The reachable blocks, each after its predecessors but for back edges, and with each loop
+/// contiguous. `None` if the control flow is irreducible.
 pub fn topological_order(function: &Function) -> Option<Vec<Block>> {
     let cfg = Cfg::new(function);
     let has_second_entry = |&header: &Block| {
@@ -42,10 +42,10 @@ pub fn topological_order(function: &Function) -> Option<Vec<Block>> {
             .successors()
             .filter(move |&to| !cfg.is_retreating(block, to))
     };
-    let mut unplaced_sources = SecondaryMap::with_default(0u32);
+    let mut unplaced_predecessors = SecondaryMap::with_default(0u32);
     let mut leads_to_barrier = SecondaryMap::new();
     for &block in cfg.order().iter().rev() {
-        forward(block).for_each(|to| unplaced_sources[to] += 1);
+        forward(block).for_each(|to| unplaced_predecessors[to] += 1);
         let has_barrier = function[block]
             .insts
             .iter()
@@ -57,7 +57,8 @@ pub fn topological_order(function: &Function) -> Option<Vec<Block>> {
     let mut ready = vec![function.entry()];
     let mut open_loop = None;
     while !ready.is_empty() {
-        // Lanes on their way out go first, so that a barrier sees what they write.
+        // Blocks that lead to no barrier go first, so that a barrier sees the writes of lanes that
+        // return early.
         let Some(position) = (0..ready.len())
             .filter(|&position| enclosing[ready[position]] == open_loop)
             .max_by_key(|&position| !leads_to_barrier[ready[position]])
@@ -76,8 +77,8 @@ pub fn topological_order(function: &Function) -> Option<Vec<Block>> {
         }
         let successors: Vec<Block> = forward(block).collect();
         for to in successors.into_iter().rev() {
-            unplaced_sources[to] -= 1;
-            ready.extend((unplaced_sources[to] == 0).then_some(to));
+            unplaced_predecessors[to] -= 1;
+            ready.extend((unplaced_predecessors[to] == 0).then_some(to));
         }
     }
     Some(order)

@@ -4,20 +4,20 @@ use std::cmp::Reverse;
 
 use crate::{Global, GlobalData, SecondaryMap};
 
-/// What the memory's size is a multiple of, as on Apple's GPUs.
+/// The total size is rounded up to a multiple of this, as on Apple's GPUs.
 const GRANULE: u64 = 16;
 
-/// The places of some threadgroup variables.
+/// The offsets of some threadgroup variables.
 #[derive(Clone, Debug, Default)]
 pub struct ThreadgroupLayout {
     /// Where each starts.
     pub offsets: SecondaryMap<Global, u64>,
-    /// What they count for against a device's limit.
+    /// Their total size, as it counts against a device's limit.
     pub bytes: u64,
 }
 
 impl ThreadgroupLayout {
-    /// The most that a threadgroup may have, counting what the host gives a size to.
+    /// The limit for one threadgroup, including the memory that the host sizes at dispatch.
     pub const MOST_BYTES: u64 = 32 << 10;
 
     /// Puts the most aligned first, so that no padding takes a kernel over the limit.

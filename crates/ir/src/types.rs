@@ -20,7 +20,7 @@ pub enum Type {
 }
 
 impl Type {
-    /// A truth value.
+    /// A boolean.
     pub const BOOL: Self = Self::Int(1);
     /// An 8-bit integer.
     pub const I8: Self = Self::Int(8);

@@ -10,14 +10,14 @@ use crate::{
     Value,
 };
 
-/// A broken rule, which is always a fault of the code that made the function.
+/// A broken rule, which is always a bug in the code that made the function.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages document the variants")]
 pub enum VerifyError {
     #[error("{0} is in the layout twice")]
     RepeatedBlock(Block),
     #[error("{0} has an edge to the entry or out of the layout")]
-    StrayEdge(Block),
+    InvalidEdge(Block),
     #[error("{0} is defined twice, or in the wrong place for its operation")]
     MisplacedValue(Value),
     #[error("{value} is used in {block}, which its definition does not dominate")]
@@ -55,8 +55,14 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
     for &block in cfg.order() {
         let check_use = |value: Value, position: usize| match definitions[value] {
             _ if function[value].op.is_constant() => Ok(()),
-            Some((home, defined)) if home == block && defined < position => Ok(()),
-            Some((home, _)) if home != block && cfg.dominates(home, block) => Ok(()),
+            Some((defining_block, defined)) if defining_block == block && defined < position => {
+                Ok(())
+            }
+            Some((defining_block, _))
+                if defining_block != block && cfg.dominates(defining_block, block) =>
+            {
+                Ok(())
+            }
             _ => Err(VerifyError::Undominated { value, block }),
         };
         for (&value, position) in function[block].insts.iter().zip(1..) {
@@ -85,7 +91,7 @@ pub fn verify(function: &Function) -> Result<(), VerifyError> {
             .successors()
             .any(|to| !is_placed[to] || to == function.entry())
         {
-            return Err(VerifyError::StrayEdge(block));
+            return Err(VerifyError::InvalidEdge(block));
         }
         if !passes_right_types(function, terminator) {
             return Err(VerifyError::MistypedTerminator(block));

@@ -1,4 +1,4 @@
-//! What a compiler has to say about source code.
+//! Errors, warnings and notes about source code.
 
 use std::fmt;
 

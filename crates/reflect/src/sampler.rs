@@ -60,7 +60,7 @@ named! {
     }
 }
 
-/// All that a sampler is.
+/// The complete state of a sampler.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each field is Metal's option of that name")]
 pub struct SamplerState {

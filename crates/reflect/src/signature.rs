@@ -1,4 +1,4 @@
-//! What a kernel takes.
+//! A kernel's parameters and attributes.
 
 use serde::{Deserialize, Serialize};
 
@@ -69,7 +69,8 @@ impl Parameter {
         }
     }
 
-    /// Whether it points to `constant` memory, or its type does not say, as Apple's may not.
+    /// Whether it may point to `constant` memory. Apple's reflection can omit the address space, so
+    /// a read-only buffer without one counts too.
     pub fn may_be_constant(&self) -> bool {
         let has = |space| self.type_name.split(' ').any(|word| word == space);
         self.kind == ParameterKind::Buffer && (has("constant") || !self.writable && !has("device"))
@@ -118,7 +119,7 @@ pub struct BuiltInParameter {
     pub name: String,
     /// Its attribute.
     pub built_in: BuiltIn,
-    /// The type of each component, which limits the grids that it can count.
+    /// The type of each component. `ushort` limits the size of the grid.
     pub scalar: Scalar,
     /// The number of components, from one to three.
     pub components: u32,

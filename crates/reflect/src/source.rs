@@ -18,7 +18,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// The length of the longest source.
+    /// The limit on the length of a source.
     pub const MOST_BYTES: usize = 16 << 20;
 
     /// Source that came from no file.

@@ -1,7 +1,7 @@
 //! Hints for names that are misspelt.
 
-const MOST_LISTED: usize = 8;
-const MOST_SUGGESTED: usize = 3;
+const MAX_LISTED: usize = 8;
+const MAX_SUGGESTED: usize = 3;
 
 /// The end of a message about the unknown `name`: the near names, or else the ones that exist.
 pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
@@ -11,11 +11,11 @@ pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String 
     if let Some(question) = did_you_mean(name, known.iter().copied()) {
         return question;
     }
-    let listed = quoted(known.iter().copied().take(MOST_LISTED), ", ");
+    let listed = quoted(known.iter().copied().take(MAX_LISTED), ", ");
     match known.len() {
         0 => "it has none".to_owned(),
-        1..=MOST_LISTED => format!("it has {listed}"),
-        count => format!("it has {listed} and {} more", count - MOST_LISTED),
+        1..=MAX_LISTED => format!("it has {listed}"),
+        count => format!("it has {listed} and {} more", count - MAX_LISTED),
     }
 }
 
@@ -32,7 +32,7 @@ pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) ->
         })
         .collect();
     near.sort_unstable();
-    let names = near.iter().take(MOST_SUGGESTED).map(|&(_, name)| name);
+    let names = near.iter().take(MAX_SUGGESTED).map(|&(_, name)| name);
     (!near.is_empty()).then(|| format!("did you mean {}?", quoted(names, " or ")))
 }
 

@@ -15,10 +15,10 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::Error;
 use crate::limits::Limits;
-use crate::supervisor::Report;
+use crate::supervisor::StatusFile;
 
 /// Diagnostics past this many bytes are thrown away.
-const MOST_STDERR: u64 = 16 << 20;
+const MAX_STDERR_BYTES: u64 = 16 << 20;
 
 /// What a finished compiler left behind.
 #[derive(Debug)]
@@ -45,54 +45,51 @@ impl Output {
     }
 }
 
-/// A child that is killed if it is given up on.
+/// A child process, which is killed if this is dropped before it ends.
 struct Running {
     child: Child,
     /// Present if the child is a shell that runs the command.
-    report: Option<Report>,
-    /// From then on its process id may be another's.
+    status_file: Option<StatusFile>,
+    /// Once the child is reaped its process id may be reused, so it must not be killed.
     has_ended: bool,
     started: Instant,
     limits: Limits,
 }
 
-/// Runs `command`, and refuses more than `most_output` bytes from it. The command may be run twice.
-pub(crate) fn run(
-    command: &mut Command,
-    input: &[u8],
-    most_output: usize,
-) -> Result<Output, Error> {
+/// Runs `command`, and refuses more than `max_output` bytes from it. The command may be run twice.
+pub(crate) fn run(command: &mut Command, input: &[u8], max_output: usize) -> Result<Output, Error> {
     static NEEDS_SUPERVISOR: AtomicBool = AtomicBool::new(false);
     if !NEEDS_SUPERVISOR.load(Ordering::Relaxed) {
-        if let Some(output) = attempt(command, None, input, most_output)? {
+        if let Some(output) = attempt(command, None, input, max_output)? {
             return Ok(output);
         }
         NEEDS_SUPERVISOR.store(true, Ordering::Relaxed);
     }
-    let report = Report::new()?;
-    let mut shell = report.supervise(command);
-    attempt(&mut shell, Some(report), input, most_output)?.ok_or_else(|| Error::Failed {
+    let status_file = StatusFile::new()?;
+    let mut shell = status_file.supervise(command);
+    attempt(&mut shell, Some(status_file), input, max_output)?.ok_or_else(|| Error::Failed {
         status: "its status is lost".to_owned(),
         stderr: "the shell that ran it was ended".to_owned(),
     })
 }
 
-/// Gives nothing if it cannot learn how the command ended.
+/// `None` if the exit status was lost, because the host ignores SIGCHLD or reaped the child.
 fn attempt(
     command: &mut Command,
-    report: Option<Report>,
+    status_file: Option<StatusFile>,
     input: &[u8],
-    most_output: usize,
+    max_output: usize,
 ) -> Result<Option<Output>, Error> {
     let limits = Limits::from_environment()?;
-    // Writing to the pipe of a child that has crashed would end the host by SIGPIPE.
-    let (mut stdin, far_end) = UnixStream::pair()?;
+    // Writing to the pipe of a crashed child would kill the host with SIGPIPE. Rust's sockets
+    // suppress that signal.
+    let (mut stdin, child_end) = UnixStream::pair()?;
     let spawned = command
-        .stdin(OwnedFd::from(far_end))
+        .stdin(OwnedFd::from(child_end))
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn();
-    // The command would keep the far end open.
+    // `command` would keep the child's end open, and a write to a dead child would then block.
     command.stdin(Stdio::null());
     let mut child = spawned.map_err(|source| Error::Start {
         path: command.get_program().into(),
@@ -103,7 +100,7 @@ fn attempt(
     };
     let mut running = Running {
         child,
-        report,
+        status_file,
         has_ended: false,
         started: Instant::now(),
         limits,
@@ -114,17 +111,17 @@ fn attempt(
         stdin.write_all(&input)?;
         stdin.shutdown(Shutdown::Write)
     })?;
-    let stdout = in_background(move || read_at_most(stdout, most_output as u64 + 1))?;
+    let stdout = in_background(move || read_at_most(stdout, max_output as u64 + 1))?;
     let stderr = in_background(move || {
-        let kept = read_at_most(&mut stderr, MOST_STDERR)?;
+        let kept = read_at_most(&mut stderr, MAX_STDERR_BYTES)?;
         io::copy(&mut stderr, &mut io::sink()).map(|_| kept)
     })?;
 
     let stdout = running.receive(&stdout)?;
-    if stdout.len() > most_output {
+    if stdout.len() > max_output {
         return Err(Error::Limit(format!(
             "the source expands to more than {} MiB; look for a runaway macro, template or array",
-            most_output >> 20
+            max_output >> 20
         )));
     }
     let stderr = running.receive(&stderr)?;
@@ -141,15 +138,15 @@ fn attempt(
 }
 
 impl Running {
-    /// How the command ended, unless the host has taken that from us.
+    /// The exit status, unless the host reaped the child first.
     fn wait(&mut self) -> Option<ExitStatus> {
         let status = self.child.wait().ok();
         self.has_ended = true;
-        self.report.as_ref().map_or(status, Report::status)
+        self.status_file.as_ref().map_or(status, StatusFile::status)
     }
 
     fn supervised_process(&self) -> Option<u32> {
-        self.report.as_ref()?.running_process()
+        self.status_file.as_ref()?.running_process()
     }
 
     fn receive(&self, pipe: &Receiver<io::Result<Vec<u8>>>) -> Result<Vec<u8>, Error> {
@@ -189,8 +186,8 @@ fn in_background<T: Send + 'static>(
     Ok(receiver)
 }
 
-fn read_at_most(pipe: impl Read, most: u64) -> io::Result<Vec<u8>> {
+fn read_at_most(pipe: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut contents = Vec::new();
-    pipe.take(most).read_to_end(&mut contents)?;
+    pipe.take(limit).read_to_end(&mut contents)?;
     Ok(contents)
 }

@@ -7,9 +7,9 @@ use std::process::Command;
 
 use anymetal_process::environment;
 
-use crate::{CLANG_VERSION, MOST_OUTPUT, child};
+use crate::{CLANG_VERSION, MAX_OUTPUT_BYTES, child};
 
-/// The first candidate in the documented order. What the user names is never passed over.
+/// The first candidate in the documented order. If `ANYMETAL_CLANG` is set there is no fallback.
 pub(crate) fn compiler(ziglang: Option<&Path>) -> Option<PathBuf> {
     if let Some(named) = environment::os_string("ANYMETAL_CLANG") {
         return Some(on_path(&named).unwrap_or_else(|| named.into()));
@@ -32,7 +32,7 @@ fn ziglang_from_python() -> Option<PathBuf> {
     let output = child::run(
         Command::new("python3").args(["-c", SCRIPT]),
         b"",
-        MOST_OUTPUT,
+        MAX_OUTPUT_BYTES,
     )
     .ok()?;
     Some(PathBuf::from(String::from_utf8(output.into_stdout().ok()?).ok()?).join("zig"))

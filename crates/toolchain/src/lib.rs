@@ -29,7 +29,7 @@ pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");
 const CLANG_VERSION: u32 = 22;
 
 /// The most that one run of the compiler may print, unless its caller says otherwise.
-const MOST_OUTPUT: usize = 512 << 20;
+const MAX_OUTPUT_BYTES: usize = 512 << 20;
 
 const INSTALL: &str = "install it with `pip install 'ziglang==0.17.*'` or `apt install clang-22 \
                        lld-22`, or set ANYMETAL_CLANG to its path";
@@ -136,7 +136,7 @@ impl Toolchain {
         if let Some(version) = self.version.get() {
             return Ok(version);
         }
-        let output = child::run(self.clang_command().arg("--version"), b"", MOST_OUTPUT)?;
+        let output = child::run(self.clang_command().arg("--version"), b"", MAX_OUTPUT_BYTES)?;
         let banner = String::from_utf8_lossy(&output.stdout);
         let version = supported_version(&banner).map_err(|found| Error::Version {
             path: self.path.clone(),
@@ -160,13 +160,13 @@ impl Toolchain {
         arguments: impl IntoIterator<Item = S>,
         input: impl AsRef<[u8]>,
     ) -> Result<Output, Error> {
-        self.try_clang_within(MOST_OUTPUT, arguments, input)
+        self.try_clang_within(MAX_OUTPUT_BYTES, arguments, input)
     }
 
-    /// As [`Self::try_clang`], and refuses more than `most_output` bytes of output.
+    /// As [`Self::try_clang`], and refuses more than `max_output` bytes of output.
     pub fn try_clang_within<S: AsRef<OsStr>>(
         &self,
-        most_output: usize,
+        max_output: usize,
         arguments: impl IntoIterator<Item = S>,
         input: impl AsRef<[u8]>,
     ) -> Result<Output, Error> {
@@ -174,7 +174,7 @@ impl Toolchain {
         child::run(
             self.clang_command().args(arguments),
             input.as_ref(),
-            most_output,
+            max_output,
         )
     }
 
@@ -191,7 +191,7 @@ impl Toolchain {
         command
             .args(["-shared", "kernel.o", "-o", "kernel.so"])
             .current_dir(&directory);
-        child::run(&mut command, b"", MOST_OUTPUT)?.into_stdout()?;
+        child::run(&mut command, b"", MAX_OUTPUT_BYTES)?.into_stdout()?;
         Ok(fs::read(directory.path().join("kernel.so"))?)
     }
 

@@ -23,7 +23,7 @@ impl Limits {
         })
     }
 
-    /// Refuses to let a child go on that is over a limit.
+    /// Fails if a child has exceeded a limit.
     pub(crate) fn check(&self, child: u32, elapsed: Duration) -> Result<(), Error> {
         let Self { seconds, megabytes } = *self;
         let (excess, variable) = if elapsed.as_secs() >= seconds {
@@ -40,7 +40,8 @@ impl Limits {
     }
 }
 
-/// Known only on Linux. A limit on the address space would instead end in a crash that says nothing.
+/// Known only on Linux. It is polled because `RLIMIT_AS` would make clang crash without a useful
+/// message.
 fn resident_kilobytes(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let (_, rest) = status.split_once("VmRSS:")?;

@@ -11,18 +11,19 @@ use tempfile::NamedTempFile;
 
 use crate::Error;
 
-/// Given the report's path and then the command, it reports the command's process id and its status.
+/// Takes the status file's path and then the command. Writes the command's process id, and later
+/// its exit status.
 const SCRIPT: &str = r#"/bin/sh -c 'echo $$ >>"$0"; exec "$@"' "$0" "$@"; echo $? >>"$0""#;
 
-/// What the shell has written of one command.
-pub(crate) struct Report(NamedTempFile);
+/// The file that the shell writes for one command.
+pub(crate) struct StatusFile(NamedTempFile);
 
-impl Report {
+impl StatusFile {
     pub(crate) fn new() -> Result<Self, Error> {
         Ok(Self(NamedTempFile::new()?))
     }
 
-    /// The shell that runs `command`, and writes this report.
+    /// The shell that runs `command`, and writes this file.
     pub(crate) fn supervise(&self, command: &Command) -> Command {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT]).arg(self.0.path());

@@ -58,7 +58,7 @@ impl Check {
     }
 }
 
-/// What to look for. By default that is everything but NaN, which a right kernel may produce.
+/// What to look for. By default that is everything but NaN, which a correct kernel may produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checks(u16);
 

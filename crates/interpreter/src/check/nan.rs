@@ -8,15 +8,15 @@ use std::cell::Cell;
 use anymetal_ir::{Access, Op, Type, eval};
 
 use super::Check;
-use super::access::{Area, Span, Touch};
-use super::doubt::Doubt;
-use super::inspector::{Inspector, Shadow};
-use super::order::Action;
-use super::words::NanOrigin;
+use super::access::{MemoryOp, Span, Tracking};
+use super::definedness::Undef;
+use super::happens_before::AccessKind;
+use super::messages::NanOrigin;
+use super::sanitizer::{Sanitizer, Shadow};
 use crate::arena::bits_of;
+use crate::hooks::Context;
 use crate::lanes::{Mask, WIDTH};
 use crate::program::{Instruction, Register, Step};
-use crate::watch::Scene;
 
 /// The state of a search that has found nothing yet.
 #[derive(Default)]
@@ -31,35 +31,35 @@ fn is_nan(ty: Type, bits: u64) -> bool {
 }
 
 /// The active lanes in which a register holds a NaN that is not just undefined.
-fn nan_lanes(shadow: &Shadow, scene: Scene, ty: Type, register: Register) -> Mask {
+fn nan_lanes(shadow: &Shadow, context: Context, ty: Type, register: Register) -> Mask {
     if !ty.is_float() {
         return Mask(0);
     }
-    let defined = shadow.registers.defined(register, scene.strand.lanes);
-    defined.such_that(|lane| is_nan(ty, scene.threads.registers[register][lane]))
+    let defined = shadow.registers.defined(register, context.lane_group.lanes);
+    defined.filtered(|lane| is_nan(ty, context.threads.registers[register][lane]))
 }
 
-impl Inspector<'_> {
-    pub(super) fn seek_nan_before(&mut self, shadow: &Shadow, scene: Scene, step: &Step) {
-        let is_users = self.checker.is_users(scene.index);
+impl Sanitizer<'_> {
+    pub(super) fn find_nan_before(&mut self, shadow: &Shadow, context: Context, step: &Step) {
+        let is_user_code = self.checker.is_user_code(context.index);
         match *step {
-            Step::Call(_) if is_users => self.nans = Some(NanSearch::default()),
-            Step::Return(ty, result) if !is_users => {
-                let caller = scene.strand.calls().last();
-                if caller.is_some_and(|&caller| self.checker.is_users(caller))
-                    && let Some(lane) = nan_lanes(shadow, scene, ty, result).next()
+            Step::Call(_) if is_user_code => self.nans = Some(NanSearch::default()),
+            Step::Return(ty, result) if !is_user_code => {
+                let caller = context.lane_group.calls().last();
+                if caller.is_some_and(|&caller| self.checker.is_user_code(caller))
+                    && let Some(lane) = nan_lanes(shadow, context, ty, result).next()
                 {
-                    self.report_nan(scene, lane, NanOrigin::Library);
+                    self.report_nan(context, lane, NanOrigin::Library);
                 }
             }
             _ => {}
         }
     }
 
-    pub(super) fn seek_nan_after(
+    pub(super) fn find_nan_after(
         &mut self,
         shadow: &Shadow,
-        scene: Scene,
+        context: Context,
         instruction: &Instruction,
     ) {
         let &Instruction { op, ty, args, .. } = instruction;
@@ -69,24 +69,24 @@ impl Inspector<'_> {
         } else {
             instruction.result
         };
-        let is_users = self.checker.is_users(scene.index);
-        for lane in nan_lanes(shadow, scene, ty, value) {
-            let touch = Touch {
+        let is_user_code = self.checker.is_user_code(context.index);
+        for lane in nan_lanes(shadow, context, ty, value) {
+            let memory_op = MemoryOp {
                 lane,
                 pointer: args[0],
                 size: ty.bytes(),
-                action: Action::Read,
+                kind: AccessKind::Read,
                 access: Access::plain(1),
             };
             let span = op
                 .is_access()
-                .then(|| self.span(scene, touch).ok())
+                .then(|| self.span(context, memory_op).ok())
                 .flatten();
             let origin = match span {
-                Some(span) if is_store && is_users => NanOrigin::Written(span.place()),
-                Some(span) if is_store && self.is_users_object(span.object) => NanOrigin::Library,
-                Some(span) if self.is_users_object(span.object) => NanOrigin::Read(span.place()),
-                _ if is_users => NanOrigin::Computed(instruction),
+                Some(span) if is_store && is_user_code => NanOrigin::Written(span.place()),
+                Some(span) if is_store && self.is_user_object(span.object) => NanOrigin::Library,
+                Some(span) if self.is_user_object(span.object) => NanOrigin::Read(span.place()),
+                _ if is_user_code => NanOrigin::Computed(instruction),
                 _ => {
                     if let Some(search) = &mut self.nans {
                         search.seen[lane] = Some(ty);
@@ -94,47 +94,47 @@ impl Inspector<'_> {
                     continue;
                 }
             };
-            return self.report_nan(scene, lane, origin);
+            return self.report_nan(context, lane, origin);
         }
     }
 
-    pub(super) fn seek_nan_in_copy(
+    pub(super) fn find_nan_in_copy(
         &mut self,
-        scene: Scene,
+        context: Context,
         lane: usize,
         bytes: &[Cell<u8>],
-        doubts: &[Doubt],
+        undefs: &[Undef],
         to: Span,
     ) {
         let Some(ty) = self.nans.as_ref().and_then(|search| search.seen[lane]) else {
             return;
         };
-        if self.checker.is_users(scene.index) || !self.is_users_object(to.object) {
+        if self.checker.is_user_code(context.index) || !self.is_user_object(to.object) {
             return;
         }
         let size = ty.bytes() as usize;
         let holds_nan = |(index, scalar): (usize, &[Cell<u8>])| {
-            let is_defined = doubts
+            let is_defined = undefs
                 .get(index * size)
-                .is_none_or(|doubt| !doubt.is_some());
+                .is_none_or(|undef| !undef.is_some());
             is_defined && is_nan(ty, bits_of(scalar))
         };
         if bytes.chunks_exact(size).enumerate().any(holds_nan) {
-            self.report_nan(scene, lane, NanOrigin::Library);
+            self.report_nan(context, lane, NanOrigin::Library);
         }
     }
 
     /// The library's own variables have no names.
-    fn is_users_object(&self, object: usize) -> bool {
-        !matches!(self.areas[object], Area::Private(_))
+    fn is_user_object(&self, object: usize) -> bool {
+        !matches!(self.tracking[object], Tracking::Private(_))
             || !self.checker.program.objects[object].name.is_empty()
     }
 
     #[cold]
-    fn report_nan(&mut self, scene: Scene, lane: usize, origin: NanOrigin) {
+    fn report_nan(&mut self, context: Context, lane: usize, origin: NanOrigin) {
         self.nans = None;
-        self.report(Check::Nan, [self.site(scene); 2], None, |words| {
-            words.nan(scene, lane, origin)
+        self.report(Check::Nan, [self.site(context); 2], None, |messages| {
+            messages.nan(context, lane, origin)
         });
     }
 }

@@ -6,8 +6,9 @@ use rustc_hash::FxHashSet;
 use super::{Check, Checks};
 
 /// After this many findings the run stops.
-const MOST_FINDINGS: usize = 8;
-/// A fault can make a kernel endless, so after the first the run gets only this many more jumps.
+const MAX_FINDINGS: usize = 8;
+/// A bug can make a kernel loop for ever, so after the first finding the run gets only this many
+/// more jumps.
 const JUMPS_AFTER_A_FINDING: u32 = 1 << 20;
 
 /// What a checked run found.
@@ -41,7 +42,7 @@ pub struct Remark {
 
 pub(super) type Line = Option<(File, u32)>;
 
-/// What tells a finding from its repeats in other threads and iterations.
+/// The key by which repeats of a finding, in other threads and iterations, are dropped.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     pub check: Check,
@@ -68,23 +69,23 @@ impl Findings {
     }
 
     pub fn add(&mut self, key: Key, remarks: impl FnOnce() -> Vec<Remark>) {
-        if self.checks.has(key.check) && self.list.len() < MOST_FINDINGS && self.seen.insert(key) {
+        if self.checks.has(key.check) && self.list.len() < MAX_FINDINGS && self.seen.insert(key) {
             let (check, remarks) = (key.check, remarks());
             self.list.push((key, Finding { check, remarks }));
         }
     }
 
-    /// Counts a jump, and gives whether the run has gone far enough.
+    /// Counts a jump, and returns whether the run should stop.
     #[inline]
-    pub fn is_enough(&mut self) -> bool {
+    pub fn should_stop(&mut self) -> bool {
         if self.list.is_empty() {
             return false;
         }
         self.jumps_left = self.jumps_left.saturating_sub(1);
-        self.jumps_left == 0 || self.list.len() == MOST_FINDINGS
+        self.jumps_left == 0 || self.list.len() == MAX_FINDINGS
     }
 
-    /// A read that came too early also finds nothing written, which is the same fault.
+    /// Drops an uninitialised read that is also one side of a race, since both are the same bug.
     pub fn finish(self) -> Vec<Finding> {
         let is_part_of_a_race = |read: &Key| {
             self.seen.iter().any(|race| {

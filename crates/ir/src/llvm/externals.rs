@@ -111,11 +111,11 @@ pub fn signature(op: Op) -> (Type, &'static [Type]) {
 pub fn attributes(op: Op) -> &'static str {
     match op {
         _ if op.is_barrier() => "nounwind convergent nomerge",
-        // Their hidden state is the set of active lanes.
+        // They depend on the set of active lanes, which is modelled as inaccessible memory.
         Op::Shuffle | Op::Ballot | Op::Reduce(_) | Op::TileProduct => {
             "nounwind willreturn convergent nomerge memory(inaccessiblemem: readwrite)"
         }
-        // No write may move past it.
+        // It claims to read all memory, so that no store is moved past it.
         Op::Pin => {
             "nounwind willreturn convergent nomerge memory(read, inaccessiblemem: readwrite)"
         }

@@ -22,7 +22,7 @@ pub fn run(module: &mut Module) -> Result<bool, Unsupported> {
     let mut changed = false;
     for (id, function) in &mut module.functions {
         let calls = self_calls(id, function);
-        if !calls.is_empty() && calls.iter().all(|&call| can_jump(function, call)) {
+        if !calls.is_empty() && calls.iter().all(|&call| is_eliminable(function, call)) {
             replace_with_jumps(function, &calls);
             changed = true;
         }
@@ -58,7 +58,7 @@ fn replace_with_jumps(function: &mut Function, calls: &[SelfCall]) {
 }
 
 /// Whether the function returns right after the call, and the call can reuse its locals.
-pub fn can_jump(function: &Function, call: SelfCall) -> bool {
+pub fn is_eliminable(function: &Function, call: SelfCall) -> bool {
     let next = |&block: &Block| match function[block].terminator {
         Terminator::Jump(Edge { target, .. }) if function[target].insts.is_empty() => Some(target),
         _ => None,
@@ -67,12 +67,12 @@ pub fn can_jump(function: &Function, call: SelfCall) -> bool {
     let takes_pointer = function.param_types().contains(&Type::Ptr);
     function[call.block].insts.last() == Some(&call.value)
         && onward.any(|block| function[block].terminator == Terminator::Return(None))
-        && !(takes_pointer && may_share_locals(function))
+        && !(takes_pointer && has_escaping_local(function))
 }
 
 /// Whether the address of a local escapes. After a jump, the caller's copy of that local and the
 /// callee's would be the same memory.
-fn may_share_locals(function: &Function) -> bool {
+fn has_escaping_local(function: &Function) -> bool {
     let escaping = function.insts().flat_map(|inst| {
         let is_access = matches!(function[inst].op, Op::Load(_) | Op::Store(_));
         function[inst].args.iter().skip(is_access.into())

@@ -25,7 +25,7 @@ use crate::{
 /// bit means that the method is virtual.
 const SPACING: u64 = 16;
 
-/// The functions whose address is taken, in rising order.
+/// The functions whose address is taken, in ascending order.
 struct Targets(Vec<FunctionId>);
 
 impl Targets {

@@ -10,14 +10,14 @@
 //! in two places, whose code would double at each level.
 
 use super::call_graph::CallGraph;
-use super::eliminate_tail_calls::{can_jump, self_calls};
+use super::eliminate_tail_calls::{is_eliminable, self_calls};
 use crate::{Builder, Function, FunctionId, Module, Op, SecondaryMap, Trap, Unsupported, Value};
 
-const MOST_LEVELS: usize = 64;
+const MAX_LEVELS: usize = 64;
 /// Enough for a function that calls itself once with a simpler case, as in `x < 0 ? -f(-x) : ...`.
-const FEWEST_LEVELS: usize = 2;
+const MIN_LEVELS: usize = 2;
 /// The instructions of all levels together, which bounds the time to compile them.
-const BUDGET: usize = 20_000;
+const INSTRUCTION_BUDGET: usize = 20_000;
 
 pub fn run(module: &mut Module) -> Result<bool, Unsupported> {
     let graph = CallGraph::new(module);
@@ -32,7 +32,7 @@ pub fn run(module: &mut Module) -> Result<bool, Unsupported> {
             [] => continue,
             [call] => unroll(module, id, call.value),
             ref calls => {
-                let obstacle = calls.iter().find(|&&call| !can_jump(function, call));
+                let obstacle = calls.iter().find(|&&call| !is_eliminable(function, call));
                 let site = (id, obstacle.unwrap_or(&calls[0]).value);
                 let construct = "recursion from more than one place in a function";
                 return Err(graph.error_at(module, site, construct));
@@ -54,7 +54,7 @@ fn unroll(module: &mut Module, id: FunctionId, call: Value) {
     function[call].op = Op::Call(too_deep);
 
     let size = inlined_size(module, &function, &mut SecondaryMap::new());
-    let levels = (BUDGET / size).clamp(FEWEST_LEVELS, MOST_LEVELS);
+    let levels = (INSTRUCTION_BUDGET / size).clamp(MIN_LEVELS, MAX_LEVELS);
     let too_deep = &mut module.functions[too_deep];
     Builder::new(too_deep, too_deep.entry()).trap_and_return(Trap::RecursionLimit {
         levels: levels as u8,

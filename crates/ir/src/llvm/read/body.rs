@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A local with more scalars than this is never kept in registers.
-const MOST_FIELDS: u64 = 1024;
+const MAX_FIELDS: u64 = 1024;
 
 /// The scalars of one LLVM value.
 pub type Scalars = SmallVec<[Value; 2]>;
@@ -129,7 +129,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
 
     pub fn add_local(&mut self, layout: &Layout, align: u32) -> Result<Value> {
         let mut fields = Vec::new();
-        if layout.count <= MOST_FIELDS {
+        if layout.count <= MAX_FIELDS {
             let mut end = 0;
             for field in layout.fields()? {
                 fill_padding(&mut fields, end, field.offset);
@@ -185,7 +185,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             "phi" => self.phi(cursor)?,
             "br" => return self.branch(cursor),
             "switch" => return self.switch(cursor),
-            "ret" => return self.leave(cursor),
+            "ret" => return self.ret(cursor),
             "unreachable" => {
                 let ty = self.function.result;
                 let zero = (ty != Type::Void).then(|| self.function.constant(ty, 0));
@@ -283,7 +283,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
         Ok(())
     }
 
-    fn leave(&mut self, cursor: &mut Cursor<'t>) -> Result<()> {
+    fn ret(&mut self, cursor: &mut Cursor<'t>) -> Result<()> {
         let mut result = None;
         if !cursor.eat("void") {
             let (layout, values) = self.typed_operand(cursor)?;
@@ -301,7 +301,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
         for &block in &self.function.layout {
             is_placed[block] = true;
         }
-        // An entry block with no label goes by a number that only phis mention.
+        // An entry block without a label has an implicit number, which only phis mention.
         let entry = self.function.entry();
         for ((from, to), values) in std::mem::take(&mut self.incoming) {
             let from = if is_placed[from] { from } else { entry };

@@ -1,4 +1,4 @@
-//! Where each definition stands in a module's text.
+//! The position of each definition in a module's text.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,7 +45,7 @@ impl<'t> Index<'t> {
         index
     }
 
-    /// Whether Apple's compiler made the module. Only such a one may have vectors.
+    /// Whether Apple's compiler made the module. Only then may it have vector types.
     pub fn is_air(&self) -> bool {
         self.metadata.contains_key("!air.version")
     }

@@ -80,7 +80,8 @@ impl<'t> Body<'_, '_, 't> {
                 .collect());
         }
         let op = match BinaryOp::from_spelling(keyword) {
-            // A sum is what the source said, and what address analyses understand.
+            // LLVM turns an `add` into `or disjoint` where no bit can carry. The address analyses
+            // understand only the `add`.
             Some(BinaryOp::Or) if cursor.eat("disjoint") => BinaryOp::Add,
             Some(op) => op,
             None => {

@@ -12,6 +12,7 @@ mod cursor;
 mod debug;
 mod index;
 mod instructions;
+mod intrinsics;
 mod operands;
 mod types;
 mod vectors;
@@ -34,7 +35,8 @@ use crate::{
 type Result<T> = std::result::Result<T, Unsupported>;
 
 const THREADGROUP_SPACE: &str = "3";
-const LARGEST_GLOBAL: u64 = 1 << 28;
+const MAX_GLOBAL_BYTES: u64 = 1 << 28;
+const MAX_NESTING: u32 = 200;
 
 /// Fills a [`Module`] with the parts of an [`Index`] that are asked for.
 pub struct Reader<'i, 't> {
@@ -48,7 +50,7 @@ pub struct Reader<'i, 't> {
     address_taken: VecDeque<&'t str>,
     has_indirect_calls: bool,
     globals: FxHashMap<String, Global>,
-    supplied: FxHashMap<String, Global>,
+    overrides: FxHashMap<String, Global>,
     layouts: FxHashMap<&'t str, Rc<Layout>>,
     scopes: FxHashMap<&'t str, File>,
     depth: u32,
@@ -68,7 +70,7 @@ impl<'i, 't> Reader<'i, 't> {
             address_taken: VecDeque::new(),
             has_indirect_calls: false,
             globals: FxHashMap::default(),
-            supplied: FxHashMap::default(),
+            overrides: FxHashMap::default(),
             layouts: FxHashMap::default(),
             scopes: FxHashMap::default(),
             depth: 0,
@@ -90,7 +92,7 @@ impl<'i, 't> Reader<'i, 't> {
 
     /// Makes a symbol stand for a global of the module, whatever the text says about it.
     pub fn define_global(&mut self, symbol: &str, global: Global) {
-        self.supplied.insert(symbol.to_owned(), global);
+        self.overrides.insert(symbol.to_owned(), global);
     }
 
     /// Reads a function and all that it uses.
@@ -111,6 +113,19 @@ impl<'i, 't> Reader<'i, 't> {
             self.module.functions[id] = self.nested(|reader| Body::read(reader, id, text))?;
         }
         Ok(id)
+    }
+
+    /// Runs a recursive step, refusing input so deep that it would exhaust the stack.
+    fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_NESTING {
+            return Err(Unsupported::new(format!(
+                "nesting calls or types more than {MAX_NESTING} deep"
+            )));
+        }
+        self.depth += 1;
+        let result = step(self);
+        self.depth -= 1;
+        result
     }
 
     /// The function for a symbol, which is empty until its body is read.
@@ -134,7 +149,7 @@ impl<'i, 't> Reader<'i, 't> {
 
     /// Reads a global and all that its initialiser points to.
     pub fn global(&mut self, symbol: &str) -> Result<Global> {
-        if let Some(&global) = self.globals.get(symbol).or(self.supplied.get(symbol)) {
+        if let Some(&global) = self.globals.get(symbol).or(self.overrides.get(symbol)) {
             self.globals.insert(symbol.to_owned(), global);
             return Ok(global);
         }
@@ -184,7 +199,7 @@ impl<'i, 't> Reader<'i, 't> {
     }
 
     fn initializer(&mut self, cursor: &mut Cursor<'t>, layout: &Layout) -> Result<Initializer> {
-        if layout.size > LARGEST_GLOBAL {
+        if layout.size > MAX_GLOBAL_BYTES {
             return Err(Unsupported::new(format!(
                 "a variable of {} bytes",
                 layout.size
@@ -199,6 +214,9 @@ impl<'i, 't> Reader<'i, 't> {
         for (field, value) in layout.fields()?.into_iter().zip(values) {
             let (base, bits) = link_time_value(&body.function, value)?;
             let size = field.ty.bytes() as usize;
+            if base.is_some() && size != 8 {
+                return Err(Unsupported::new(format!("an address of type {}", field.ty)));
+            }
             initializer.bytes[field.offset as usize..][..size]
                 .copy_from_slice(&bits.to_le_bytes()[..size]);
             match base {

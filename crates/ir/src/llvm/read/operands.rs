@@ -43,7 +43,8 @@ impl<'t> Body<'_, '_, 't> {
                 cursor.skip_group();
             }
         }
-        // Reassociation is the one liberty that a pragma can withdraw, so it stands for the rest.
+        // A pragma for safe math clears `reassoc` but not the other flags, so without `reassoc`
+        // only `contract` is kept.
         if !self.math.allows(FastMath::REASSOCIATE) {
             self.math.0 &= FastMath::CONTRACT.0;
         }

@@ -7,10 +7,9 @@ use super::{Reader, Result};
 use crate::{Access, Field, Type, Unsupported};
 
 /// No type may be larger, which keeps layout arithmetic far from overflow.
-const LARGEST_TYPE: u64 = 1 << 40;
+const MAX_TYPE_BYTES: u64 = 1 << 40;
 /// The most scalars that one value may be split into.
-const MOST_SCALARS: u64 = 1 << 22;
-const DEEPEST_NESTING: u32 = 200;
+const MAX_SCALARS: u64 = 1 << 22;
 
 #[derive(Debug)]
 pub enum Parts {
@@ -42,7 +41,7 @@ impl Layout {
 
     pub fn array(length: u64, element: Rc<Self>) -> Result<Rc<Self>> {
         let size = length.saturating_mul(element.size);
-        if size > LARGEST_TYPE {
+        if size > MAX_TYPE_BYTES {
             return Err(Unsupported::new(format!("an array of {size} bytes")));
         }
         Ok(Rc::new(Self {
@@ -85,7 +84,7 @@ impl Layout {
 
     /// The scalars that it holds, in order.
     pub fn fields(&self) -> Result<Vec<Field>> {
-        if self.count > MOST_SCALARS {
+        if self.count > MAX_SCALARS {
             return Err(Unsupported::new(format!("a value of {} bytes", self.size)));
         }
         let mut fields = Vec::new();
@@ -163,19 +162,6 @@ pub fn starts_type(token: &str) -> bool {
 impl<'t> Reader<'_, 't> {
     pub(super) fn layout(&mut self, cursor: &mut Cursor<'t>) -> Result<Rc<Layout>> {
         self.nested(|reader| reader.layout_here(cursor))
-    }
-
-    /// Runs a step that may recur, refusing input so deep that it would exhaust the stack.
-    pub(super) fn nested<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.depth == DEEPEST_NESTING {
-            return Err(Unsupported::new(format!(
-                "nesting calls or types more than {DEEPEST_NESTING} deep"
-            )));
-        }
-        self.depth += 1;
-        let result = step(self);
-        self.depth -= 1;
-        result
     }
 
     fn layout_here(&mut self, cursor: &mut Cursor<'t>) -> Result<Rc<Layout>> {

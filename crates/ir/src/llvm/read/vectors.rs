@@ -12,13 +12,13 @@ use crate::{BinaryOp, CastOp, IntPredicate, Type, Unsupported, Value};
 
 /// A vector of this length is a `simdgroup_matrix`, of which a thread holds only the first two.
 const TILE_LENGTH: u64 = 64;
-const LONGEST_VECTOR: u64 = 16;
+const MAX_VECTOR_LENGTH: u64 = 16;
 
 impl Layout {
     pub fn vector(length: u64, element: Type) -> Result<Rc<Self>> {
         let count = match length {
             TILE_LENGTH => 2,
-            1..=LONGEST_VECTOR if element != Type::Void => length,
+            1..=MAX_VECTOR_LENGTH if element != Type::Void => length,
             _ => return Err(Unsupported::new(format!("a vector of {length} {element}"))),
         };
         let element = Self::scalar(element);

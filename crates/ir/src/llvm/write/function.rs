@@ -1,13 +1,11 @@
-//! Writes the body of a function, one thread's worth.
+//! Writes a function's control flow, with phis for its block parameters. A [`Dialect`] writes the
+//! instructions.
 
 use std::ops::Index;
 
-use super::branching::Branching;
+use super::instruction::instruction;
 use super::writer::{Label, Operand, Writer, list};
-use crate::{
-    Access, BinaryOp, Block, CastOp, Cfg, Edge, FastMath, Function, Op, SecondaryMap, Terminator,
-    Type, Unroll, Value,
-};
+use crate::{Block, Cfg, Edge, Function, SecondaryMap, Terminator, Value};
 
 /// The operand that stands for each value written so far.
 #[derive(Debug, Default)]
@@ -63,166 +61,6 @@ impl Dialect for Portable {
     ) -> Operand {
         instruction(out, function, value, operands)
     }
-}
-
-/// Writes a value in the portable dialect, under its guard.
-pub fn instruction(
-    out: &mut Writer,
-    function: &Function,
-    value: Value,
-    operands: &Operands,
-) -> Operand {
-    match function[value].guard {
-        Some(guard) => out.guarded(&operands[guard], |out| {
-            unguarded(out, function, value, operands)
-        }),
-        None => unguarded(out, function, value, operands),
-    }
-}
-
-fn unguarded(out: &mut Writer, function: &Function, value: Value, operands: &Operands) -> Operand {
-    let inst = &function[value];
-    let args: Vec<&Operand> = inst.args.iter().map(|&arg| &operands[arg]).collect();
-    let ty = inst.ty;
-    match (inst.op, &args[..]) {
-        (Op::Const(bits), _) => Operand::constant(ty, 1, bits),
-        (Op::Global(global), _) => Operand::named(ty, 1, format_args!("@{global}")),
-        (Op::FunctionAddress(id), _) => Operand::named(ty, 1, format_args!("@{id}")),
-        (Op::Local(local), _) => {
-            let local = &function[local];
-            out.assign(
-                ty,
-                1,
-                format_args!("alloca [{} x i8], align {}", local.size, local.align),
-            )
-        }
-        // LLVM would compute the `float` in 16 bits instead. It would then keep `float`'s fast-math
-        // flags, or take a conversion of a large integer for exact.
-        (Op::Cast(op @ CastOp::FloatTruncate), [x])
-            if may_overflow_if_narrowed(function, inst.args[0], 4) =>
-        {
-            let wide = out.fenced(x);
-            out.cast(op, &wide, ty)
-        }
-        (op, _) => out.operation(op, ty, inst.math, &args),
-    }
-}
-
-/// Whether an optimiser might find a float to be a sum, product or quotient, or to be converted from
-/// an integer of more than 16 bits. It looks `depth` instructions deep.
-fn may_overflow_if_narrowed(function: &Function, value: Value, depth: u32) -> bool {
-    use BinaryOp::{CopySign, FMax, FMin};
-    let inst = &function[value];
-    match inst.op {
-        Op::Const(_) => false,
-        Op::Cast(CastOp::SignedToFloat | CastOp::UnsignedToFloat) => {
-            function[inst.args[0]].ty.bits() > 16
-        }
-        Op::Cast(CastOp::FloatExtend) => function[inst.args[0]].ty == Type::BFloat,
-        Op::Unary(_) | Op::Binary(FMin | FMax | CopySign) if depth > 0 => {
-            (inst.args.iter()).any(|&arg| may_overflow_if_narrowed(function, arg, depth - 1))
-        }
-        _ => true,
-    }
-}
-
-impl Writer {
-    /// Writes any operation that stands in a block, on scalars.
-    pub fn operation(&mut self, op: Op, ty: Type, math: FastMath, args: &[&Operand]) -> Operand {
-        match (op, args) {
-            (Op::Load(access), [pointer]) => self.load(ty, 1, pointer, access),
-            (Op::Store(access), [pointer, value]) => self.store(pointer, value, access),
-            (Op::Atomic(op), [pointer, operand]) => {
-                let op = op.spelling();
-                self.assign(
-                    ty,
-                    1,
-                    format_args!("atomicrmw {op} {pointer}, {operand} monotonic"),
-                )
-            }
-            (Op::CompareExchange, _) => {
-                let text = format_args!("cmpxchg {} monotonic monotonic", list(args));
-                let pair = self.assign(ty, 1, text).name;
-                self.assign(ty, 1, format_args!("extractvalue {{ {ty}, i1 }} {pair}, 0"))
-            }
-            (Op::Copy(access) | Op::Fill(access), [to, from, length]) => {
-                let name = if from.ty == Type::Ptr {
-                    "llvm.memmove"
-                } else {
-                    "llvm.memset"
-                };
-                let volatile = Operand::constant(Type::BOOL, 1, access.volatile);
-                self.call(name, ty, 1, &[to, from, length, &volatile])
-            }
-            (Op::Fence, _) => self.assign(ty, 1, "fence seq_cst"),
-            (Op::Call(callee), _) => self.call(&callee.to_string(), ty, 1, args),
-            (Op::CallIndirect, [pointer, args @ ..]) => {
-                let (pointer, args) = (&pointer.name, list(args));
-                self.assign(ty, 1, format_args!("call {ty} {pointer}({args})"))
-            }
-            _ => self.pure(op, ty, math, args),
-        }
-    }
-
-    /// Writes a load. LLVM takes its alignment as a promise.
-    pub fn load(&mut self, ty: Type, lanes: u32, pointer: &Operand, access: Access) -> Operand {
-        let (before, after) = access_words(access, ty);
-        let loaded = super::writer::full_type(ty, lanes);
-        self.assign(
-            ty,
-            lanes,
-            format_args!("load {before}{loaded}, {pointer}{after}"),
-        )
-    }
-
-    /// Writes a store. LLVM takes its alignment as a promise.
-    pub fn store(&mut self, pointer: &Operand, value: &Operand, access: Access) -> Operand {
-        let (before, after) = access_words(access, value.ty);
-        self.assign(
-            Type::Void,
-            1,
-            format_args!("store {before}{value}, {pointer}{after}"),
-        )
-    }
-
-    /// The attachment that passes an unrolling request on, for the end of a loop's back edge.
-    pub fn loop_attachment(&mut self, request: Unroll) -> String {
-        let property = match request {
-            Unroll::Rarely => "disable_nonforced\"".to_owned(),
-            Unroll::Never => "unroll.disable\"".to_owned(),
-            Unroll::Enable => "unroll.enable\"".to_owned(),
-            Unroll::Full => "unroll.full\"".to_owned(),
-            Unroll::By(count) | Unroll::AtLeast(count) => format!("unroll.count\", i32 {count}"),
-        };
-        // Unless told what the resulting loops are, LLVM forbids unrolling them.
-        let sequel = match request {
-            Unroll::AtLeast(_) => {
-                r#", !{!"llvm.loop.unroll.followup_all", !{!"anymetal.unrolled"}}"#
-            }
-            _ => "",
-        };
-        let (node, request) = (self.unique(), self.unique());
-        self.declare(format_args!(
-            "!{node} = distinct !{{!{node}, !{request}{sequel}}}"
-        ));
-        self.declare(format_args!("!{request} = !{{!\"llvm.loop.{property}}}"));
-        format!(", !llvm.loop !{node}")
-    }
-}
-
-fn access_words(access: Access, ty: Type) -> (String, String) {
-    let word = |present, word| if present { word } else { "" };
-    let before = [
-        word(access.atomic, "atomic "),
-        word(access.volatile, "volatile "),
-    ];
-    let align = if access.atomic {
-        ty.bytes()
-    } else {
-        access.align.into()
-    };
-    let after = format!("{}, align {align}", word(access.atomic, " monotonic"));
-    (before.concat(), after)
 }
 
 /// Writes a function's blocks, continuing the block that `out` has started. The operands of the

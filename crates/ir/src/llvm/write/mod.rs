@@ -2,11 +2,13 @@
 
 mod branching;
 mod function;
+mod instruction;
 mod module;
 mod pure;
 mod writer;
 
 pub use branching::Branching;
-pub use function::{Dialect, Operands, body, instruction};
+pub use function::{Dialect, Operands, body};
+pub use instruction::instruction;
 pub use module::{global_definition, print};
 pub use writer::{Label, Operand, Writer};

@@ -25,10 +25,10 @@ impl Writer {
         match (op, args) {
             (Op::Unary(UnaryOp::FNeg), [x]) => write(format_args!("fneg {math}{x}")),
             (Op::Unary(op), [x]) if op.spelling().starts_with("llvm.") => {
-                let defined_at_the_extreme = Operand::constant(Type::BOOL, 1, 0u8);
+                let is_poison = Operand::constant(Type::BOOL, 1, 0u8);
                 let args: &[_] = match op {
                     UnaryOp::Abs | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => {
-                        &[*x, &defined_at_the_extreme]
+                        &[*x, &is_poison]
                     }
                     _ => args,
                 };
@@ -68,7 +68,7 @@ impl Writer {
         self.assign(result.ty, result.lanes, text)
     }
 
-    /// Writes a binary operation that takes no liberties.
+    /// Writes a binary operation without fast-math flags.
     pub fn binary(&mut self, op: BinaryOp, left: &Operand, right: &Operand) -> Operand {
         self.binary_with_math(op, FastMath::default(), left, right)
     }
@@ -150,9 +150,9 @@ impl Writer {
         self.assign(ty, x.lanes, format_args!("{keyword} {x} to {result}"))
     }
 
-    /// LLVM takes a conversion to `half` for exact if the integer has few significant bits, however
-    /// large it is, and turns `float(half(n << 30))` into `float(n << 30)`. Clamped to ±65535, an
-    /// integer gives the same `half`, infinity included, and LLVM's reasoning holds.
+    /// LLVM assumes that an integer with few significant bits converts to `half` exactly, however
+    /// large it is, and so folds `float(half(n << 30))` to `float(n << 30)`. Clamping the integer
+    /// to ±65535 gives the same `half`, infinity included, and makes that assumption true.
     fn clamped_for_half(&mut self, op: CastOp, x: &Operand, ty: Type) -> Option<Operand> {
         const LIMIT: i64 = 65535;
         match op {
@@ -166,7 +166,7 @@ impl Writer {
         }
     }
 
-    /// The same float, with how it was computed hidden from LLVM.
+    /// The same float behind `llvm.arithmetic.fence`, across which LLVM does not optimise.
     pub fn fenced(&mut self, x: &Operand) -> Operand {
         self.call("llvm.arithmetic.fence", x.ty, x.lanes, &[x])
     }

@@ -97,7 +97,8 @@ pub(super) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.join(", ")
 }
 
-/// Widens by hand, since a conversion would quieten a NaN or, in some modes, flush a denormal.
+/// Widens with integer operations, since a float conversion would make a signalling NaN quiet or,
+/// in some modes, flush a denormal.
 fn float_as_double(bits: u32) -> u64 {
     let sign = u64::from(bits >> 31) << 63;
     let fraction = u64::from(bits & 0x007f_ffff);

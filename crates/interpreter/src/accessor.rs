@@ -1,4 +1,4 @@
-//! Reads and writes that stay within the object that a pointer came from.
+//! Bounds-checked reads and writes, which stay within the object that a pointer came from.
 
 use std::ops::Range;
 
@@ -6,11 +6,11 @@ use anymetal_ir::{Location, Type};
 use smallvec::SmallVec;
 
 use crate::arena::{Arena, Origin, Scalar, View, WORD};
-use crate::memory::{FaultRecord, Memory, Missed};
+use crate::memory::{FaultObject, FaultRecord, Memory};
 
 /// Memory as one instruction of one thread sees it.
 #[derive(Clone, Copy)]
-pub(crate) struct Port<'a> {
+pub(crate) struct Accessor<'a> {
     pub memory: &'a Memory<'a>,
     pub private: &'a Arena,
     pub location: Option<Location>,
@@ -24,15 +24,15 @@ pub(crate) struct Target<'a> {
     pub writable: bool,
 }
 
-impl<'a> Port<'a> {
+impl<'a> Accessor<'a> {
     #[inline(always)]
-    pub fn follow(self, pointer: Scalar, size: u64) -> Target<'a> {
+    pub fn resolve(self, pointer: Scalar, size: u64) -> Target<'a> {
         let regions = &self.memory.regions;
         let object = match pointer.origin.0 as usize {
             known if known < regions.len() => Some(known),
             _ => self
                 .memory
-                .holders(pointer.bits, size)
+                .objects_containing(pointer.bits, size)
                 .max_by_key(|&at| regions[at].writable),
         };
         let region = object.map(|object| &regions[object]);
@@ -48,10 +48,10 @@ impl<'a> Port<'a> {
 
     /// Records a dropped write, at `offset` in an object of `size` bytes.
     #[cold]
-    pub fn fault(self, missed: Missed, offset: u64, size: u64) {
+    pub fn fault(self, object: FaultObject, offset: u64, size: u64) {
         let location = self.location;
         self.memory.record(FaultRecord::DroppedWrite {
-            missed,
+            object,
             offset,
             size,
             location,
@@ -61,7 +61,7 @@ impl<'a> Port<'a> {
     fn drop_write(self, target: &Target, skipped: u64) {
         let offset = target.offset.wrapping_add(skipped);
         self.fault(
-            Missed::Object(target.origin),
+            FaultObject::Object(target.origin),
             offset,
             target.view.bytes.len() as u64,
         );
@@ -69,7 +69,7 @@ impl<'a> Port<'a> {
 
     #[inline(always)]
     pub fn load(self, pointer: Scalar, ty: Type) -> Scalar {
-        let Target { view, offset, .. } = self.follow(pointer, ty.bytes());
+        let Target { view, offset, .. } = self.resolve(pointer, ty.bytes());
         let Some(range) = view.range(offset, ty.bytes()) else {
             return 0.into();
         };
@@ -87,7 +87,7 @@ impl<'a> Port<'a> {
     /// Gives whether the write happened.
     #[inline(always)]
     pub fn store(self, pointer: Scalar, ty: Type, value: Scalar) -> bool {
-        let target = self.follow(pointer, ty.bytes());
+        let target = self.resolve(pointer, ty.bytes());
         let range = target
             .view
             .range(target.offset, ty.bytes())
@@ -103,7 +103,7 @@ impl<'a> Port<'a> {
     /// Replaces a value atomically and gives the old one, or zero if the write is dropped.
     pub fn update(self, pointer: Scalar, ty: Type, new: impl FnOnce(Scalar) -> Scalar) -> Scalar {
         if !is_aligned(pointer, ty) {
-            self.drop_write(&self.follow(pointer, ty.bytes()), 0);
+            self.drop_write(&self.resolve(pointer, ty.bytes()), 0);
             return 0.into();
         }
         let old = self.load(pointer, ty);
@@ -127,7 +127,7 @@ impl<'a> Port<'a> {
     /// Copies the bytes that fit the destination, reading zero for those outside the source.
     pub fn copy(self, destination: Scalar, source: Scalar, size: u64) {
         let (target, kept) = self.clip(destination, size);
-        let source = self.follow(source, size.min(1));
+        let source = self.resolve(source, size.min(1));
         let mut pieces = SmallVec::<[(Range<usize>, Scalar); 8]>::new();
         let mut index = kept.start;
         while index < kept.end {
@@ -158,7 +158,7 @@ impl<'a> Port<'a> {
 
     /// Which of `size` bytes can be written. The first that cannot is recorded.
     fn clip(self, destination: Scalar, size: u64) -> (Target<'a>, Range<u64>) {
-        let target = self.follow(destination, size.min(1));
+        let target = self.resolve(destination, size.min(1));
         let room = if target.writable {
             target.view.bytes.len()
         } else {

@@ -1,9 +1,10 @@
-//! What happens before what.
+//! The happens-before relation, with epochs in place of vector clocks.
 //!
-//! Threadgroups run one after another and each has a clock, which ticks at every synchronisation.
-//! So what a thread has waited for is a few times, rather than a vector of them. That is exact for
-//! barriers. For fences it errs towards order: a thread that acquires one release is taken to be
-//! after all that was fenced earlier, even if that was signalled through another atomic.
+//! Threadgroups run one after another, and each has a logical clock that ticks at every
+//! synchronisation. So a few scalar times say what happens before a thread's next access. That is
+//! exact for barriers. For fences it may order too much, and so miss a race: a thread that acquires
+//! one release counts as after everything that was fenced earlier, even if that was published
+//! through another atomic.
 
 use rustc_hash::FxHashMap;
 
@@ -13,16 +14,16 @@ use crate::program::StepIndex;
 /// A reading of a threadgroup's clock. Accesses come at 1 or later.
 type Time = u32;
 
-/// A time in the whole run.
+/// A threadgroup and a time on its clock. Epochs are totally ordered.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Moment {
+pub(super) struct Epoch {
     group: u32,
     time: Time,
 }
 
 /// What an access does.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Action {
+pub(super) enum AccessKind {
     #[default]
     Read,
     Write,
@@ -30,27 +31,27 @@ pub(super) enum Action {
 
 /// How an access is qualified.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Manner {
+pub(super) enum Qualifier {
     #[default]
     Plain,
     Volatile,
     Atomic,
 }
 
-/// Like accesses by some lanes of one SIMD-group. With no lanes it stands for none.
+/// Accesses by some lanes of one SIMD-group that are otherwise equal. With no lanes it is empty.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Record {
+pub(super) struct AccessRecord {
     pub lanes: u32,
     /// The threadgroup, counted in the order in which they run.
     pub group: u32,
     pub time: Time,
     pub site: StepIndex,
     pub simd: u8,
-    pub action: Action,
-    pub manner: Manner,
+    pub kind: AccessKind,
+    pub qualifier: Qualifier,
 }
 
-impl Record {
+impl AccessRecord {
     /// The index in its threadgroup of the lowest of its threads.
     #[inline]
     pub fn thread(&self) -> u32 {
@@ -59,50 +60,50 @@ impl Record {
 
     /// Whether the two differ only in their lanes.
     #[inline]
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub fn differs_only_in_lanes(&self, other: &Self) -> bool {
         (self.group, self.time, self.simd, self.site)
             == (other.group, other.time, other.simd, other.site)
-            && (self.action, self.manner) == (other.action, other.manner)
+            && (self.kind, self.qualifier) == (other.kind, other.qualifier)
     }
 }
 
-/// What one thread has waited for.
+/// What happens before one thread's next access. It stands in for a vector clock.
 #[derive(Clone, Copy, Default)]
-struct Knowledge {
+struct ThreadClock {
     /// The accesses of its SIMD-group up to this time.
     simd_accesses: Time,
     /// The reads of its SIMD-group up to this time.
     simd_reads: Time,
-    /// The latest release that an atomic has shown it.
-    observed: Moment,
-    /// The latest that it had observed at a fence.
-    acquired: Moment,
+    /// The latest release that it has read through an atomic.
+    observed: Epoch,
+    /// The latest release that it has acquired, by a fence after observing it.
+    acquired: Epoch,
 }
 
-/// The clock of the running threadgroup, and what its threads have waited for.
+/// The clock of the running threadgroup, and those of its threads.
 #[derive(Default)]
-pub(super) struct Order {
-    now: Moment,
+pub(super) struct HappensBefore {
+    now: Epoch,
     last_barrier: Time,
-    last_fence: Option<Moment>,
-    threads: Vec<Knowledge>,
+    last_fence: Option<Epoch>,
+    threads: Vec<ThreadClock>,
     /// By threadgroup, the time up to which a fence has followed all its accesses.
     fenced_groups: FxHashMap<u32, Time>,
     /// The same for single threads, by threadgroup and SIMD-group.
     fenced_lanes: FxHashMap<(u32, u8), [Time; WIDTH]>,
 }
 
-impl Order {
+impl HappensBefore {
     pub fn start_threadgroup(&mut self, thread_count: u32) {
         let is_first = self.threads.is_empty();
-        self.now = Moment {
+        self.now = Epoch {
             group: self.now.group.wrapping_add(u32::from(!is_first)),
             time: 1,
         };
         (self.last_barrier, self.last_fence) = (0, None);
         self.threads.clear();
         let count = (thread_count as usize).next_multiple_of(WIDTH);
-        self.threads.resize(count, Knowledge::default());
+        self.threads.resize(count, ThreadClock::default());
     }
 
     /// The number of the running threadgroup.
@@ -112,19 +113,26 @@ impl Order {
 
     /// An access that happens now.
     #[inline]
-    pub fn record(&self, thread: u32, site: StepIndex, action: Action, manner: Manner) -> Record {
-        Record {
+    pub fn record(
+        &self,
+        thread: u32,
+        site: StepIndex,
+        kind: AccessKind,
+        qualifier: Qualifier,
+    ) -> AccessRecord {
+        AccessRecord {
             lanes: 1 << (thread as usize % WIDTH),
             group: self.now.group,
             time: self.now.time,
             site,
             simd: (thread as usize / WIDTH) as u8,
-            action,
-            manner,
+            kind,
+            qualifier,
         }
     }
 
-    /// Gives the time of the accesses so far. A clock that runs out orders everything.
+    /// Advances the clock, and returns the time of the accesses so far. Once it saturates, no more
+    /// races are found.
     fn tick(&mut self) -> Time {
         let past = self.now.time;
         self.now.time = past.saturating_add(1);
@@ -134,7 +142,7 @@ impl Order {
     pub fn barrier(&mut self) {
         self.last_barrier = self.tick();
         if !self.fenced_groups.is_empty() {
-            share(&mut self.threads, 0..usize::MAX);
+            join_clocks(&mut self.threads, 0..usize::MAX);
         }
     }
 
@@ -144,16 +152,17 @@ impl Order {
         for lane in lanes {
             (threads[lane].simd_accesses, threads[lane].simd_reads) = (past, past);
         }
-        share(threads, lanes);
+        join_clocks(threads, lanes);
     }
 
-    /// Lanes exchange values, so they have what they read, though their writes may be on the way.
+    /// A SIMD-group function. It needs the values that its lanes have loaded, so it orders their
+    /// earlier reads, but not their writes.
     pub fn exchange(&mut self, first_thread: u32, lanes: Mask) {
         let past = self.tick();
         let threads = &mut self.threads[first_thread as usize..][..WIDTH];
         lanes.for_each(|lane| threads[lane].simd_reads = past);
         if !self.fenced_groups.is_empty() {
-            share(threads, lanes);
+            join_clocks(threads, lanes);
         }
     }
 
@@ -177,19 +186,19 @@ impl Order {
     }
 
     /// What an atomic write would release now.
-    pub fn release(&self) -> Option<Moment> {
+    pub fn release(&self) -> Option<Epoch> {
         self.last_fence
     }
 
     /// A thread reads an atomic through which `release` was made.
-    pub fn observe(&mut self, thread: u32, release: Moment) {
+    pub fn observe(&mut self, thread: u32, release: Epoch) {
         let observed = &mut self.threads[thread as usize].observed;
         *observed = release.max(*observed);
     }
 
-    /// The lanes of an earlier record that nothing puts before `access`, which happens now.
+    /// The lanes of an earlier record that do not happen before `access`, which happens now.
     #[inline(always)]
-    pub fn unordered(&self, earlier: &Record, access: &Record) -> u32 {
+    pub fn unordered(&self, earlier: &AccessRecord, access: &AccessRecord) -> u32 {
         let same_group = earlier.group == access.group;
         if earlier.lanes == 0 || same_group && earlier.time <= self.last_barrier {
             return 0;
@@ -197,21 +206,21 @@ impl Order {
         let thread = &self.threads[access.thread() as usize];
         let mut lanes = earlier.lanes;
         if same_group && earlier.simd == access.simd {
-            let waited_for = match earlier.action {
-                Action::Read => thread.simd_reads,
-                Action::Write => thread.simd_accesses,
+            let waited_for = match earlier.kind {
+                AccessKind::Read => thread.simd_reads,
+                AccessKind::Write => thread.simd_accesses,
             };
-            let in_lockstep = [earlier.manner, access.manner] == [Manner::Volatile; 2];
+            let in_lockstep = [earlier.qualifier, access.qualifier] == [Qualifier::Volatile; 2];
             if earlier.time <= waited_for || in_lockstep {
                 return 0;
             }
             lanes &= !access.lanes;
         }
-        let moment = Moment {
+        let epoch = Epoch {
             group: earlier.group,
             time: earlier.time,
         };
-        if moment <= thread.acquired {
+        if epoch <= thread.acquired {
             lanes &= !self.fenced(earlier);
         }
         lanes
@@ -219,7 +228,7 @@ impl Order {
 
     /// The lanes of a record that a fence has followed.
     #[cold]
-    fn fenced(&self, record: &Record) -> u32 {
+    fn fenced(&self, record: &AccessRecord) -> u32 {
         let follows = |&fence: &Time| record.time <= fence;
         if self.fenced_groups.get(&record.group).is_some_and(follows) {
             return u32::MAX;
@@ -227,14 +236,14 @@ impl Order {
         let Some(times) = self.fenced_lanes.get(&(record.group, record.simd)) else {
             return 0;
         };
-        Mask(record.lanes).such_that(|lane| follows(&times[lane])).0
+        Mask(record.lanes).filtered(|lane| follows(&times[lane])).0
     }
 }
 
-/// Tells some threads of the releases that any of them knows.
-fn share(threads: &mut [Knowledge], chosen: impl Iterator<Item = usize> + Clone) {
+/// Gives some threads the latest releases that any of them has observed and acquired.
+fn join_clocks(threads: &mut [ThreadClock], chosen: impl Iterator<Item = usize> + Clone) {
     let chosen = chosen.take(threads.len());
-    let (mut observed, mut acquired) = <(Moment, Moment)>::default();
+    let (mut observed, mut acquired) = <(Epoch, Epoch)>::default();
     for index in chosen.clone() {
         observed = observed.max(threads[index].observed);
         acquired = acquired.max(threads[index].acquired);

@@ -1,36 +1,36 @@
-//! The wording of findings.
+//! The text of findings.
 
 use std::array;
 
 use anymetal_ir::{BinaryOp, Op, Trap, eval};
 
 use super::Checker;
-use super::access::Touch;
-use super::doubt::{Cause, Source};
-use super::order::{Action, Manner, Record};
+use super::access::MemoryOp;
+use super::definedness::{Cause, Source};
+use super::happens_before::{AccessKind, AccessRecord, Qualifier};
 use super::report::Remark;
 use crate::Launch;
+use crate::hooks::Context;
 use crate::lanes::WIDTH;
 use crate::memory::Memory;
 use crate::program::{Instruction, Mark, Step, StepIndex};
-use crate::watch::Scene;
 
-/// A byte of an object, or one outside it.
+/// An offset from the start of an object, which may be out of bounds.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct ObjectOffset {
     pub object: usize,
     pub offset: i64,
 }
 
-/// How an undefined value comes to matter.
+/// A use of an undefined value.
 #[derive(Clone, Copy)]
 pub(super) enum Use {
     Branch,
     Address,
-    /// An atomic operation builds on it.
+    /// An atomic read-modify-write reads it.
     Updated,
     /// It is written to a buffer.
-    Stored(Place),
+    Stored(ObjectOffset),
 }
 
 /// How a NaN reaches the user's code.
@@ -38,13 +38,13 @@ pub(super) enum Use {
 pub(super) enum NanOrigin<'a> {
     Computed(&'a Instruction),
     Library,
-    Read(Place),
-    Written(Place),
+    Read(ObjectOffset),
+    Written(ObjectOffset),
 }
 
-/// What it takes to name places and threads.
+/// Formats findings, with the names of objects and threads.
 #[derive(Clone, Copy)]
-pub(super) struct Words<'a> {
+pub(super) struct Messages<'a> {
     pub checker: &'a Checker,
     pub launch: &'a Launch<'a>,
     pub memory: &'a Memory<'a>,
@@ -52,17 +52,22 @@ pub(super) struct Words<'a> {
     pub group: u32,
 }
 
-impl<'a> Words<'a> {
-    pub fn stray(self, scene: Scene, touch: Touch, place: Option<Place>) -> Vec<Remark> {
-        let (who, verb) = (self.who(scene, touch.lane), verb(touch.action));
-        let kind = match touch.action {
-            Action::Read => "out-of-bounds read",
-            Action::Write => "out-of-bounds write",
+impl<'a> Messages<'a> {
+    pub fn out_of_bounds(
+        self,
+        context: Context,
+        memory_op: MemoryOp,
+        place: Option<ObjectOffset>,
+    ) -> Vec<Remark> {
+        let (who, verb) = (self.who(context, memory_op.lane), verb(memory_op.kind));
+        let kind = match memory_op.kind {
+            AccessKind::Read => "out-of-bounds read",
+            AccessKind::Write => "out-of-bounds write",
         };
         let Some(place) = place else {
-            let address = scene.threads.registers[touch.pointer][touch.lane];
+            let address = context.threads.registers[memory_op.pointer][memory_op.lane];
             let what = format!("the address {address:#x}, which is in nothing bound to the kernel");
-            return self.here(scene, "", format!("{kind}: {who} {verb} {what}"));
+            return self.here(context, "", format!("{kind}: {who} {verb} {what}"));
         };
         let (name, size) = (
             self.name(place.object),
@@ -72,7 +77,7 @@ impl<'a> Words<'a> {
             .ok()
             .filter(|&start| start < size);
         let message = match start {
-            Some(start) if touch.size <= size - start => {
+            Some(start) if memory_op.size <= size - start => {
                 format!(
                     "write to read-only memory: {who} writes {}",
                     self.element(place)
@@ -80,7 +85,7 @@ impl<'a> Words<'a> {
             }
             _ => {
                 let what = match start {
-                    Some(_) => format!("{} bytes at {}", touch.size, self.element(place)),
+                    Some(_) => format!("{} bytes at {}", memory_op.size, self.element(place)),
                     None => self.element(place),
                 };
                 let extent = match self.strides(place.object).next() {
@@ -93,40 +98,54 @@ impl<'a> Words<'a> {
                 )
             }
         };
-        self.here(scene, name, message)
+        self.here(context, name, message)
     }
 
-    pub fn trap(self, scene: Scene, trap: Trap) -> Vec<Remark> {
-        let who = self.who(scene, scene.strand.lanes.0.trailing_zeros() as usize);
+    pub fn trap(self, context: Context, trap: Trap) -> Vec<Remark> {
+        let who = self.who(
+            context,
+            context.lane_group.lanes.0.trailing_zeros() as usize,
+        );
         let what = trap.message(&self.checker.program.files);
-        self.here(scene, "", format!("{who} {what}"))
+        self.here(context, "", format!("{who} {what}"))
     }
 
-    pub fn misaligned(self, scene: Scene, touch: Touch, place: Place) -> Vec<Remark> {
+    pub fn misaligned(
+        self,
+        context: Context,
+        memory_op: MemoryOp,
+        place: ObjectOffset,
+    ) -> Vec<Remark> {
         let message = format!(
             "misaligned access: {} {} {} bytes at {}, whose address is not a multiple of {}",
-            self.who(scene, touch.lane),
-            verb(touch.action),
-            touch.size,
+            self.who(context, memory_op.lane),
+            verb(memory_op.kind),
+            memory_op.size,
             self.element(place),
-            touch.access.align,
+            memory_op.access.align,
         );
-        self.here(scene, self.name(place.object), message)
+        self.here(context, self.name(place.object), message)
     }
 
-    pub fn race(self, scene: Scene, touch: Touch, place: Place, earlier: &Record) -> Vec<Remark> {
+    pub fn race(
+        self,
+        context: Context,
+        memory_op: MemoryOp,
+        place: ObjectOffset,
+        earlier: &AccessRecord,
+    ) -> Vec<Remark> {
         let name = self.name(place.object);
         let adverb = |is_atomic| if is_atomic { "atomically " } else { "" };
         let message = format!(
             "data race: {} {}{} {}",
-            self.who(scene, touch.lane),
-            adverb(touch.access.atomic),
-            verb(touch.action),
+            self.who(context, memory_op.lane),
+            adverb(memory_op.access.atomic),
+            verb(memory_op.kind),
             self.element(place),
         );
         let missing = if earlier.group != self.group {
             "and nothing orders the two threadgroups"
-        } else if u32::from(earlier.simd) * WIDTH as u32 == scene.threads.first {
+        } else if u32::from(earlier.simd) * WIDTH as u32 == context.threads.first {
             "in the same SIMD-group but with no barrier between them"
         } else {
             "with no threadgroup_barrier between them"
@@ -134,15 +153,15 @@ impl<'a> Words<'a> {
         let other_side = format!(
             "{} {}{} it here, {missing}",
             self.thread(earlier.group, earlier.thread()),
-            adverb(earlier.manner == Manner::Atomic),
-            verb(earlier.action),
+            adverb(earlier.qualifier == Qualifier::Atomic),
+            verb(earlier.kind),
         );
-        let mut remarks = self.here(scene, name, message);
+        let mut remarks = self.here(context, name, message);
         remarks.push(self.at(earlier.site, name, other_side));
         remarks
     }
 
-    pub fn undefined(self, scene: Scene, lane: usize, cause: Cause, usage: Use) -> Vec<Remark> {
+    pub fn undefined(self, context: Context, lane: usize, cause: Cause, usage: Use) -> Vec<Remark> {
         let reader = self.thread(self.group, cause.thread);
         let never_written = |name: &str, what| match name {
             "" => format!(
@@ -161,7 +180,7 @@ impl<'a> Words<'a> {
             ),
             Source::Scalar(declaration) => {
                 let name = match &self.checker.program.steps[declaration as usize] {
-                    Step::Mark(Mark::NewScalar(_, _, name)) => &**name,
+                    Step::Mark(Mark::ScalarLifetimeStart(_, _, name)) => &**name,
                     _ => "",
                 };
                 (name, never_written(name, quoted(name)))
@@ -171,7 +190,7 @@ impl<'a> Words<'a> {
                 let name = self.name(object);
                 (
                     name,
-                    never_written(name, self.element(Place { object, offset })),
+                    never_written(name, self.element(ObjectOffset { object, offset })),
                 )
             }
         };
@@ -185,20 +204,20 @@ impl<'a> Words<'a> {
             ),
         };
         let mut note = format!("that value {effect} here");
-        if scene.thread(lane) != cause.thread {
-            note += &format!(", in {}", self.who(scene, lane));
+        if context.thread(lane) != cause.thread {
+            note += &format!(", in {}", self.who(context, lane));
         }
         [
             vec![self.at(cause.site, word, message)],
-            self.here(scene, used_word, note),
+            self.here(context, used_word, note),
         ]
         .concat()
     }
 
-    pub fn division(self, scene: Scene, lane: usize) -> Vec<Remark> {
-        let who = self.who(scene, lane);
+    pub fn division(self, context: Context, lane: usize) -> Vec<Remark> {
+        let who = self.who(context, lane);
         self.here(
-            scene,
+            context,
             "/",
             format!("division by zero: {who} divides an integer by zero"),
         )
@@ -215,13 +234,13 @@ impl<'a> Words<'a> {
             .into_iter()
             .zip(messages)
             .flat_map(|((_, calls, step), message)| {
-                self.along(calls, step, "threadgroup_barrier", message)
+                self.with_backtrace(calls, step, "threadgroup_barrier", message)
             });
         remarks.collect()
     }
 
-    pub fn nan(self, scene: Scene, lane: usize, origin: NanOrigin) -> Vec<Remark> {
-        let (word, deed) = match origin {
+    pub fn nan(self, context: Context, lane: usize, origin: NanOrigin) -> Vec<Remark> {
+        let (word, event) = match origin {
             NanOrigin::Library
             | NanOrigin::Computed(Instruction {
                 op: Op::Load(_), ..
@@ -240,7 +259,7 @@ impl<'a> Words<'a> {
             NanOrigin::Computed(instruction) => match operator(instruction.op) {
                 Some(sign) => {
                     let [left, right, _] = instruction.args.map(|register| {
-                        eval::to_real(instruction.ty, scene.threads.registers[register][lane])
+                        eval::to_real(instruction.ty, context.threads.registers[register][lane])
                             as f32
                     });
                     (sign, format!("computes {left:?} {sign} {right:?}"))
@@ -249,15 +268,15 @@ impl<'a> Words<'a> {
             },
         };
         self.here(
-            scene,
+            context,
             word,
-            format!("first NaN: {} {deed}", self.who(scene, lane)),
+            format!("first NaN: {} {event}", self.who(context, lane)),
         )
     }
 
     fn at(self, site: StepIndex, word: &str, message: String) -> Remark {
         let program = &self.checker.program;
-        let location = program.locations[site as usize].filter(|_| self.checker.is_users(site));
+        let location = program.locations[site as usize].filter(|_| self.checker.is_user_code(site));
         Remark {
             message,
             position: location.map(|location| program.position(location)),
@@ -266,21 +285,21 @@ impl<'a> Words<'a> {
     }
 
     /// A remark about a step, and one for each of the user's calls that lead there.
-    fn along(
+    fn with_backtrace(
         self,
         calls: &[StepIndex],
         step: StepIndex,
         word: &str,
         message: String,
     ) -> Vec<Remark> {
-        let callers = self.checker.trail(calls, step).skip(1);
+        let callers = self.checker.user_frames(calls, step).skip(1);
         let notes = callers.map(|call| self.at(call, "", "called from here".to_owned()));
         let first = self.at(self.checker.site(calls, step), word, message);
         std::iter::once(first).chain(notes).collect()
     }
 
-    fn here(self, scene: Scene, word: &str, message: String) -> Vec<Remark> {
-        self.along(scene.strand.calls(), scene.index, word, message)
+    fn here(self, context: Context, word: &str, message: String) -> Vec<Remark> {
+        self.with_backtrace(context.lane_group.calls(), context.index, word, message)
     }
 
     fn name(self, object: usize) -> &'a str {
@@ -293,7 +312,7 @@ impl<'a> Words<'a> {
     }
 
     /// Such as "`tile[2][3]`" or "byte 4 of `points[7]`".
-    fn element(self, Place { object, mut offset }: Place) -> String {
+    fn element(self, ObjectOffset { object, mut offset }: ObjectOffset) -> String {
         let name = self.name(object);
         let mut text = name.to_owned();
         for stride in self.strides(object).filter(|_| !name.is_empty()) {
@@ -306,8 +325,8 @@ impl<'a> Words<'a> {
         }
     }
 
-    fn who(self, scene: Scene, lane: usize) -> String {
-        self.thread(self.group, scene.thread(lane))
+    fn who(self, context: Context, lane: usize) -> String {
+        self.thread(self.group, context.thread(lane))
     }
 
     /// A thread by its position in the grid and, if that is not the same, in its threadgroup.
@@ -337,18 +356,14 @@ impl<'a> Words<'a> {
     }
 }
 
-fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
-    [
-        index % width,
-        index / width % height,
-        index / width / height,
-    ]
+fn coordinates(index: u32, [width, stack, _]: [u32; 3]) -> [u32; 3] {
+    [index % width, index / width % stack, index / width / stack]
 }
 
-fn verb(action: Action) -> &'static str {
-    match action {
-        Action::Read => "reads",
-        Action::Write => "writes",
+fn verb(kind: AccessKind) -> &'static str {
+    match kind {
+        AccessKind::Read => "reads",
+        AccessKind::Write => "writes",
     }
 }
 
