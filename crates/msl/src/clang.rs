@@ -5,7 +5,7 @@ use anymetal_toolchain::Toolchain;
 
 use crate::diagnostics::MAX_REPORTED;
 use crate::preprocess::Preprocessed;
-use crate::rewrite::{ComponentTypes, FATAL_WARNINGS, Remark, Rewritten};
+use crate::rewrite::{ComponentTypes, FATAL_WARNINGS, Rewritten, TokenMessage};
 use crate::{Error, diagnostics, llvm, rewrite};
 
 /// On this target clang converts any address space to the generic one, so that methods, copies and
@@ -28,7 +28,8 @@ pub(crate) const COMMON_FLAGS: &[&str] = &[
 const FLAGS: &[&str] = &[
     // Explicit object parameters are the only way for a method to see its object's address space.
     "-std=c++23",
-    // Apple's rules for `packed` come with the system's name, which changes nothing else here.
+    // Naming Apple's OS in the triple selects its layout rules for `packed`, and changes nothing
+    // else here.
     "-Xclang=-triple",
     "-Xclang=nvptx64-apple-macosx-elf",
     // A table of vectors takes a few steps for each component.
@@ -52,7 +53,7 @@ const FLAGS: &[&str] = &[
     "-Xclang=-ffloat16-excess-precision=none",
     // Allows `#pragma float_control`.
     "-Xclang=-fexperimental-strict-floating-point",
-    // Clean-up blocks would change where the lanes of a SIMD-group meet again.
+    // Lifetime markers need clean-up blocks, which would change where lanes reconverge.
     "-Xclang=-disable-lifetime-markers",
     "-Xclang=-disable-llvm-passes",
     "-Xclang=-debug-info-kind=standalone",
@@ -93,11 +94,11 @@ pub(crate) fn compile(
     let Preprocessed {
         tokens, sources, ..
     } = preprocessed;
-    let diagnostic = |severity, remark: Remark| {
+    let diagnostic = |severity, message: TokenMessage| {
         Diagnostic::new(
             severity,
-            remark.message,
-            Some(tokens.locate(remark.token, sources, false)),
+            message.message,
+            Some(tokens.locate(message.token, sources, false)),
         )
     };
     let mut types = ComponentTypes::References;
@@ -106,9 +107,10 @@ pub(crate) fn compile(
             .map_err(|refusal| diagnostic(Severity::Error, refusal))?;
         let result =
             run(toolchain, preprocessed, math, &mut source).and_then(|(warnings, llvm)| {
-                Ok((warnings, llvm::finish(llvm, &source.declared, sources)?))
+                Ok((warnings, llvm::finish(llvm, &source.symbols, sources)?))
             });
-        // Apple would refuse the source in either case, so `decltype(v.x)` may mean what it seems to.
+        // With `decltype(v.x)` as a reference, this source fails or binds a mutable reference to a
+        // component. Apple would refuse both, so the author must have meant the value's type.
         let needs_values = match &result {
             Ok((_, finished)) => finished.aliases_components,
             Err(error) => matches!(error, Error::Compile(_)),

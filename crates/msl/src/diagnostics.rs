@@ -4,7 +4,7 @@ use anymetal_reflect::{CompileError, Diagnostic, Location, Severity};
 use anymetal_toolchain::Output;
 
 use crate::Error;
-use crate::wording::{in_metal_terms, reword};
+use crate::messages::{in_metal_terms, reword};
 
 /// Later errors mostly follow from earlier ones.
 pub(crate) const MAX_REPORTED: usize = 20;
@@ -116,7 +116,7 @@ pub(crate) fn present(
             .filter_map(|message| Some((message, location(message)?)));
         let location = located.next().map(|(_, location)| location);
         let first = Diagnostic::new(wanted, reword(group[0].text, location.as_ref()), location);
-        // A template repeats its faults in each instantiation.
+        // A template repeats its errors in each instantiation.
         if seen.contains(&first) {
             continue;
         }

@@ -9,19 +9,18 @@
 #![forbid(unsafe_code)]
 
 pub mod air;
-mod built_ins;
 mod clang;
 mod diagnostics;
 mod entry;
 mod headers;
 mod llvm;
+mod messages;
 mod preprocess;
 mod reflection;
 mod rewrite;
 mod sources;
 mod tokens;
 mod unit;
-mod wording;
 
 use anymetal_reflect::{CompileError, CompileOptions, Diagnostic, Source};
 use anymetal_toolchain::Toolchain;

@@ -22,7 +22,7 @@ pub(crate) struct Preprocessed {
 }
 
 /// The longest text after includes and macros are expanded.
-const MOST_BYTES: usize = 2 * Source::MOST_BYTES;
+const MAX_EXPANDED_BYTES: usize = 2 * Source::MOST_BYTES;
 
 const DEFINES_FILE: &str = "__am_defines";
 const LIBRARY_FOLDER: &str = "include";
@@ -46,9 +46,9 @@ const FLAGS: &[&str] = &[
     "-D__APPLE__",
 ];
 
-/// These make the preprocessor fail where it would depend on more than the files that it names.
-/// It keeps no list of the files that it tested for and did not find.
-const TRAPS: &[&str] = &[
+/// These make the preprocessor fail if its output would depend on more than the files that it
+/// lists, as with `__has_include` or `__DATE__`. The cache must then hash the output itself.
+const REFUSE_IMPURITY: &[&str] = &[
     "-Wno-builtin-macro-redefined",
     "-D__has_include(...)=(1/0)",
     "-D__has_include_next(...)=(1/0)",
@@ -63,9 +63,9 @@ pub(crate) fn run(
 ) -> Result<Preprocessed, Error> {
     let preprocessor =
         Preprocessor::new(toolchain, source, options).map_err(anymetal_toolchain::Error::Io)?;
-    let mut expansion = preprocessor.expand(TRAPS)?;
-    let is_trapped = !expansion.output.status.success();
-    if is_trapped {
+    let mut expansion = preprocessor.expand(REFUSE_IMPURITY)?;
+    let is_impure = !expansion.output.status.success();
+    if is_impure {
         expansion = preprocessor.expand::<&str>(&[])?;
     }
 
@@ -78,7 +78,7 @@ pub(crate) fn run(
     let snapshot = Snapshot::take(places.iter().chain(&expansion.files).cloned());
     sources.files = snapshot.fingerprint();
     let is_accounted_for = |file: &PathBuf| places.contains(file) && sources.files.has_file(file);
-    let is_decided_by_files = !is_trapped
+    let is_decided_by_files = !is_impure
         && expansion.files.iter().all(is_accounted_for)
         && preprocessor.reproduces(&expansion, &snapshot)?;
     sources.output = (!is_decided_by_files).then(|| preprocessor.hash(&expansion.output));
@@ -185,7 +185,8 @@ impl<'a> Preprocessor<'a> {
     fn expand<S: AsRef<OsStr>>(&self, more_arguments: &[S]) -> Result<Expansion, Error> {
         let arguments = (self.arguments.iter().map(OsString::as_os_str))
             .chain(more_arguments.iter().map(S::as_ref));
-        let output = (self.toolchain).try_clang_within(MOST_BYTES, arguments, &self.input)?;
+        let output =
+            (self.toolchain).try_clang_within(MAX_EXPANDED_BYTES, arguments, &self.input)?;
         let rule = match fs::read(self.scratch.path().join(DEPENDENCIES_FILE)) {
             Ok(rule) => rule,
             Err(_) if !output.status.success() => Vec::new(),
@@ -224,7 +225,7 @@ impl<'a> Preprocessor<'a> {
         }
         let overlay =
             (snapshot.write_overlay(self.scratch.path())).map_err(anymetal_toolchain::Error::Io)?;
-        let arguments = TRAPS.iter().map(OsString::from);
+        let arguments = REFUSE_IMPURITY.iter().map(OsString::from);
         let arguments = Vec::from_iter(arguments.chain(["-ivfsoverlay".into(), overlay.into()]));
         let again = self.expand(&arguments)?;
         Ok(again.output.status.success()

@@ -9,7 +9,7 @@ use anymetal_reflect::{
 use serde::{Deserialize, Serialize};
 
 use crate::sources::Sources;
-use crate::{entry, headers, reflection, wording};
+use crate::{entry, headers, messages, reflection};
 
 /// A compiled library. It is the same for every device, and can be cached.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Unit {
 
 /// How to call a kernel's function. Strings are symbols in the LLVM text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct KernelInfo {
+pub(crate) struct KernelAbi {
     pub signature: Signature,
     pub symbol: String,
     pub inputs: Vec<Input>,
@@ -40,18 +40,18 @@ pub(crate) struct KernelInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Input {
     pub global: Option<String>,
-    pub supply: Supply,
+    pub source: InputSource,
 }
 
-/// A position in one of the signature's lists.
+/// Where an input comes from, as a position in one of the signature's lists.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) enum Supply {
+pub(crate) enum InputSource {
     Resource(usize),
     BuiltIn(usize),
 }
 
 /// What a kernel declares as one of its inputs.
-pub(crate) enum Taken {
+pub(crate) enum DeclaredInput {
     BuiltIn(BuiltInParameter),
     /// With the symbol that says whether it is switched on, if it can be off.
     Resource(Parameter, Option<String>),
@@ -59,25 +59,25 @@ pub(crate) enum Taken {
 
 /// Fills a signature's lists from a kernel's inputs, each with its variable if it is at program
 /// scope. Gives the inputs, and the condition of each parameter.
-pub(crate) fn arrange(
-    declared: impl IntoIterator<Item = (Taken, Option<String>)>,
+pub(crate) fn fill_signature(
+    declared: impl IntoIterator<Item = (DeclaredInput, Option<String>)>,
     signature: &mut Signature,
 ) -> (Vec<Input>, Vec<Option<String>>) {
     let (mut inputs, mut resources) = (Vec::new(), Vec::new());
-    for (taken, global) in declared {
-        let supply = Supply::BuiltIn(signature.built_ins.len());
-        match taken {
-            Taken::BuiltIn(parameter) => signature.built_ins.push(parameter),
-            Taken::Resource(parameter, condition) => {
+    for (declared_input, global) in declared {
+        let source = InputSource::BuiltIn(signature.built_ins.len());
+        match declared_input {
+            DeclaredInput::BuiltIn(parameter) => signature.built_ins.push(parameter),
+            DeclaredInput::Resource(parameter, condition) => {
                 resources.push((inputs.len(), parameter, condition))
             }
         }
-        inputs.push(Input { global, supply });
+        inputs.push(Input { global, source });
     }
     resources.sort_by_key(|(_, parameter, _)| (parameter.kind, parameter.index));
     let mut conditions = Vec::new();
     for (position, (input, parameter, condition)) in resources.into_iter().enumerate() {
-        inputs[input].supply = Supply::Resource(position);
+        inputs[input].source = InputSource::Resource(position);
         signature.parameters.push(parameter);
         conditions.push(condition);
     }
@@ -145,7 +145,7 @@ impl Unit {
         let mut locations = (unsupported.positions.iter())
             .filter(|position| !Self::is_library(&position.file))
             .map(|position| self.locate(position, ""));
-        let message = wording::reword_unsupported(unsupported);
+        let message = messages::reword_unsupported(unsupported);
         let mut diagnostics = vec![Diagnostic::error(message, locations.next())];
         diagnostics.extend(
             locations.map(|location| {
@@ -167,7 +167,7 @@ impl Unit {
             .locate_word(&position.file, position.line, word)
     }
 
-    fn info(&self, name: &str) -> Result<&KernelInfo, CompileError> {
+    fn info(&self, name: &str) -> Result<&KernelAbi, CompileError> {
         match self.kernels.iter().find(|(known, _)| known == name) {
             Some((_, info)) => info.as_ref().map_err(Clone::clone),
             None => {

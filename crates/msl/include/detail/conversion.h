@@ -22,14 +22,14 @@ template <class To, class From> constexpr To __am_convert(From value) {
     }
 }
 
-// Asking instantiates what the pointer or reference T leads to.
+// Evaluating this instantiates the type that the pointer or reference T leads to.
 template <class T>
 constexpr bool __am_is_complete = requires { sizeof(__remove_pointer(__remove_reference_t(T))); };
 
 // Takes an operand out of its address space.
 template <class T> constexpr T __am_load(T value) { return value; }
 
-// Is a constant only where C++ demands one.
+// Hides a value from constant folding. `__am_unfolded` stays constant where C++ demands that.
 template <class T> T __am_unknown(T value) { return value; }
 template <class T> constexpr T __am_unfolded(T value) {
     if consteval {
@@ -41,7 +41,7 @@ template <class T> constexpr T __am_unfolded(T value) {
 // `thread T`, for a T that is deduced: a pointer into another address space must not match.
 template <class T> constexpr bool __am_is_thread = true;
 template <class T> constexpr bool __am_is_thread<device T> = false;
-// A deduced T may have left the `const` of `constant` behind.
+// Deduction may have stripped the `const` that `constant` implies, so this matches without it.
 template <class T> constexpr bool __am_is_thread<__attribute__((address_space(4))) T> = false;
 template <class T> constexpr bool __am_is_thread<threadgroup T> = false;
 template <class... T>

@@ -87,7 +87,8 @@ METAL_FUNC float modf(float x, thread float& whole) {
 METAL_FUNC float fmod(float x, float y) {
     __AM_AS_WRITTEN
     float a = fabs(x), b = fabs(y), quotient = trunc(a / b);
-    // A small quotient is at most one too large. A tiny b might flush the evidence of that.
+    // A small quotient is at most one too large. With a tiny b, the negative remainder
+    // that shows this could be flushed to zero.
     float rest = fma(-quotient, b, a);
     rest = rest < 0.0f ? rest + b : rest;
     bool regular = (a >= b) & (a < __AM_INFINITY) & (b > 0.0f);

@@ -69,7 +69,7 @@ template <uint Width, operation Operation, bool Inclusive, class T> METAL_FUNC T
     uint active = ballot<Width>(true), own = position<Width>();
     accumulator<T> identity = Operation == operation::product ? 1 : 0, total = value;
     if ((active & (active + 1)) == 0) {
-        // Every lane before an active one is active, so the reach can double at each step.
+        // Every lane before an active one is active, so the distance can double at each step.
         auto step = [&](uint reach) {
             auto combined = combine<Operation>(read_or_keep<Width>(total, -int(reach)), total);
             total = own >= reach ? combined : total;

@@ -5,7 +5,7 @@ template <class Base> struct __am_padding_probe : Base {
     char __next;
 };
 
-// Apple's ABI keeps the padding at the end of a base that is plain data. Clang's would reuse this one's.
+// Whether clang would reuse the tail padding of a POD base, which Apple's ABI never does.
 template <class Base> constexpr bool __am_loses_padding() {
     if constexpr (requires { requires __is_same(typename Base::__am_not_plain, Base); }) {
         return false;

@@ -148,7 +148,8 @@ template <class R, auto function, class... A> METAL_FUNC R map(A... a) {
     __AM_FLOAT_FAMILY(name, arity) \
     __AM_LIFT_FLOAT(name, arity, __am_any_size(__am::halves), fast::name)
 
-// A name that integers share. A bfloat must go to float, which in C++ is no nearer to it than int.
+// A function that integers have too. C++ ranks converting a bfloat to int as high as to float, so it
+// gets an overload that converts to float.
 #define __AM_SHARED_FAMILY(name, arity)                                                           \
     __AM_FAMILY(name, arity)                                                                      \
     template <class... A>                                                                         \

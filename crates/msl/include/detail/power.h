@@ -21,7 +21,7 @@ METAL_FUNC float pow_special_cases(float x, float y, float magnitude) {
 
 namespace metal::fast {
 
-// These two take whatever liberties the math mode allows.
+// These two use whatever fast-math flags the math mode allows.
 METAL_FUNC float divide(float x, float y) { return x / y; }
 METAL_FUNC float sqrt(float x) { return __am_sqrt(x); }
 

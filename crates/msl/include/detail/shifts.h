@@ -34,7 +34,7 @@ template <class T> struct operand {
     __AM_COUNT(>>)
 };
 
-// Anything but an integer passes through, to meet the count as if the mark were not there.
+// Any other type passes through, so that its own operator gets the count as if there were no mark.
 #define __AM_MARK(op)                                                           \
     template <class T>                                                          \
         requires is_integer<T>                                                  \

@@ -128,7 +128,7 @@ template <class T, int N, auto... M> struct operators : components<T, N> {
         template <class Value>
         static constexpr void set(operators& to, const Value* values, size_t count) {
             ((to.*M = I < count ? values[I].held : T(0)), ...);
-            // Too many are refused in the compiled code. This read keeps them from being folded away.
+            // `llvm::braces` refuses too many values. This read keeps their array in the LLVM text.
             if (count > N) to.x = values[count].held;
         }
     };
@@ -202,7 +202,7 @@ template <class T, int N> struct braces {
     };
 };
 
-// A number that such a list cannot hold.
+// Wraps the first value of a braced list, so that the list matches only a vector of its own length.
 template <class T> struct unpadded {
     static constexpr bool __is_unpadded = true;
     T held;

@@ -11,7 +11,7 @@ const HEADER_BYTES: u64 = 88;
 const CONTAINER_VERSION: u16 = 2;
 const CODE_VERSION: u16 = 2;
 const KERNEL: u8 = 2;
-const LONGEST_PART: u64 = 256 << 20;
+const MAX_SECTION_BYTES: u64 = 256 << 20;
 
 /// Why a library, or one function of it, cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +54,7 @@ impl Contents {
 
     fn read(&self, Section { start, length }: Section, part: &str) -> Result<Vec<u8>> {
         let end = start.saturating_add(length);
-        if length > LONGEST_PART || end > self.length() {
+        if length > MAX_SECTION_BYTES || end > self.length() {
             return Err(damaged(part));
         }
         match self {

@@ -10,19 +10,19 @@ use anymetal_reflect::{CompileOptions, MathMode};
 use crate::llvm::text;
 
 /// The functions whose operands and result are those of the intrinsic of the same name.
-const SAME: &str = "abs acos acosh all any asin asinh atan atan2 atanh ceil clamp copysign cos cosh \
+const SAME_NAME: &str = "abs acos acosh all any asin asinh atan atan2 atanh ceil clamp copysign cos cosh \
     cospi divide dot exp exp10 exp2 extract_bits fabs fdim floor fma fmax fmax3 fmedian3 fmin fmin3 \
     fmod fract hadd ilogb insert_bits ldexp log log10 log2 mad24 max max3 median3 min min3 mix mul24 \
     nextafter popcount pow powr reverse_bits rhadd rint rotate round rsqrt saturate sign sin sinh \
     sinpi sqrt tan tanh tanpi trunc";
 
 /// Those that exist both as `simd_` and as `quad_`.
-const ACROSS_LANES: &str = "all and any broadcast broadcast_first is_first max min or \
+const CROSS_LANE: &str = "all and any broadcast broadcast_first is_first max min or \
     prefix_exclusive_product prefix_exclusive_sum prefix_inclusive_product prefix_inclusive_sum \
     product shuffle shuffle_and_fill_down shuffle_and_fill_up shuffle_down shuffle_rotate_down \
     shuffle_rotate_up shuffle_up shuffle_xor sum xor";
 
-/// A tile is a vector of 64, of which a thread holds two.
+/// A `simdgroup_matrix` is a vector of 64, of which a thread holds two.
 const TILE_LENGTH: usize = 64;
 
 const PRELUDE: &str = "#include <metal_stdlib>
@@ -34,7 +34,7 @@ ulong place(uint element, ulong2 strides, ulong2 origin) {
 }
 ";
 
-/// How the definitions are to be compiled. Fast forms have intrinsics of their own.
+/// The options for compiling the definitions: safe math, since AIR has separate `fast_` intrinsics.
 pub fn options() -> CompileOptions {
     CompileOptions {
         math: MathMode::Safe,
@@ -108,7 +108,8 @@ pub(super) fn called(llvm: &str) -> Result<Vec<Intrinsic>, String> {
         called
             .push(intrinsic.ok_or_else(|| format!("the intrinsic `air.{name}` is not supported"))?);
     }
-    // In one order, kernels share the compiled definitions.
+    // Sorting makes kernels with the same intrinsics share one cached compilation of the
+    // definitions.
     called.sort_by(|a, b| a.symbol.cmp(&b.symbol));
     Ok(called)
 }
@@ -153,13 +154,13 @@ fn define(name: &str, result: &str, parameters: &str) -> Option<Intrinsic> {
             parts.join(", ")
         );
     }
-    let (meaning, whole) = (meaning(&words, result, &operands)?, result.name());
+    let (expression, whole) = (expression(&words, result, &operands)?, result.name());
     let _ = match result {
-        Operand { scalar: "void", .. } => write!(body, "{meaning};"),
-        Operand { length: 1, .. } => write!(body, "return {whole}({meaning});"),
+        Operand { scalar: "void", .. } => write!(body, "{expression};"),
+        Operand { length: 1, .. } => write!(body, "return {whole}({expression});"),
         Operand { length, .. } => write!(
             body,
-            "{whole} all = {whole}({meaning}); for (int i = 0; i < {length}; ++i) out[i] = all[i];"
+            "{whole} all = {whole}({expression}); for (int i = 0; i < {length}; ++i) out[i] = all[i];"
         ),
     };
     Some(Intrinsic {
@@ -170,7 +171,7 @@ fn define(name: &str, result: &str, parameters: &str) -> Option<Intrinsic> {
 }
 
 /// An expression in the operands `a`, `b` and so on.
-fn meaning(words: &[&str], result: Operand, operands: &[Operand]) -> Option<String> {
+fn expression(words: &[&str], result: Operand, operands: &[Operand]) -> Option<String> {
     let call = |function: &str| {
         let names: Vec<String> = ('a'..='z').take(operands.len()).map(String::from).collect();
         format!("metal::{function}({})", names.join(", "))
@@ -180,8 +181,8 @@ fn meaning(words: &[&str], result: Operand, operands: &[Operand]) -> Option<Stri
         Some(stem) => (stem, "fast::"),
         None => (words[0], ""),
     };
-    let across = stem.strip_prefix("simd_").or(stem.strip_prefix("quad_"));
-    let (made, element) = (
+    let cross_lane = stem.strip_prefix("simd_").or(stem.strip_prefix("quad_"));
+    let (result_scalar, element) = (
         result.scalar,
         operands.first().map_or("", |first| first.scalar),
     );
@@ -217,7 +218,9 @@ fn meaning(words: &[&str], result: Operand, operands: &[Operand]) -> Option<Stri
         ("simd_active_threads_mask", _, 0) => "ulong(simd_active_threads_mask())",
         ("simdgroup_matrix_8x8_init_filled", _, 1) => "a",
         ("simdgroup_matrix_8x8_init_diag", _, 1) => {
-            return Some(format!("simdgroup_matrix<{made}, 8>(a).thread_elements()"));
+            return Some(format!(
+                "simdgroup_matrix<{result_scalar}, 8>(a).thread_elements()"
+            ));
         }
         ("simdgroup_matrix_8x8_multiply_accumulate", _, 3) => {
             "__am::tiles::add_product(float2(c), a, b)"
@@ -225,7 +228,7 @@ fn meaning(words: &[&str], result: Operand, operands: &[Operand]) -> Option<Stri
         ("simdgroup_matrix_8x8_load", _, 4) => {
             let [first, second] = [0, 1].map(|at| {
                 format!(
-                    "((const {made}*)a)[{}]",
+                    "((const {result_scalar}*)a)[{}]",
                     place(at, ['b', 'c', 'd'], operands[1])
                 )
             });
@@ -240,7 +243,7 @@ fn meaning(words: &[&str], result: Operand, operands: &[Operand]) -> Option<Stri
             });
             return Some(format!("{first}, {second}"));
         }
-        _ if is_in(SAME, stem) || across.is_some_and(|name| is_in(ACROSS_LANES, name)) => {
+        _ if is_in(SAME_NAME, stem) || cross_lane.is_some_and(|name| is_in(CROSS_LANE, name)) => {
             return Some(call(&format!("{fast}{stem}")));
         }
         _ => return None,

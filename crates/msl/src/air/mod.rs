@@ -47,7 +47,7 @@ pub fn translate<E: From<Error>>(
         let reason = output.stderr.lines().next().unwrap_or_default();
         return Err(refusal(format!("its bitcode cannot be read: {reason}")).into());
     }
-    let mut llvm = test_flags_of_constants(&String::from_utf8_lossy(&output.stdout));
+    let mut llvm = redirect_defined_tests(&String::from_utf8_lossy(&output.stdout));
     if llvm.contains(&format!("@{PREFIX}")) {
         return Err(refusal(format!(
             "names that start with '{PREFIX}' are reserved for the compiler"
@@ -70,7 +70,7 @@ pub fn translate<E: From<Error>>(
 }
 
 /// AIR asks whether a constant is set by passing its address. Here that is a variable of its own.
-fn test_flags_of_constants(llvm: &str) -> String {
+fn redirect_defined_tests(llvm: &str) -> String {
     let redirect = |line: &str| {
         let (call, rest) = line.split_once("@air.is_function_constant_defined(")?;
         let (kind, operand) = rest.split_once('@')?;

@@ -9,9 +9,9 @@ use anymetal_reflect::{
 };
 
 use crate::llvm::text;
-use crate::unit::{KernelInfo, Taken, arrange};
+use crate::unit::{DeclaredInput, KernelAbi, fill_signature};
 
-const DEEPEST_STRUCT: u32 = 64;
+const MAX_STRUCT_DEPTH: u32 = 64;
 const CONSTANT_SPACE: u64 = 2;
 const THREADGROUP_SPACE: u64 = 3;
 
@@ -43,7 +43,7 @@ fn number(item: &str) -> Option<u64> {
 }
 
 /// How to call the kernel, and the LLVM text of the functions that test its conditions.
-pub(super) fn describe(name: &str, index: &Index) -> Result<(KernelInfo, String), String> {
+pub(super) fn describe(name: &str, index: &Index) -> Result<(KernelAbi, String), String> {
     let malformed = || "its metadata is not understood".to_owned();
     let kernels = Tuple::new(index, "!air.kernel");
     let kernel = Tuple::new(index, kernels.0.first().ok_or_else(malformed)?);
@@ -79,7 +79,7 @@ pub(super) fn describe(name: &str, index: &Index) -> Result<(KernelInfo, String)
     }
 
     let (constant_symbols, constants) = constants(index).ok_or_else(malformed)?.into_iter().unzip();
-    let most_threads = |node: &&str| number(Tuple::new(index, node).after("max_work_group_size")?);
+    let max_threads = |node: &&str| number(Tuple::new(index, node).after("max_work_group_size")?);
     let mut signature = Signature {
         name: name.to_owned(),
         parameters: Vec::new(),
@@ -87,13 +87,13 @@ pub(super) fn describe(name: &str, index: &Index) -> Result<(KernelInfo, String)
         constants,
         max_threads_per_group: attributes
             .iter()
-            .find_map(most_threads)
-            .map(|most| most as u32),
+            .find_map(max_threads)
+            .map(|max| max as u32),
         required_group_size: None,
         logs: false,
     };
     let mut tests = String::new();
-    let (inputs, conditions) = arrange(roles, &mut signature);
+    let (inputs, conditions) = fill_signature(roles, &mut signature);
     let conditions = (conditions.into_iter().enumerate())
         .map(|(position, switch)| {
             let (switch, symbol) = (switch?, format!("am.condition.{position}"));
@@ -109,7 +109,7 @@ pub(super) fn describe(name: &str, index: &Index) -> Result<(KernelInfo, String)
         .filter(|symbol| index.function(symbol).is_some())
         .map(str::to_owned)
         .collect();
-    let info = KernelInfo {
+    let info = KernelAbi {
         signature,
         symbol: text::symbol(function).ok_or_else(malformed)?.to_owned(),
         inputs,
@@ -141,7 +141,7 @@ fn constants(index: &Index) -> Option<Vec<(String, FunctionConstant)>> {
     Some(constants)
 }
 
-fn built_in(argument: &Tuple, name: String, built_in: BuiltIn) -> Option<Taken> {
+fn built_in(argument: &Tuple, name: String, built_in: BuiltIn) -> Option<DeclaredInput> {
     let (scalar, components) =
         match named_type(&text::string(argument.after("arg_type_name")?))?.shape {
             Shape::Scalar(scalar) => (scalar, 1),
@@ -156,7 +156,7 @@ fn built_in(argument: &Tuple, name: String, built_in: BuiltIn) -> Option<Taken> 
         scalar,
         Scalar::UInt | Scalar::UShort | Scalar::Int | Scalar::Short
     )
-    .then_some(Taken::BuiltIn(BuiltInParameter {
+    .then_some(DeclaredInput::BuiltIn(BuiltInParameter {
         name,
         built_in,
         scalar,
@@ -164,7 +164,7 @@ fn built_in(argument: &Tuple, name: String, built_in: BuiltIn) -> Option<Taken> 
     }))
 }
 
-fn resource(index: &Index, argument: &Tuple, name: String) -> Option<Taken> {
+fn resource(index: &Index, argument: &Tuple, name: String) -> Option<DeclaredInput> {
     let type_name = text::string(argument.after("arg_type_name")?);
     let size = argument.after("arg_type_size").and_then(number);
     let element = match size.filter(|&size| size > 0) {
@@ -207,7 +207,7 @@ fn resource(index: &Index, argument: &Tuple, name: String) -> Option<Taken> {
         None => None,
     };
     parameter.optional = switch.is_some();
-    Some(Taken::Resource(parameter, switch))
+    Some(DeclaredInput::Resource(parameter, switch))
 }
 
 fn data_type(
@@ -253,7 +253,7 @@ fn data_type(
 /// Each is its offset, size, length, type and name, maybe after the node of its own members.
 fn fields(index: &Index, node: &str, depth: u32) -> Option<Vec<Field>> {
     let (items, mut fields) = (Tuple::new(index, node).0, Vec::new());
-    let mut rest = (depth < DEEPEST_STRUCT).then_some(&items[..])?;
+    let mut rest = (depth < MAX_STRUCT_DEPTH).then_some(&items[..])?;
     while !rest.is_empty() {
         let members = match rest {
             ["!\"air.struct_type_info\"", node, ..] => Some(*node),

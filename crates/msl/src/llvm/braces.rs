@@ -1,12 +1,16 @@
-//! Refuses too many values in braces for a vector.
+//! Refuses too many values in braces for a vector, as in `float2 v = {1, 2, 3}`.
 //!
-//! Vectors take their braces as an `initializer_list`, whose length C++ cannot test while compiling.
-//! It shows here, as the length of the array behind the list.
+//! Vectors take their braces as an `initializer_list`, whose length C++ cannot test while
+//! compiling. It shows here, as the length of the array behind the list.
+//!
+//! **Needs** unoptimised text with debug information.
+//!
+//! **Leaves** the text as it is.
 
 use anymetal_reflect::Diagnostic;
 
 use super::{Module, text};
-use crate::wording::in_metal_terms;
+use crate::messages::in_metal_terms;
 
 /// How the type of that array goes on after its length. The vector's arguments follow.
 const ELEMENTS: &str = " x %\"struct.__am_types::braces<";

@@ -1,4 +1,8 @@
-//! Finishes what the rewriter began, on clang's LLVM text, where every type is known at last.
+//! The rewrites and checks that need types, on clang's LLVM text: `braces`, `statics` and
+//! `references`.
+//!
+//! Each has filetests under its name in `crates/filetests/filetests/frontend`. `text` parses for
+//! them and for `reflection`.
 
 mod braces;
 mod references;
@@ -10,7 +14,7 @@ use std::ops::Range;
 use anymetal_ir::llvm::Index;
 use anymetal_reflect::Diagnostic;
 
-use crate::rewrite::Declared;
+use crate::rewrite::Symbols;
 use crate::sources::Sources;
 use text::Node;
 
@@ -67,7 +71,7 @@ pub(crate) struct Finished {
 /// Makes the text mean what Metal does, or refuses the construct for which it cannot.
 pub(crate) fn finish(
     llvm: String,
-    declared: &Declared,
+    symbols: &Symbols,
     sources: &Sources,
 ) -> Result<Finished, Diagnostic> {
     let module = Module {
@@ -79,7 +83,7 @@ pub(crate) fn finish(
     let mut bindings = references::Bindings::default();
     for body in module.user_functions() {
         statics::check(&module, body)?;
-        bindings.add_function(&module, declared, body)?;
+        bindings.add_function(&module, symbols, body)?;
     }
     Ok(Finished {
         llvm: patched(llvm, bindings.patches),

@@ -1,17 +1,28 @@
-//! What references are bound to, where our C++ would bind them otherwise than Metal does.
+//! Binds references as Metal does, where our C++ would not.
 //!
 //! A component of one of Apple's vectors has no address, so a `const` reference to it is bound to a
-//! copy. Ours are members of a class, and the copy is made here. And memory in any address space
-//! converts to `thread`, so a call may have reached an overload that Metal would not consider.
+//! temporary copy. Ours are members of a class, so the copy is made here.
+//!
+//! ```text
+//! const thread float& r = v.x;
+//! v.x = 2;    // r keeps the old value
+//! ```
+//!
+//! **Needs** the unoptimised body of a user's function, with debug information, the annotations
+//! that `detail/vector.h` puts on components, and the [`Symbols`].
+//!
+//! **Leaves** a copy for each such reference, and refuses one that it cannot trace. It also refuses
+//! a call that reached a `thread` overload through clang's conversion to the generic address space,
+//! if Metal could have chosen another.
 
 use anymetal_reflect::{Diagnostic, Scalar};
 use rustc_hash::FxHashMap;
 
 use super::text::{self, Node};
 use super::{Module, Patch};
+use crate::messages::in_metal_terms;
 use crate::reflection::types;
-use crate::rewrite::{Declared, SELF};
-use crate::wording::in_metal_terms;
+use crate::rewrite::{SELF, Symbols};
 
 /// The annotation on the members of a vector.
 const MEMBER_ANNOTATION: &str = "__am_component";
@@ -37,7 +48,7 @@ impl Bindings {
     pub fn add_function<'t>(
         &mut self,
         module: &Module<'_, 't>,
-        declared: &Declared,
+        symbols: &Symbols,
         body: &'t str,
     ) -> Result<(), Diagnostic> {
         let mut pointers: FxHashMap<&str, Pointer> = FxHashMap::default();
@@ -93,7 +104,7 @@ impl Bindings {
                         }
                     }
                     Some((symbol, arguments)) => {
-                        self.add_call(module, declared, &pointers, line, symbol, arguments)?;
+                        self.add_call(module, symbols, &pointers, line, symbol, arguments)?;
                         continue;
                     }
                     None if has_component() => return Err(untraceable(module, line)),
@@ -109,7 +120,7 @@ impl Bindings {
     fn add_call<'t>(
         &mut self,
         module: &Module<'_, 't>,
-        declared: &Declared,
+        symbols: &Symbols,
         pointers: &FxHashMap<&str, Pointer>,
         line: &'t str,
         symbol: &str,
@@ -155,10 +166,11 @@ impl Bindings {
             let is_generic = !argument.starts_with("ptr addrspace") && !argument.contains("byval(");
             if let Some(space) = pointer.cast_from.filter(|_| is_generic).map(space_name) {
                 let subject = match position.checked_sub(objects) {
-                    Some(position) => (declared.is_contested(&name, position, space))
-                        .then(|| format!("argument {}", position + 1)),
+                    Some(position) => (symbols
+                        .competes_with_thread_overload(&name, position, space))
+                    .then(|| format!("argument {}", position + 1)),
                     None => {
-                        (declared.has_method(&class, &name, space)).then(|| "the object".to_owned())
+                        (symbols.has_method(&class, &name, space)).then(|| "the object".to_owned())
                     }
                 };
                 if let Some(subject) = subject {
@@ -184,11 +196,11 @@ impl Bindings {
         variable: Option<Node>,
     ) -> Result<(), Diagnostic> {
         let variable = variable.ok_or_else(|| untraceable(module, line))?;
-        let reference = types::plain(variable.child("type")).node;
+        let reference = types::unqualified(variable.child("type")).node;
         let target = reference
             .filter(|node| node.tag() == "reference_type")
             .and_then(|node| node.child("baseType"));
-        let Some(scalar) = types::plain(target)
+        let Some(scalar) = types::unqualified(target)
             .node
             .and_then(types::scalar)
             .filter(|_| types::is_const(target))

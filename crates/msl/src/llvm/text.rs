@@ -1,4 +1,4 @@
-//! Reads annotations and debug information, as LLVM prints them.
+//! Parses annotations, debug information and operands, as LLVM prints them.
 
 use anymetal_ir::llvm::Index;
 use anymetal_reflect::Location;

@@ -1,10 +1,10 @@
 //! Finds a unit's kernels and describes them, from the annotations and debug information in its
-//! LLVM text. A kernel that is refused here does not spoil the others.
+//! LLVM text. A kernel that is refused here does not affect the others.
 
 mod parameters;
+mod reachability;
 mod textures;
 pub(crate) mod types;
-mod uses;
 
 use anymetal_ir::llvm::Index;
 use anymetal_reflect::{CompileError, Diagnostic, FunctionConstant, Shape, Signature};
@@ -12,13 +12,13 @@ use rustc_hash::FxHashSet;
 
 use crate::entry::LOG_SYMBOL;
 use crate::llvm::text::{self, Annotation, Node};
+use crate::messages::in_metal_terms;
 use crate::rewrite::{DEFINED_SUFFIX, GLOBAL};
 use crate::sources::Sources;
-use crate::unit::{KernelInfo, Taken, arrange};
-use crate::wording::in_metal_terms;
-use parameters::{Declared, Fault, Role};
+use crate::unit::{DeclaredInput, KernelAbi, fill_signature};
+use parameters::{ClassifiedParameter, DeclarationError, Role};
+use reachability::Reachability;
 use types::Types;
-use uses::Uses;
 
 const MAX_CONSTANT_INDEX: u32 = 65535;
 
@@ -56,7 +56,10 @@ impl<'i, 't> Annotated<'i, 't> {
         text::pointed_string(index, self.find(name)?.arguments.first()?)
     }
 
-    fn parameters(&self, types: &mut Types<'t>) -> Result<Vec<Declared<'i, 't>>, Fault<'i, 't>> {
+    fn parameters(
+        &self,
+        types: &mut Types<'t>,
+    ) -> Result<Vec<ClassifiedParameter<'i, 't>>, DeclarationError<'i, 't>> {
         let llvm_types = text::split(text::between(self.header, "(", ")"));
         let classify = |(node, llvm_type)| {
             parameters::classify(node, llvm_type, &self.annotations, types)
@@ -75,16 +78,19 @@ impl<'i, 't> Annotated<'i, 't> {
 #[derive(Default)]
 struct Globals<'i, 't> {
     constants: Vec<(String, FunctionConstant)>,
-    inputs: Vec<(String, Result<Declared<'i, 't>, Fault<'i, 't>>)>,
+    inputs: Vec<(
+        String,
+        Result<ClassifiedParameter<'i, 't>, DeclarationError<'i, 't>>,
+    )>,
 }
 
 /// A kernel's name, and its description or the reason that it has none.
-pub(crate) type Entry = (String, Result<KernelInfo, CompileError>);
+pub(crate) type Entry = (String, Result<KernelAbi, CompileError>);
 
 /// The kernels in the order of the source.
 pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, CompileError> {
     let index = Index::new(llvm);
-    let report = |(message, node): Fault| {
+    let report = |(message, node): DeclarationError| {
         let name = in_metal_terms(&node.text("name"));
         let location = node.locate(sources, name.split('<').next().unwrap_or_default());
         CompileError::from(Diagnostic::error(message, Some(location)))
@@ -98,7 +104,7 @@ pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, Compi
     check_variables(&index).map_err(report)?;
     let mut types = Types::default();
     let globals = globals(&index, &functions, &mut types).map_err(report)?;
-    let mut uses = Uses::new(&index);
+    let mut reachability = Reachability::new(&index);
     let mut names = FxHashSet::default();
     let mut kernels = Vec::new();
     // A template that is only called, and never explicitly instantiated, is no entry point.
@@ -114,14 +120,14 @@ pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, Compi
                 function.subprogram,
             )));
         }
-        let kernel = describe(&name, function, &globals, &mut types, &mut uses);
+        let kernel = describe(&name, function, &globals, &mut types, &mut reachability);
         kernels.push((name, kernel.map_err(report)));
     }
     Ok(kernels)
 }
 
 /// Refuses mutable variables that outlive a call, as Metal does. No thread would see another's writes.
-fn check_variables<'i, 't>(index: &'i Index<'t>) -> Result<(), Fault<'i, 't>> {
+fn check_variables<'i, 't>(index: &'i Index<'t>) -> Result<(), DeclarationError<'i, 't>> {
     let units = text::between(index.metadata("!llvm.dbg.cu").unwrap_or_default(), "{", "}");
     let globals = Node::new(index, units)
         .into_iter()
@@ -129,7 +135,7 @@ fn check_variables<'i, 't>(index: &'i Index<'t>) -> Result<(), Fault<'i, 't>> {
     // A variable in an address space has an expression that says which.
     let generic = globals.filter(|global| global.field("expr") == Some("!DIExpression()"));
     let is_mutable = |variable: &Node| {
-        let is_reference = types::plain(variable.child("type"))
+        let is_reference = types::unqualified(variable.child("type"))
             .node
             .is_some_and(|node| node.tag() == "reference_type");
         variable.field("name").is_some()
@@ -155,7 +161,7 @@ fn globals<'i, 't>(
     index: &Index,
     functions: &[Annotated<'i, 't>],
     types: &mut Types<'t>,
-) -> Result<Globals<'i, 't>, Fault<'i, 't>> {
+) -> Result<Globals<'i, 't>, DeclarationError<'i, 't>> {
     let mut globals = Globals::default();
     for function in functions {
         let (Some(symbol), Some(&node)) = (
@@ -220,8 +226,8 @@ fn describe<'i, 't>(
     function: &Annotated<'i, 't>,
     globals: &Globals<'i, 't>,
     types: &mut Types<'t>,
-    uses: &mut Uses<'i, 't>,
-) -> Result<KernelInfo, Fault<'i, 't>> {
+    reachability: &mut Reachability<'i, 't>,
+) -> Result<KernelAbi, DeclarationError<'i, 't>> {
     if !function.header.contains(" void @") {
         return Err(("a kernel must return void".to_owned(), function.subprogram));
     }
@@ -230,9 +236,9 @@ fn describe<'i, 't>(
 
     let is_plain = globals.constants.is_empty()
         && globals.inputs.is_empty()
-        && !uses.has_initializers()
-        && !uses.declares(LOG_SYMBOL);
-    let used = uses.reach((!is_plain).then_some(function.symbol));
+        && !reachability.has_initializers()
+        && !reachability.declares(LOG_SYMBOL);
+    let used = reachability.reach((!is_plain).then_some(function.symbol));
     let mut symbols = vec![None; declared.len()];
     for (symbol, input) in globals
         .inputs
@@ -243,7 +249,7 @@ fn describe<'i, 't>(
         declared.push(input.clone()?);
     }
     parameters::assign_indices(&mut declared)?;
-    let tested = uses.reach(declared.iter().filter_map(|declared| declared.condition));
+    let tested = reachability.reach(declared.iter().filter_map(|declared| declared.condition));
 
     let mut signature = Signature {
         name: name.to_owned(),
@@ -271,30 +277,30 @@ fn describe<'i, 't>(
     }
 
     let source = |(
-        Declared {
+        ClassifiedParameter {
             role, condition, ..
         },
         global,
-    ): (Declared, _)| {
-        let taken = match role {
-            Role::BuiltIn(parameter) => Taken::BuiltIn(parameter),
+    ): (ClassifiedParameter, _)| {
+        let input = match role {
+            Role::BuiltIn(parameter) => DeclaredInput::BuiltIn(parameter),
             Role::Resource { parameter, .. } => {
-                Taken::Resource(parameter, condition.map(str::to_owned))
+                DeclaredInput::Resource(parameter, condition.map(str::to_owned))
             }
         };
-        (taken, global)
+        (input, global)
     };
-    let (inputs, conditions) = arrange(
+    let (inputs, conditions) = fill_signature(
         declared.into_iter().zip(symbols).map(source),
         &mut signature,
     );
-    Ok(KernelInfo {
+    Ok(KernelAbi {
         signature,
         symbol: function.symbol.to_owned(),
         inputs,
         constant_symbols,
-        initializers: uses.initializers(&used),
+        initializers: reachability.initializers(&used),
         conditions,
-        condition_initializers: uses.initializers(&tested),
+        condition_initializers: reachability.initializers(&tested),
     })
 }

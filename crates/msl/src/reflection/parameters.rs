@@ -5,14 +5,14 @@ use anymetal_reflect::{
 };
 
 use super::textures;
-use super::types::{Types, is_const, plain};
+use super::types::{Types, is_const, unqualified};
 use crate::llvm::text::{self, Annotation, Node};
+use crate::messages::in_metal_terms;
 use crate::rewrite::{PARAMETER, WITH_INDEX};
-use crate::wording::in_metal_terms;
 
 /// A parameter, or a variable at program scope that acts as one.
 #[derive(Clone)]
-pub(super) struct Declared<'i, 't> {
+pub(super) struct ClassifiedParameter<'i, 't> {
     /// Its debug information, for the place of an error.
     pub node: Node<'i, 't>,
     pub role: Role,
@@ -31,7 +31,7 @@ pub(super) enum Role {
 }
 
 /// What is wrong, and the declaration at fault.
-pub(super) type Fault<'i, 't> = (String, Node<'i, 't>);
+pub(super) type DeclarationError<'i, 't> = (String, Node<'i, 't>);
 
 /// `llvm_type` is the parameter as the function's first line has it.
 pub(super) fn classify<'i, 't>(
@@ -39,7 +39,7 @@ pub(super) fn classify<'i, 't>(
     llvm_type: &str,
     annotations: &[Annotation<'t>],
     types: &mut Types<'t>,
-) -> Result<Declared<'i, 't>, String> {
+) -> Result<ClassifiedParameter<'i, 't>, String> {
     let position = node.number("arg") - 1;
     let name = match in_metal_terms(&node.text("name")) {
         name if name.is_empty() => format!("_{position}"),
@@ -59,7 +59,7 @@ pub(super) fn classify<'i, 't>(
     let condition =
         find("function_constant").and_then(|annotation| text::symbol(annotation.arguments.last()?));
 
-    let declared = plain(node.child("type")).node;
+    let declared = unqualified(node.child("type")).node;
     let role = if let Some(built_in) = attributes
         .iter()
         .find_map(|(name, _)| BuiltIn::from_name(name))
@@ -117,7 +117,7 @@ pub(super) fn classify<'i, 't>(
             },
         );
     };
-    Ok(Declared {
+    Ok(ClassifiedParameter {
         node,
         role,
         condition,
@@ -200,11 +200,11 @@ fn memory<'t>(
 
 /// Checks explicit indices, then gives each other resource the lowest free one.
 pub(super) fn assign_indices<'i, 't>(
-    declared: &mut [Declared<'i, 't>],
-) -> Result<(), Fault<'i, 't>> {
+    declared: &mut [ClassifiedParameter<'i, 't>],
+) -> Result<(), DeclarationError<'i, 't>> {
     let mut taken: Vec<Parameter> = Vec::new();
     for explicit in [true, false] {
-        for Declared { node, role, .. } in declared.iter_mut() {
+        for ClassifiedParameter { node, role, .. } in declared.iter_mut() {
             let parameter = match role {
                 Role::Resource {
                     parameter,
@@ -252,7 +252,9 @@ pub(super) fn assign_indices<'i, 't>(
 }
 
 /// Refuses what Apple's compiler refuses, so that a kernel which runs here runs there.
-pub(super) fn check_built_ins<'i, 't>(declared: &[Declared<'i, 't>]) -> Result<(), Fault<'i, 't>> {
+pub(super) fn check_built_ins<'i, 't>(
+    declared: &[ClassifiedParameter<'i, 't>],
+) -> Result<(), DeclarationError<'i, 't>> {
     let mut with_axes = declared.iter().filter_map(|declared| match &declared.role {
         Role::BuiltIn(parameter) if parameter.built_in.has_axes() => {
             Some((parameter, declared.node))

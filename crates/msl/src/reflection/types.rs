@@ -5,46 +5,46 @@ use rustc_hash::FxHashMap;
 
 use super::textures;
 use crate::llvm::text::Node;
+use crate::messages::in_metal_terms;
 use crate::rewrite::PREFIX;
-use crate::wording::in_metal_terms;
 
 /// Deeper types are refused rather than left to exhaust the stack.
 const MAX_DEPTH: usize = 64;
 
 /// A type without its aliases and qualifiers. `node` is `None` for `void`.
-pub(crate) struct Plain<'i, 't> {
+pub(crate) struct Unqualified<'i, 't> {
     pub node: Option<Node<'i, 't>>,
     is_const: bool,
     /// The last alias passed, which names a struct that has no name of its own.
     alias: Option<Node<'i, 't>>,
 }
 
-pub(crate) fn plain<'i, 't>(node: Option<Node<'i, 't>>) -> Plain<'i, 't> {
-    let mut plain = Plain {
+pub(crate) fn unqualified<'i, 't>(node: Option<Node<'i, 't>>) -> Unqualified<'i, 't> {
+    let mut unqualified = Unqualified {
         node,
         is_const: false,
         alias: None,
     };
-    while let Some(node) = plain.node {
+    while let Some(node) = unqualified.node {
         match node.tag() {
-            "const_type" => plain.is_const = true,
-            "typedef" | "template_alias" => plain.alias = Some(node),
+            "const_type" => unqualified.is_const = true,
+            "typedef" | "template_alias" => unqualified.alias = Some(node),
             "volatile_type" | "restrict_type" => {}
             _ => break,
         }
-        plain.node = node.child("baseType");
+        unqualified.node = node.child("baseType");
     }
-    plain
+    unqualified
 }
 
 /// Whether a type, or the element of an array type, is `const`.
 pub(crate) fn is_const(node: Option<Node>) -> bool {
-    let mut target = plain(node);
+    let mut target = unqualified(node);
     while let Some(array) = target
         .node
         .filter(|node| node.tag() == "array_type" && !target.is_const)
     {
-        target = plain(array.child("baseType"));
+        target = unqualified(array.child("baseType"));
     }
     target.is_const
 }
@@ -60,11 +60,11 @@ pub(super) struct Types<'t> {
 
 impl<'t> Types<'t> {
     pub fn describe(&mut self, node: Option<Node<'_, 't>>) -> Result<DataType, String> {
-        let Plain {
+        let Unqualified {
             node: Some(node),
             alias,
             ..
-        } = plain(node)
+        } = unqualified(node)
         else {
             return Ok(DataType::void());
         };
@@ -77,13 +77,13 @@ impl<'t> Types<'t> {
             ));
         }
         self.depth += 1;
-        let described = self.describe_plain(node, alias);
+        let described = self.describe_unqualified(node, alias);
         self.depth -= 1;
         self.known.insert(node.id, described.clone()?);
         described
     }
 
-    fn describe_plain(
+    fn describe_unqualified(
         &mut self,
         node: Node<'_, 't>,
         alias: Option<Node>,
@@ -191,7 +191,7 @@ impl<'t> Types<'t> {
                 in_metal_terms(&member.text("name")),
                 member.number("offset") / 8,
             );
-            // A member that is out of step shows that the struct is packed.
+            // A misaligned member shows that the struct is packed.
             if offset.is_multiple_of(data_type.alignment)
                 && size.is_multiple_of(data_type.alignment)
             {

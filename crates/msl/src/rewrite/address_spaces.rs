@@ -1,9 +1,19 @@
-//! Address spaces, and the declarations in which clang would refuse or misread one.
+//! Turns Metal's address spaces into clang's numbered ones.
+//!
+//! ```text
+//! device float* p      becomes    __attribute__((address_space(1))) float* p
+//! device float a[4]    becomes    __attribute__((address_space(1))) float (*a), as a parameter
+//! ```
+//!
+//! **Needs** nothing. `lexical` calls [`qualify`] for each keyword.
+//!
+//! **Leaves** no address-space keyword, and no array parameter in an address space. `thread`
+//! becomes the generic space, to which the others convert, so `overloads` must tell them apart.
 
 use std::ops::Range;
 
-use super::declaration::{self, is_attribute, parts, split};
-use super::{Edits, words};
+use super::Edits;
+use super::declaration::{is_attribute, parts, split};
 use crate::tokens::{Kind, Tokens};
 
 /// The C++ for an address space. `thread` is the generic one, to which the others convert.
@@ -37,15 +47,15 @@ pub(super) fn qualify(edits: &mut Edits, index: usize, spelling: &str) {
 }
 
 /// The part of a declaration up to the end of its first name.
-struct Declarator {
+pub(super) struct Declarator {
     /// The address space of the variable itself, rather than of what it points to.
-    space: Option<usize>,
-    name: usize,
+    pub space: Option<usize>,
+    pub name: usize,
     /// The token after the name.
-    end: usize,
+    pub end: usize,
 }
 
-fn declarator(tokens: &Tokens, range: Range<usize>) -> Option<Declarator> {
+pub(super) fn declarator(tokens: &Tokens, range: Range<usize>) -> Option<Declarator> {
     let (mut space, mut name, mut words) = (None, None, 0);
     for index in parts(tokens, range) {
         match tokens.at(index) {
@@ -70,104 +80,6 @@ fn declarator(tokens: &Tokens, range: Range<usize>) -> Option<Declarator> {
         }
     }
     None
-}
-
-/// Gives a `threadgroup` or `constant` local at the start of the range the storage of a static.
-/// `is_outermost` says that it lies directly in its function's body. Returns whether it is `threadgroup`.
-pub(super) fn local_variable(edits: &mut Edits, range: Range<usize>, is_outermost: bool) -> bool {
-    let tokens = edits.tokens;
-    let Some(Declarator {
-        space: Some(space),
-        name,
-        ..
-    }) = declarator(tokens, range.clone())
-    else {
-        return false;
-    };
-    let is_static = (range.start..name).any(|index| tokens.at(index) == "static");
-    let storage = match tokens.at(space) {
-        "threadgroup" => "__attribute__((loader_uninitialized))",
-        "constant" => "",
-        _ => return false,
-    };
-    // `alignas` and standard attributes must come before any specifier.
-    let is_leading = |index: &usize| matches!(tokens.at(*index), "alignas" | "(" | "[");
-    let first = parts(tokens, range.clone())
-        .find(|index| !is_leading(index))
-        .unwrap_or(space);
-    edits.insert_before(
-        first,
-        &format!("{} {storage}", if is_static { "" } else { "static" }),
-    );
-
-    let is_threadgroup = tokens.at(space) == "threadgroup";
-    if is_threadgroup {
-        let end = declaration::statement_end(tokens, name..range.end);
-        assign_first_value(edits, name..end, is_outermost);
-    }
-    is_threadgroup
-}
-
-/// Keeps clang from folding a `const` reference at the start of the range into the address of a
-/// threadgroup variable, which would hide that it is bound to a component of a vector.
-pub(super) fn unfold_reference(edits: &mut Edits, range: Range<usize>) {
-    let tokens = edits.tokens;
-    let is_specifier = |index: &usize| tokens.is(*index, Kind::Word) || tokens.at(*index) == "::";
-    let specifiers = || parts(tokens, range.clone()).take_while(is_specifier);
-    let Some(ampersand) = parts(tokens, range.clone()).find(|index| !is_specifier(index)) else {
-        return;
-    };
-    if tokens.at(ampersand) != "&"
-        || !specifiers().any(|index| tokens.at(index) == "const")
-        || specifiers().any(|index| matches!(tokens.at(index), "constexpr" | "static"))
-    {
-        return;
-    }
-    let end = declaration::statement_end(tokens, ampersand..range.end) - 1;
-    for declarator in split(tokens, ampersand..end) {
-        let value = match tokens.at(declarator.start + 2) {
-            "=" if tokens.at(declarator.start + 3) == "{" => tokens.inside(declarator.start + 3),
-            "=" => declarator.start + 3..declarator.end,
-            "{" | "(" => tokens.inside(declarator.start + 2),
-            _ => continue,
-        };
-        if tokens.at(declarator.start) == "&"
-            && split(tokens, value.clone()).len() == 1
-            && !value.is_empty()
-        {
-            edits.wrap(value, ("(__am_unknown(0),", ")"));
-        }
-    }
-}
-
-/// Has each thread that passes `threadgroup T x = value;` assign the value. `declarator` starts
-/// at the name.
-///
-/// Apple's compiler makes the value the variable's first contents, so a barrier keeps a late thread
-/// from undoing an early one's work. Not every thread need enter an inner block, so none goes there.
-fn assign_first_value(edits: &mut Edits, declarator: Range<usize>, is_outermost: bool) {
-    let tokens = edits.tokens;
-    let starts_value = |&index: &usize| matches!(tokens.at(index), "=" | "{");
-    let value = parts(tokens, declarator.clone()).find(starts_value);
-    let Some(value) = value.filter(|&value| is_outermost || value == declarator.start + 1) else {
-        return;
-    };
-    if split(tokens, declarator.clone()).len() == 1 {
-        let name = words::identifier(tokens.at(declarator.start));
-        let barrier = if is_outermost {
-            "__am_threadgroup_barrier();"
-        } else {
-            ""
-        };
-        edits.insert_before(
-            value,
-            &format!("; {{ __am_plain<decltype({name})> __am_first"),
-        );
-        edits.insert_after(
-            declarator.end - 1,
-            &format!("__builtin_memcpy((void*)&{name}, &__am_first, sizeof {name}); }} {barrier}"),
-        );
-    }
 }
 
 /// Rewrites the parameters of a function or a lambda, whose `(` is at `open`.

@@ -1,7 +1,16 @@
 //! Turns Metal's attributes into annotations, which clang evaluates and writes to the LLVM text.
 //!
-//! All annotations are on functions. Those for a parameter start with its position. A variable at
-//! program scope becomes an external symbol, described by an empty function with one parameter.
+//! ```text
+//! kernel void k(device int* p [[buffer(3)]])    becomes
+//! annotate("__am_kernel") annotate("__am_parameter.buffer", 0, 3) void k(device int* p)
+//! ```
+//!
+//! **Needs** `lexical` to call [`erase`] for each `[[...]]`.
+//!
+//! **Leaves** only standard attributes, and annotations for `reflection` to read. All annotations
+//! are on functions, and those for a parameter start with its position. An input at program scope
+//! becomes an external symbol, described by an empty function with one parameter. Graphics
+//! functions are omitted.
 
 use std::ops::Range;
 
@@ -9,7 +18,7 @@ use anymetal_reflect::{BuiltIn, suggest};
 
 use super::declaration::{Declaration, Form, is_attribute, parts, split};
 use super::reserved::PREFIX;
-use super::{Edits, Remark, words};
+use super::{Edits, TokenMessage, lexical};
 use crate::tokens::{Kind, Tokens};
 
 /// How the name of a parameter's annotation begins.
@@ -96,9 +105,8 @@ fn within(tokens: &Tokens, range: Range<usize>) -> impl Iterator<Item = Attribut
         .filter(|attribute| !STANDARD.contains(&attribute.name))
 }
 
-/// Erases what clang does not understand in the `[[...]]` that starts at `open`, and warns of what
-/// Metal does not either.
-pub(super) fn erase(edits: &mut Edits, open: usize) -> Vec<Remark> {
+/// Erases Metal's attributes from the `[[...]]` that starts at `open`, and warns of unknown ones.
+pub(super) fn erase(edits: &mut Edits, open: usize) -> Vec<TokenMessage> {
     let tokens = edits.tokens;
     let (standard, others): (Vec<_>, Vec<_>) =
         group(tokens, open).partition(|attribute| STANDARD.contains(&attribute.name));
@@ -126,7 +134,7 @@ pub(super) fn erase(edits: &mut Edits, open: usize) -> Vec<Remark> {
                 "the unknown attribute '{name}' is ignored{}",
                 hint.unwrap_or_default()
             );
-            warnings.push(Remark::new(token, message));
+            warnings.push(TokenMessage::new(token, message));
         }
     }
     warnings
@@ -203,7 +211,7 @@ pub(super) fn annotate(edits: &mut Edits, declaration: &Declaration) {
             }
         }
         if let Some(body) = body.filter(|_| !annotations.is_empty()) {
-            complete_targets(edits, &parameters, body);
+            instantiate_pointee_types(edits, &parameters, body);
         }
     } else if declaration.form == Form::Other {
         variables(edits, head);
@@ -218,7 +226,7 @@ pub(super) fn annotate(edits: &mut Edits, declaration: &Declaration) {
 
 /// Instantiates the types that parameters point to, whose layouts reflection needs even if the
 /// kernel does not.
-fn complete_targets(edits: &mut Edits, parameters: &[Range<usize>], body: usize) {
+fn instantiate_pointee_types(edits: &mut Edits, parameters: &[Range<usize>], body: usize) {
     let tokens = edits.tokens;
     let name = |parameter: &Range<usize>| {
         let mut declarator = parts(tokens, parameter.clone())
@@ -242,13 +250,15 @@ fn complete_targets(edits: &mut Edits, parameters: &[Range<usize>], body: usize)
     for name in parameters.iter().filter_map(name) {
         let check = format!(
             "(void)__am_is_complete<decltype({})>;",
-            words::identifier(tokens.at(name))
+            lexical::identifier(tokens.at(name))
         );
         edits.insert_before(tokens.skip(body) - 1, &check);
     }
 }
 
-/// An annotation, and the function that it points to if it is a condition, which is not constant.
+/// A parameter's annotation. An annotation's arguments must be constant, so for
+/// `[[function_constant(x)]]` it also gives a function that evaluates `x`, to which the annotation
+/// points.
 fn parameter_annotation(
     tokens: &Tokens,
     attribute: &Attribute,
@@ -295,7 +305,7 @@ fn variables(edits: &mut Edits, declaration: Range<usize>) {
         };
         let (symbol, name) = (
             format!("__am_global_{name}"),
-            words::identifier(tokens.at(name)),
+            lexical::identifier(tokens.at(name)),
         );
         edits.insert_after(declarator.end - 1, &format!("asm(\"{symbol}\")"));
         let mut annotations = annotation(GLOBAL, &[&format!("\"{symbol}\"")]);

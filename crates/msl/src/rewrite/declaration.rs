@@ -276,7 +276,8 @@ pub(super) fn skip_part(tokens: &Tokens, index: usize) -> usize {
     if tokens.at(index + 1) != "<" || !tokens.is(index, Kind::Word) {
         return tokens.skip(index);
     }
-    // Only meaning tells `N < 4` from `T<4>`; when the count does not come out, spacing does.
+    // Only name lookup could tell `N < 4` from `T<4>`. If the angle brackets do not balance, only a
+    // `<` with no space before it opens arguments.
     let is_tight = |open: usize| tokens.touches_next(open - 1);
     angles_end(tokens, index + 1, |_| true)
         .or_else(|| {

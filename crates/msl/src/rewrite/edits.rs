@@ -26,11 +26,11 @@ pub(crate) struct Edits<'t> {
     edits: FxHashMap<usize, Edit>,
     omitted: Vec<bool>,
     /// Text that goes before and after the library.
-    library_frame: (String, String),
+    around_library: (String, String),
     /// The methods that were given an explicit object parameter.
     pub explicit_objects: Vec<ExplicitObject>,
-    /// The names in them that have been given that object.
-    pub supplied_objects: FxHashSet<usize>,
+    /// The members in them that are now named through that object.
+    pub qualified_members: FxHashSet<usize>,
 }
 
 impl<'t> Edits<'t> {
@@ -39,9 +39,9 @@ impl<'t> Edits<'t> {
             tokens,
             edits: FxHashMap::default(),
             omitted: vec![false; tokens.len()],
-            library_frame: Default::default(),
+            around_library: Default::default(),
             explicit_objects: Vec::new(),
-            supplied_objects: FxHashSet::default(),
+            qualified_members: FxHashSet::default(),
         }
     }
 
@@ -116,16 +116,16 @@ impl<'t> Edits<'t> {
     }
 
     /// Puts a directive before the library, and another between it and the user's code.
-    pub fn frame_library(&mut self, opening: &str, closing: &str) {
-        self.library_frame.0.extend([opening, "\n"]);
-        self.library_frame.1.insert_str(0, &format!("\n{closing}"));
+    pub fn surround_library(&mut self, opening: &str, closing: &str) {
+        self.around_library.0.extend([opening, "\n"]);
+        self.around_library.1.insert_str(0, &format!("\n{closing}"));
     }
 
     /// The C++ text. Its line markers keep each token on its own file and line.
     pub fn render(&self) -> Rendered {
         let tokens = self.tokens;
-        let mut text = self.library_frame.0.clone();
-        let mut closing = Some(&self.library_frame.1);
+        let mut text = self.around_library.0.clone();
+        let mut closing = Some(&self.around_library.1);
         let mut placed = Vec::new();
         let mut previous: Option<usize> = None;
         for (index, token) in tokens

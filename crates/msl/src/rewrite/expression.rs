@@ -33,7 +33,7 @@ pub(super) fn postfix_start(tokens: &Tokens, end: usize) -> usize {
             if tokens.at(start) == "[" || is_called || tokens.before(start) == "]" {
                 continue;
             }
-            // The arguments of a cast or a template: where that starts is not plain.
+            // This follows a cast or template arguments, whose start is ambiguous.
             return if tokens.before(start) == ">" {
                 end
             } else {

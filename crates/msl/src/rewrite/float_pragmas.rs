@@ -1,9 +1,18 @@
-//! The pragmas and attributes that say how exact floating-point arithmetic must be.
+//! Translates the pragmas that say how exact floating-point arithmetic must be.
+//!
+//! ```text
+//! #pragma METAL fp math_mode(safe)    becomes    _Pragma("float_control(precise, on)")
+//! ```
+//!
+//! **Needs** nothing.
+//!
+//! **Leaves** only clang's own pragmas, and the library under strict math if any of them asks for
+//! it. It refuses those that vectors would not obey.
 
-use super::{Edits, Remark};
+use super::{Edits, TokenMessage};
 use crate::tokens::Kind;
 
-/// Metal's clauses, each with clang's pragma for it and whether it may withdraw a liberty.
+/// Metal's clauses, each with clang's pragma for it and whether it can make arithmetic stricter.
 const METAL_CLAUSES: [(&str, &str, bool); 6] = [
     ("math_mode(safe)", "float_control(precise, on)", true),
     ("math_mode(fast)", FAST, false),
@@ -17,12 +26,12 @@ const FAST: &str = "clang fp reassociate(on) reciprocal(on) contract(fast)";
 /// How clang's own pragmas begin, without their spaces.
 const CLANG_PRAGMAS: [&str; 4] = ["STDC", "float_control", "clangfp", "clangoptimize"];
 
-/// Requests that would change the results of scalars alone.
+/// Requests that would apply to scalars but not to vectors.
 const UNSUPPORTED: [&str; 2] = ["FENV_ROUND", "eval_method"];
 
 /// Vector arithmetic happens in the library, out of reach of the source's pragmas. So if the source
 /// asks anywhere for stricter arithmetic, the library's is as strict as can be, which every mode allows.
-pub(super) fn rewrite(edits: &mut Edits) -> Result<(), Remark> {
+pub(super) fn rewrite(edits: &mut Edits) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     let mut is_stricter = false;
     for index in tokens.user_code() {
@@ -34,17 +43,17 @@ pub(super) fn rewrite(edits: &mut Edits) -> Result<(), Remark> {
     }
     if is_stricter {
         let opening = "#pragma float_control(precise, on, push)\n#pragma clang fp contract(off)";
-        edits.frame_library(opening, "#pragma float_control(pop)");
+        edits.surround_library(opening, "#pragma float_control(pop)");
     }
     Ok(())
 }
 
 /// Returns whether the pragma may ask for stricter arithmetic.
-fn pragma(edits: &mut Edits, index: usize) -> Result<bool, Remark> {
+fn pragma(edits: &mut Edits, index: usize) -> Result<bool, TokenMessage> {
     let text: String = edits.tokens.at(index).split_whitespace().collect();
     let text = text.trim_start_matches("#pragma");
     let refusal = |what: &str| {
-        Remark::new(
+        TokenMessage::new(
             index,
             format!("'{what}' is not supported in a floating-point pragma"),
         )
@@ -63,9 +72,9 @@ fn pragma(edits: &mut Edits, index: usize) -> Result<bool, Remark> {
         .split_inclusive(')')
     {
         let known = METAL_CLAUSES.iter().find(|known| known.0 == clause);
-        let (_, pragma, withdraws) = known.ok_or_else(|| refusal(clause))?;
-        pragmas += &super::words::pragma_operator(pragma);
-        is_stricter |= withdraws;
+        let (_, pragma, is_strict) = known.ok_or_else(|| refusal(clause))?;
+        pragmas += &super::lexical::pragma_operator(pragma);
+        is_stricter |= is_strict;
     }
     edits.replace(index, pragmas);
     Ok(is_stricter)

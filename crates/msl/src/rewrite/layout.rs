@@ -1,15 +1,25 @@
 //! Lays out derived classes as Apple's ABI does.
 //!
-//! There a derived class never puts its members in the padding at the end of a base that is plain
-//! data. Clang's rule on our target is narrower, and to it a class that holds one of our vectors is
-//! never plain. An unnamed bit-field of no width moves the members on, and changes nothing else.
+//! There a derived class never reuses the tail padding of a base that is plain old data (POD).
+//! Clang's rule on our target is narrower: it never counts a class that holds one of our vectors as
+//! POD.
+//!
+//! ```text
+//! struct B { float2 v; char c; };
+//! struct D : B { char d; };    // d is at 16, not at 9
+//! ```
+//!
+//! **Needs** `lexical` first, since it copies the rewritten names of the bases.
+//!
+//! **Leaves** an aligned bit-field of zero width at the start of each derived class, which moves
+//! its members past that padding and changes nothing else.
 
 use super::Edits;
 use super::declaration::{Declaration, parts, split};
-use super::declared::Declared;
+use super::symbols::Symbols;
 
 /// Rewrites a class whose `{` is at `body`.
-pub(super) fn rewrite(edits: &mut Edits, declared: &Declared, class: &Declaration, body: usize) {
+pub(super) fn rewrite(edits: &mut Edits, symbols: &Symbols, class: &Declaration, body: usize) {
     let tokens = edits.tokens;
     // For `alignas`, clang lays a class out before it knows that a defaulted member is trivial.
     let name = class.class_name(tokens);
@@ -22,10 +32,10 @@ pub(super) fn rewrite(edits: &mut Edits, declared: &Declared, class: &Declaratio
             &format!("public: using __am_not_plain = {name};"),
         );
     }
-    keep_padding_of_bases(edits, declared, class, body);
+    keep_padding_of_bases(edits, symbols, class, body);
 }
 
-fn keep_padding_of_bases(edits: &mut Edits, declared: &Declared, class: &Declaration, body: usize) {
+fn keep_padding_of_bases(edits: &mut Edits, symbols: &Symbols, class: &Declaration, body: usize) {
     let tokens = edits.tokens;
     let Some(colon) = parts(tokens, class.specifiers..body).find(|&index| tokens.at(index) == ":")
     else {
@@ -52,7 +62,7 @@ fn keep_padding_of_bases(edits: &mut Edits, declared: &Declared, class: &Declara
         })
         .collect();
     // An empty class is as large as its one base, unless it is packed.
-    if bases.len() > 1 || declared.has_pack_pragma || !tokens.inside(body).is_empty() {
+    if bases.len() > 1 || symbols.has_pack_pragma || !tokens.inside(body).is_empty() {
         let alignment = format!("__am_alignment_after<{}>()", bases.join(","));
         edits.insert_after(
             body,

@@ -7,7 +7,7 @@ use crate::tokens::{Kind, Tokens};
 
 const NEEDS_NO_OBJECT: [&str; 5] = ["static", "typedef", "using", "friend", "static_assert"];
 
-/// The names that need an object, in the class whose `{` is at `body`.
+/// The non-static members of the class whose `{` is at `body`.
 pub(super) fn names(tokens: &Tokens, body: usize) -> Vec<usize> {
     let members = declaration::all(tokens, tokens.inside(body));
     members

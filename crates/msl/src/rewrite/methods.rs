@@ -2,18 +2,29 @@
 //!
 //! Clang has no such qualifiers. A `thread` method becomes an ordinary one, whose `this` accepts
 //! any address space. Any other gets an explicit object parameter, through which its body must then
-//! name each member. Where a local might hide one, clang's error at the name decides.
+//! name each member.
+//!
+//! ```text
+//! int get() device { return n; }    becomes
+//! int get(this device S& __am_self) { return __am_this->n; }
+//! ```
+//!
+//! **Needs** the class's members rewritten, and the [`Symbols`].
+//!
+//! **Leaves** no qualifier on a method. A member's name that a local might hide stays as it is, and
+//! `repair` qualifies it if clang reports an error there. It refuses constructors that differ
+//! between address spaces.
 
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declaration::{self, Declaration, Form};
-use super::declared::{Declared, function_name};
 use super::expression::qualified_start;
 use super::overloads::TEMPLATE_HEAD;
 use super::reserved::PREFIX;
-use super::{Edits, Remark, address_spaces};
+use super::symbols::{Symbols, function_name};
+use super::{Edits, TokenMessage, address_spaces};
 use crate::tokens::{Kind, Tokens};
 
 /// The explicit object parameter.
@@ -37,7 +48,7 @@ impl<'d> Method<'d> {
             return None;
         };
         let is_space =
-            |word: &str| address_spaces::spelling(word).is_some() || is_foreign_space(word);
+            |word: &str| address_spaces::spelling(word).is_some() || is_unsupported_space(word);
         let start = tokens.skip(parameters);
         let end = (start..).find(|&index| {
             !matches!(tokens.at(index), "const" | "volatile") && !is_space(tokens.at(index))
@@ -126,14 +137,14 @@ impl<'d> Method<'d> {
             range: self.qualifiers.end..end,
             body: self.body.unwrap_or(end),
         };
-        for index in self.certain_uses(tokens, members) {
-            method.supply(edits, index);
+        for index in self.unambiguous_member_uses(tokens, members) {
+            method.qualify(edits, index);
         }
         edits.explicit_objects.push(method);
     }
 
     /// Where the body has `this`, or a member that nothing in the method could be declaring anew.
-    fn certain_uses(&self, tokens: &Tokens, members: &FxHashSet<&str>) -> Vec<usize> {
+    fn unambiguous_member_uses(&self, tokens: &Tokens, members: &FxHashSet<&str>) -> Vec<usize> {
         let (range, body) = (&self.declaration.range, self.body.unwrap_or(usize::MAX));
         if declaration::local_classes(tokens, self.parameters..range.end)
             .next()
@@ -191,13 +202,13 @@ pub(crate) struct ExplicitObject {
 }
 
 impl ExplicitObject {
-    fn supply(&self, edits: &mut Edits, token: usize) {
+    fn qualify(&self, edits: &mut Edits, token: usize) {
         let tokens = edits.tokens;
         let pointer = match token > self.body {
             true => THIS.to_owned(),
             false => format!("__builtin_addressof({SELF})"),
         };
-        edits.supplied_objects.insert(token);
+        edits.qualified_members.insert(token);
         if tokens.at(token) == "this" {
             edits.replace(token, pointer);
         } else {
@@ -209,39 +220,39 @@ impl ExplicitObject {
 
 /// Repairs an error at a member that a method names without its explicit object. Returns whether
 /// the token is one.
-pub(super) fn supply_object(edits: &mut Edits, declared: &Declared, token: usize) -> bool {
+pub(super) fn qualify_member(edits: &mut Edits, symbols: &Symbols, token: usize) -> bool {
     let tokens = edits.tokens;
-    let is_member = (tokens.at(token) == "this" || declared.members.contains(tokens.at(token)))
+    let is_member = (tokens.at(token) == "this" || symbols.members.contains(tokens.at(token)))
         && !matches!(tokens.before(qualified_start(tokens, token)), "." | "->")
-        && !edits.supplied_objects.contains(&token);
+        && !edits.qualified_members.contains(&token);
     // A local class's methods come before the method that holds it.
     let method =
         (edits.explicit_objects.iter()).find(|method| is_member && method.range.contains(&token));
     method
         .cloned()
-        .map(|method| method.supply(edits, token))
+        .map(|method| method.qualify(edits, token))
         .is_some()
 }
 
 /// The address spaces of features that we lack, in which no object can be.
-fn is_foreign_space(word: &str) -> bool {
+fn is_unsupported_space(word: &str) -> bool {
     matches!(word, "threadgroup_imageblock" | "ray_data" | "object_data")
 }
 
 pub(super) fn rewrite(
     edits: &mut Edits,
-    declared: &Declared,
+    symbols: &Symbols,
     class: &Declaration,
     body: usize,
     members: &[Declaration],
-) -> Result<(), Remark> {
+) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     let class_name = class.class_name(tokens);
-    let (foreign, methods): (Vec<_>, Vec<_>) = members
+    let (unsupported, methods): (Vec<_>, Vec<_>) = members
         .iter()
         .filter_map(|member| Method::new(tokens, member))
-        .partition(|method| is_foreign_space(method.space));
-    foreign
+        .partition(|method| is_unsupported_space(method.space));
+    unsupported
         .iter()
         .for_each(|method| edits.omit(method.declaration.range.clone()));
     let (special, ordinary): (Vec<_>, Vec<_>) = methods
@@ -273,18 +284,19 @@ pub(super) fn rewrite(
             method.take_explicit_object(edits, &own_name, &names);
         }
     }
-    // For a device object, `f() thread` would tie with `f() const device`. A template loses ties.
+    // For a device object, `f() thread` would tie with `f() const device`. A template loses such a tie.
     for method in generic
         .into_iter()
         .filter(|method| !method.is_const(tokens))
     {
         let name = method.full_name(tokens);
-        let is_rival = |other: &&Method| other.is_const(tokens) && other.full_name(tokens) == name;
+        let is_competitor =
+            |other: &&Method| other.is_const(tokens) && other.full_name(tokens) == name;
         // As a template, a conversion would serve only its own type.
         let is_conversion = name == "operator";
         if !is_conversion
-            && qualified.iter().any(is_rival)
-            && declared.may_become_template(&name, method.declaration)
+            && qualified.iter().any(is_competitor)
+            && symbols.may_become_template(&name, method.declaration)
         {
             edits.insert_before(method.declaration.range.start, TEMPLATE_HEAD);
         }
@@ -300,20 +312,20 @@ pub(super) fn own_space<'t>(tokens: &'t Tokens, function: &Declaration) -> Optio
 }
 
 /// Constructors and destructors cannot take an explicit object, so one must serve for all spaces.
-fn constructors(edits: &mut Edits, constructors: &[Method]) -> Result<(), Remark> {
+fn constructors(edits: &mut Edits, constructors: &[Method]) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     for (position, constructor) in constructors.iter().enumerate() {
-        let rival = constructors[..position].iter().find(|other| {
+        let other = constructors[..position].iter().find(|other| {
             other.space != constructor.space && other.has_signature_of(tokens, constructor)
         });
-        match rival {
+        match other {
             None => constructor.erase_space(edits),
-            Some(rival) if constructor.is_copy_of(tokens, rival) => {
+            Some(other) if constructor.is_copy_of(tokens, other) => {
                 edits.omit(constructor.declaration.range.clone())
             }
             Some(_) => {
                 let message = "constructors or destructors that differ between address spaces are not supported";
-                return Err(Remark::new(constructor.name, message));
+                return Err(TokenMessage::new(constructor.name, message));
             }
         }
     }

@@ -1,52 +1,65 @@
 //! Rewrites preprocessed Metal into C++ that clang accepts, token by token.
 //!
 //! It knows only as much grammar as it takes to find declarations. Anything that it does not
-//! understand is left alone, for clang to compile or refuse.
+//! understand is left alone, for clang to compile or refuse. A rewrite never changes the tokens: it
+//! records [`Edits`] to them, so later rewrites still see the original text.
+//!
+//! | When | Rewrites, in order |
+//! |---|---|
+//! | On all tokens | `reserved`, `prune_library`, `lexical`, `float_pragmas`, `swizzles`, `strings`, `shifts`, `component_types` |
+//! | On each declaration | `attributes`, `vector_lengths`, `overloads`, `address_spaces`, `local_variables`, `layout`, `methods` |
+//! | After clang reports errors | `repair` |
+//!
+//! The other files serve them: `declaration`, `expression` and `members` parse, `symbols` is the
+//! symbol table, and `edits` renders the result. Each rewrite has filetests under its name in
+//! `crates/filetests/filetests/frontend`.
 
 mod address_spaces;
 mod attributes;
+mod component_types;
 mod declaration;
-mod declared;
 mod edits;
 mod expression;
 mod float_pragmas;
 mod layout;
-mod library;
+mod lexical;
+mod local_variables;
 mod members;
 mod methods;
 mod overloads;
+mod prune_library;
 mod repair;
 mod reserved;
 mod shifts;
 mod strings;
 mod swizzles;
+mod symbols;
 mod vector_lengths;
-mod words;
 
 use std::ops::Range;
 
 pub(crate) use attributes::{DEFINED_SUFFIX, GLOBAL, PARAMETER, WITH_INDEX};
 use declaration::{Declaration, Form};
-pub(crate) use declared::Declared;
 pub(crate) use edits::Edits;
+pub(crate) use lexical::RENAMED;
 pub(crate) use methods::{SELF, THIS};
 pub(crate) use repair::{FATAL_WARNINGS, Repairs};
 pub(crate) use reserved::PREFIX;
-pub(crate) use words::RENAMED;
+pub(crate) use symbols::Symbols;
 
 use crate::tokens::{Kind, Tokens};
 
 /// Clang's own limit on brackets is lower, so deeper source is refused anyway.
 const MAX_DEPTH: usize = 300;
 
-/// A warning, or the reason that source cannot be rewritten to mean the same.
+/// A warning or an error of the rewriter, at a token.
 #[derive(Debug)]
-pub(crate) struct Remark {
+pub(crate) struct TokenMessage {
     pub token: usize,
     pub message: String,
 }
 
-impl Remark {
+impl TokenMessage {
     fn new(token: usize, message: impl Into<String>) -> Self {
         Self {
             token,
@@ -66,36 +79,39 @@ pub(crate) enum ComponentTypes {
 
 pub(crate) struct Rewritten<'t> {
     pub edits: Edits<'t>,
-    pub declared: Declared<'t>,
-    pub warnings: Vec<Remark>,
+    pub symbols: Symbols<'t>,
+    pub warnings: Vec<TokenMessage>,
     /// Whether [`ComponentTypes::References`] may have made a difference.
     pub has_component_types: bool,
 }
 
-pub(crate) fn rewrite(tokens: &Tokens, types: ComponentTypes) -> Result<Rewritten<'_>, Remark> {
+pub(crate) fn rewrite(
+    tokens: &Tokens,
+    types: ComponentTypes,
+) -> Result<Rewritten<'_>, TokenMessage> {
     check_depth(tokens)?;
     reserved::check(tokens)?;
-    let declared = Declared::new(tokens);
+    let symbols = Symbols::new(tokens);
     let mut edits = Edits::new(tokens);
-    library::prune(&mut edits);
-    let mut warnings = words::rewrite(&mut edits);
+    prune_library::run(&mut edits);
+    let mut warnings = lexical::rewrite(&mut edits);
     float_pragmas::rewrite(&mut edits)?;
     swizzles::declare(&mut edits);
-    strings::cast_arguments(&mut edits, &declared);
-    shifts::rewrite(&mut edits, &declared);
+    strings::cast_arguments(&mut edits, &symbols);
+    shifts::rewrite(&mut edits, &symbols);
     let has_component_types =
-        types == ComponentTypes::References && swizzles::declare_types(&mut edits);
-    namespace(&mut edits, &declared, tokens.user_code())?;
+        types == ComponentTypes::References && component_types::rewrite(&mut edits);
+    namespace(&mut edits, &symbols, tokens.user_code())?;
     warnings.retain(|warning| !edits.is_omitted(warning.token));
     Ok(Rewritten {
         edits,
-        declared,
+        symbols,
         warnings,
         has_component_types,
     })
 }
 
-fn check_depth(tokens: &Tokens) -> Result<(), Remark> {
+fn check_depth(tokens: &Tokens) -> Result<(), TokenMessage> {
     let mut depth = 0_usize;
     for token in 0..tokens.len() {
         match tokens.at(token) {
@@ -104,7 +120,7 @@ fn check_depth(tokens: &Tokens) -> Result<(), Remark> {
             _ => {}
         }
         if depth > MAX_DEPTH {
-            return Err(Remark::new(
+            return Err(TokenMessage::new(
                 token,
                 format!("braces are nested more than {MAX_DEPTH} deep"),
             ));
@@ -113,17 +129,21 @@ fn check_depth(tokens: &Tokens) -> Result<(), Remark> {
     Ok(())
 }
 
-fn namespace(edits: &mut Edits, declared: &Declared, range: Range<usize>) -> Result<(), Remark> {
+fn namespace(
+    edits: &mut Edits,
+    symbols: &Symbols,
+    range: Range<usize>,
+) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     for declaration in declaration::all(tokens, range) {
         if attributes::is_graphics_function(tokens, &declaration) {
             edits.omit(declaration.range);
         } else if let Form::Namespace { body } = declaration.form {
-            namespace(edits, declared, tokens.inside(body))?;
+            namespace(edits, symbols, tokens.inside(body))?;
         } else {
             attributes::annotate(edits, &declaration);
-            overloads::hide_from_other_spaces(edits, declared, &declaration);
-            contents(edits, declared, &declaration)?;
+            overloads::hide_from_other_spaces(edits, symbols, &declaration);
+            contents(edits, symbols, &declaration)?;
         }
     }
     Ok(())
@@ -132,9 +152,9 @@ fn namespace(edits: &mut Edits, declared: &Declared, range: Range<usize>) -> Res
 /// Rewrites what is inside a class, a function or an initialiser.
 fn contents(
     edits: &mut Edits,
-    declared: &Declared,
+    symbols: &Symbols,
     declaration: &Declaration,
-) -> Result<(), Remark> {
+) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     vector_lengths::deduce_as_int(edits, declaration);
     overloads::specialization(edits, declaration);
@@ -143,29 +163,33 @@ fn contents(
             let members = declaration::all(tokens, tokens.inside(body));
             members
                 .iter()
-                .try_for_each(|member| contents(edits, declared, member))?;
-            layout::rewrite(edits, declared, declaration, body);
-            methods::rewrite(edits, declared, declaration, body, &members)
+                .try_for_each(|member| contents(edits, symbols, member))?;
+            layout::rewrite(edits, symbols, declaration, body);
+            methods::rewrite(edits, symbols, declaration, body, &members)
         }
         Form::Function { parameters, .. } => {
             address_spaces::parameters(edits, parameters);
-            overloads::function(edits, declared, declaration, parameters);
+            overloads::function(edits, symbols, declaration, parameters);
             statements(
                 edits,
-                declared,
+                symbols,
                 tokens.skip(parameters)..declaration.range.end,
             )?;
             methods::rewrite_outside(edits, declaration);
             Ok(())
         }
         Form::Namespace { .. } | Form::Other => {
-            statements(edits, declared, declaration.range.clone())
+            statements(edits, symbols, declaration.range.clone())
         }
     }
 }
 
 /// Finds the local declarations in all the blocks within a range, those of lambdas included.
-fn statements(edits: &mut Edits, declared: &Declared, range: Range<usize>) -> Result<(), Remark> {
+fn statements(
+    edits: &mut Edits,
+    symbols: &Symbols,
+    range: Range<usize>,
+) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     let (mut index, mut depth) = (range.start + 1, 0);
     let mut has_threadgroup = false;
@@ -176,15 +200,15 @@ fn statements(edits: &mut Edits, declared: &Declared, range: Range<usize>) -> Re
         if starts_statement && matches!(tokens.at(index), "struct" | "class" | "union") {
             let declaration = declaration::parse(tokens, index..range.end);
             if matches!(declaration.form, Form::Class { .. }) {
-                contents(edits, declared, &declaration)?;
+                contents(edits, symbols, &declaration)?;
                 index = declaration.range.end;
                 continue;
             }
         }
         if starts_statement {
-            has_threadgroup |= address_spaces::local_variable(edits, index..range.end, depth == 1);
+            has_threadgroup |= local_variables::make_static(edits, index..range.end, depth == 1);
             if has_threadgroup {
-                address_spaces::unfold_reference(edits, index..range.end);
+                local_variables::unfold_reference(edits, index..range.end);
             }
         } else if (tokens.before(index), tokens.at(index)) == ("]", "(") {
             address_spaces::parameters(edits, index);

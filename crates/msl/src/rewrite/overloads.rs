@@ -1,13 +1,22 @@
 //! Makes overloads and specialisations tell `thread` from the other address spaces.
 //!
 //! For clang, `thread` is the generic space: the others convert to it, and a template's `T` can
-//! absorb them. A call that still reaches the wrong overload is refused in `llvm::references`.
+//! absorb them.
+//!
+//! ```text
+//! template <class T> void f(thread T*)    becomes    ... void f(__am_thread<T>*)
+//! ```
+//!
+//! **Needs** the [`Symbols`], for the other overloads of a name.
+//!
+//! **Leaves** constraints and tie-breakers that make overload resolution choose as Metal's does.
+//! `llvm::references` refuses a call that still reaches the wrong overload.
 
 use std::ops::Range;
 
 use super::Edits;
 use super::declaration::{self, Declaration, Form, split};
-use super::declared::{Declared, Parameter, function_name};
+use super::symbols::{Parameter, Symbols, function_name};
 use crate::tokens::Tokens;
 
 /// Wins an overload resolution that would otherwise be a tie.
@@ -16,19 +25,15 @@ const PREFERRED: &str = "__attribute__((enable_if(true, \"\")))";
 pub(super) const TEMPLATE_HEAD: &str = "template <class...>";
 
 /// Rewrites a function whose parameters start at `open`.
-pub(super) fn function(
-    edits: &mut Edits,
-    declared: &Declared,
-    function: &Declaration,
-    open: usize,
-) {
+pub(super) fn function(edits: &mut Edits, symbols: &Symbols, function: &Declaration, open: usize) {
     let tokens = edits.tokens;
     let name = function_name(tokens, function, open);
-    let parameters = declared.parameters(tokens, open);
+    let parameters = symbols.parameters(tokens, open);
     let deduced = type_parameters(tokens, function.range.start..function.specifiers);
     for (position, range) in split(tokens, tokens.inside(open)).into_iter().enumerate() {
-        // Without a rival, a `const` reference or an array may come from any address space.
-        let is_strict = declared.differs_by_space(&name, position);
+        // If no other overload competes, a `const` reference or an array may come from any address
+        // space.
+        let is_strict = symbols.differs_by_space(&name, position);
         for index in thread_types(tokens, range, &deduced) {
             let indirection = (index + 1..)
                 .map(|next| tokens.at(next))
@@ -41,20 +46,20 @@ pub(super) fn function(
             }
         }
     }
-    rank(edits, declared, function, &name, &parameters);
+    rank(edits, symbols, function, &name, &parameters);
 }
 
 /// Given a `device T*`, clang finds `f(thread T*)` as good as `f(const device T*)`, and better if
 /// only the second is a template. So the second is preferred, and the first becomes a template too.
 fn rank(
     edits: &mut Edits,
-    declared: &Declared,
+    symbols: &Symbols,
     function: &Declaration,
     name: &str,
     own: &[Parameter],
 ) {
     let tokens = edits.tokens;
-    let overloads = declared.overloads(name);
+    let overloads = symbols.overloads(name);
     let ties = |generic: &[Parameter], exact: &[Parameter]| {
         (generic.iter().zip(exact)).any(|(a, b)| a.is_thread() && !a.is_const && b.adds_const())
     };
@@ -64,30 +69,27 @@ fn rank(
     if !is_instance && overloads.iter().any(|other| ties(&other.parameters, own)) {
         edits.insert_before(function.first_specifier(tokens), PREFERRED);
     }
-    if declared.may_become_template(name, function)
+    if symbols.may_become_template(name, function)
         && (overloads.iter()).any(|other| other.is_template && ties(own, &other.parameters))
     {
         edits.insert_before(function.range.start, TEMPLATE_HEAD);
     }
 }
 
-/// A call inside `decltype` leaves no code to refuse, yet a template may be asking whether it is
-/// valid. So such a function gets a deleted overload for arguments from the other address spaces.
-pub(super) fn hide_from_other_spaces(
-    edits: &mut Edits,
-    declared: &Declared,
-    function: &Declaration,
-) {
+/// A call inside `decltype` generates no code for `llvm::references` to refuse, yet a template may
+/// be testing whether it is valid (SFINAE). So such a function gets a deleted overload for
+/// arguments from the other address spaces.
+pub(super) fn hide_from_other_spaces(edits: &mut Edits, symbols: &Symbols, function: &Declaration) {
     let tokens = edits.tokens;
     let (Some(index), Form::Function { parameters, .. }) = (function.name, function.form) else {
         return;
     };
     let name = tokens.at(index);
-    if !declared.probed.contains(name) || function.scope(tokens).is_some() {
+    if !symbols.called_in_decltype.contains(name) || function.scope(tokens).is_some() {
         return;
     }
-    for (position, parameter) in declared.parameters(tokens, parameters).iter().enumerate() {
-        if parameter.is_thread() && !declared.differs_by_space(name, position) {
+    for (position, parameter) in symbols.parameters(tokens, parameters).iter().enumerate() {
+        if parameter.is_thread() && !symbols.differs_by_space(name, position) {
             let (earlier, indirection) = (
                 "auto&&,".repeat(position),
                 if parameter.is_reference { "&" } else { "*" },

@@ -1,7 +1,15 @@
-//! Rewrites that depend on types. The places of clang's errors say where they are needed.
+//! Rewrites that depend on types. The positions of clang's errors say where they are needed.
 //!
-//! What an error says is never read. A repair is tried wherever the tokens at an error fit it, and
-//! each keeps the meaning of the code, so one that was not needed leaves the error as it was.
+//! The text of an error is never read. A repair is tried wherever the tokens at an error fit it.
+//!
+//! ```text
+//! c ? device_value : constant_value    becomes    c ? __am_load(...) : __am_load(...)
+//! ```
+//!
+//! **Needs** clang's errors for the text that the other rewrites left, with their source ranges.
+//!
+//! **Leaves** code of the same meaning, so a repair that was not needed leaves the error as it was.
+//! None is made twice, so compiling again and again ends.
 
 use std::ops::Range;
 
@@ -14,8 +22,9 @@ use super::{Edits, Rewritten, methods, strings};
 use crate::diagnostics::{Message, Point};
 use crate::tokens::{Kind, Tokens};
 
-/// Warnings that are errors whatever the source's pragmas say, since clang would go on to give the
-/// code another meaning. The first two are repaired, and the others are of shifts that we missed.
+/// Warnings that are errors whatever the source's pragmas say, since clang would give the code
+/// another meaning. The first two are repaired. The others catch a shift that `shifts` did not
+/// rewrite.
 pub(crate) const FATAL_WARNINGS: [&str; 4] = [
     "vla-cxx-extension",
     "division-by-zero",
@@ -23,15 +32,15 @@ pub(crate) const FATAL_WARNINGS: [&str; 4] = [
     "shift-count-negative",
 ];
 
-/// Leaves a division by zero to the IR, which defines it.
+/// Keeps clang from folding a division by zero, so that it reaches the IR, which defines it.
 const UNFOLDED: Wrapper = ("__am_unfolded(", ")");
 /// Takes an operand of `?:` out of its address space.
 const LOAD: Wrapper = ("__am_load(", ")");
 /// Clang has no cast between `half` and `bfloat`.
 const WIDEN: Wrapper = ("__am_widen(", ")");
-/// Has clang accept as an array's length whatever it can fold, such as a `constant` vector's `x`.
+/// Makes clang accept as an array's length whatever it can fold, such as a `constant` vector's `x`.
 const FOLD: Wrapper = ("(__builtin_constant_p(0) ? (", ") : 0)");
-/// Has a list in braces match only a vector of its own length, among overloads for several.
+/// Makes a braced list match only a vector of its own length, among overloads for several lengths.
 const UNPADDED: Wrapper = ("__am_unpadded(", ")");
 
 /// The repairs made so far, none of which is made twice.
@@ -46,9 +55,7 @@ impl Repairs {
         rendered: &Rendered,
         source: &mut Rewritten,
     ) -> bool {
-        let Rewritten {
-            edits, declared, ..
-        } = source;
+        let Rewritten { edits, symbols, .. } = source;
         let tokens = edits.tokens;
         let token_at = |point| rendered.token_at(point).map(|(token, _)| token);
         let tokens_of = |(start, end): &(Point, Point)| {
@@ -67,12 +74,12 @@ impl Repairs {
                 continue;
             };
             let operands: Vec<_> = place.ranges.iter().filter_map(tokens_of).collect();
-            wraps.extend(of_operands(tokens, token, operands));
-            is_changed |= methods::supply_object(edits, declared, token);
+            wraps.extend(operand_repairs(tokens, token, operands));
+            is_changed |= methods::qualify_member(edits, symbols, token);
             if !searched.contains(&token) {
                 let end = (token..tokens.len()).find(|&index| tokens.at(index) == ";");
                 searched = token..end.unwrap_or(tokens.len());
-                wraps.extend(of_statement(edits, searched.clone()));
+                wraps.extend(statement_repairs(edits, searched.clone()));
             }
         }
         // Inner expressions first, since each insertion goes outside the earlier ones.
@@ -88,7 +95,7 @@ impl Repairs {
 }
 
 /// The repairs for an error at `token` that concerns some expressions.
-fn of_operands(
+fn operand_repairs(
     tokens: &Tokens,
     token: usize,
     mut operands: Vec<Range<usize>>,
@@ -119,7 +126,7 @@ fn of_operands(
 }
 
 /// The repairs for the rest of a statement that has an error.
-fn of_statement(edits: &Edits, range: Range<usize>) -> Vec<(Wrapper, Range<usize>)> {
+fn statement_repairs(edits: &Edits, range: Range<usize>) -> Vec<(Wrapper, Range<usize>)> {
     let tokens = edits.tokens;
     let strings =
         strings::pointers(tokens, range.clone()).filter(|string| !edits.is_replaced(string.start));

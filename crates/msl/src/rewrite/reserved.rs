@@ -1,6 +1,12 @@
-//! Refuses the names that source may not use: the compiler's own, and those that cannot be seen.
+//! Refuses the names that source may not use: the compiler's own, and those with invisible
+//! characters.
+//!
+//! **Needs** nothing.
+//!
+//! **Leaves** the tokens as they are. No name, symbol or annotation of the user's can collide with
+//! one that starts with [`PREFIX`], or with an LLVM intrinsic.
 
-use super::Remark;
+use super::TokenMessage;
 use crate::tokens::{Kind, Tokens};
 
 /// How the compiler's operations and the rewriter's helpers begin.
@@ -9,7 +15,7 @@ pub(crate) const PREFIX: &str = "__am_";
 /// What gives a declaration a symbol or an annotation of the source's choosing.
 const TAKES_SYMBOL: [&str; 5] = ["asm", "alias", "weakref", "ifunc", "annotate"];
 
-pub(super) fn check(tokens: &Tokens) -> Result<(), Remark> {
+pub(super) fn check(tokens: &Tokens) -> Result<(), TokenMessage> {
     for index in tokens.user_code() {
         let text = tokens.at(index);
         let reserved = match tokens.list[index].kind {
@@ -19,7 +25,7 @@ pub(super) fn check(tokens: &Tokens) -> Result<(), Remark> {
                         "the invisible character U+{:04X} is in this name",
                         u32::from(hidden)
                     );
-                    return Err(Remark::new(index, message));
+                    return Err(TokenMessage::new(index, message));
                 }
                 text.starts_with(PREFIX).then(|| text.to_owned())
             }
@@ -37,7 +43,7 @@ pub(super) fn check(tokens: &Tokens) -> Result<(), Remark> {
             _ => None,
         };
         if let Some(name) = reserved {
-            return Err(Remark::new(
+            return Err(TokenMessage::new(
                 index,
                 format!("the name '{name}' is reserved for the compiler"),
             ));
@@ -52,7 +58,8 @@ fn reserved_symbol(tokens: &Tokens, open: usize) -> Option<String> {
     let symbol: String = strings
         .map(|index| tokens.at(index).trim_matches('"'))
         .collect();
-    // A statement of inline assembly names nothing, and spoils only the kernels that reach it.
+    // An inline assembly statement names no symbol. The reader refuses it, but only in kernels that
+    // reach it.
     let is_statement = matches!(tokens.before(open - 1), ";" | "{" | "}");
     let is_hidden = symbol.contains(['\\', '"']) && !is_statement;
     (symbol.contains(PREFIX) || symbol.starts_with("llvm.") || is_hidden).then_some(symbol)

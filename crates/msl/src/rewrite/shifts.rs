@@ -1,23 +1,34 @@
-//! Takes shift counts modulo the width, in constants too.
+//! Takes shift counts modulo the width, in constant expressions too.
 //!
-//! Clang folds an oversized shift to nonsense before the IR can define it. Finding a shift's
-//! operands would take a parser, so `a << b` becomes `a << mark << b`, whose precedence is the
-//! same, and the operators of `detail/shifts.h` do the rest.
+//! Clang folds an oversized shift to poison before the IR can define it. Finding a shift's operands
+//! would take a parser, so a marker of the same precedence goes between them, and the overloaded
+//! operators of `detail/shifts.h` do the rest.
+//!
+//! ```text
+//! a << b     becomes    a << marker << b
+//! a <<= b    becomes    a <<= __am_shift_count<decltype(a)>() = b
+//! ```
+//!
+//! **Needs** `lexical` first, since it copies the target of an assignment, and the bit-fields among
+//! the [`Symbols`].
+//!
+//! **Leaves** a shift by a small literal, and the `>>` that closes two template argument lists, as
+//! they are.
 
 use rustc_hash::FxHashSet;
 
 use super::Edits;
 use super::declaration::{is_attribute, parts};
-use super::declared::Declared;
 use super::expression::postfix_start;
+use super::symbols::Symbols;
 use crate::tokens::{Kind, Tokens};
 
-const MARK: &str = "__am_shifts::mark::here";
+const MARKER: &str = "__am_shifts::mark::here";
 
 /// Scalars are promoted to at least this many bits, and vectors wrap their own counts.
-const LEAST_WIDTH: u32 = 32;
+const MIN_WIDTH: u32 = 32;
 
-pub(super) fn rewrite(edits: &mut Edits, declared: &Declared) {
+pub(super) fn rewrite(edits: &mut Edits, symbols: &Symbols) {
     let tokens = edits.tokens;
     let templates = template_names(tokens);
     // For each open bracket, how many lists of template arguments are open directly inside it.
@@ -36,22 +47,22 @@ pub(super) fn rewrite(edits: &mut Edits, declared: &Declared) {
                 next += 1 + usize::from(tokens.at(next + 1) == ">");
             }
             "<" if opens_arguments(tokens, index, &templates) => angles += 1,
-            // Two lists can end together, but one does not end just before a comparison.
+            // `>>` closes template arguments only if two lists are open. Otherwise it is a shift.
             ">" if angles < 2 && tokens.at(next) == ">" && tokens.touches_next(index) => {
                 angles = 0;
                 next += 1;
-                shift(edits, declared, index, next, ">>");
+                shift(edits, symbols, index, next, ">>");
             }
             ">" if tokens.at(next) == "=" && tokens.touches_next(index) => {}
             ">" => angles = angles.saturating_sub(1),
-            "<<" => shift(edits, declared, index, next, "<<"),
+            "<<" => shift(edits, symbols, index, next, "<<"),
             _ => {}
         }
     }
 }
 
 /// Rewrites the operator that starts at `first` and is followed by the token `count`.
-fn shift(edits: &mut Edits, declared: &Declared, first: usize, count: usize, operator: &str) {
+fn shift(edits: &mut Edits, symbols: &Symbols, first: usize, count: usize, operator: &str) {
     let tokens = edits.tokens;
     if tokens.at(count) == "=" {
         return assignment(edits, first, count);
@@ -62,12 +73,12 @@ fn shift(edits: &mut Edits, declared: &Declared, first: usize, count: usize, ope
     }
     // A narrow bit-field is promoted to `int` by arithmetic, but not by being passed to a function.
     let operand = (0..first).rev().find(|&index| tokens.at(index) != ")");
-    if operand.is_some_and(|index| declared.bit_fields.contains(tokens.at(index))) {
+    if operand.is_some_and(|index| symbols.bit_fields.contains(tokens.at(index))) {
         edits.replace(first, format!("* 1 {}", tokens.at(first)));
     }
     edits.replace(
         count - 1,
-        format!("{} {MARK} {operator}", edits.spelling(count - 1)),
+        format!("{} {MARKER} {operator}", edits.spelling(count - 1)),
     );
 }
 
@@ -100,10 +111,11 @@ fn is_small_literal(tokens: &Tokens, index: usize) -> bool {
         "|" | "^" | "&" => tokens.before(index) != "=",
         _ => false,
     };
-    is_whole && digits.parse().is_ok_and(|count: u32| count < LEAST_WIDTH)
+    is_whole && digits.parse().is_ok_and(|count: u32| count < MIN_WIDTH)
 }
 
-/// Taking a template's `>>` for a shift would break the source, so doubt favours the template.
+/// Whether a `<` opens template arguments. Taking a template's `>>` for a shift would break the
+/// source, so an ambiguous one does.
 fn opens_arguments(tokens: &Tokens, open: usize, templates: &FxHashSet<&str>) -> bool {
     let name = tokens.before(open);
     let follows_operator = (2..=3).any(|back| tokens.at(open.wrapping_sub(back)) == "operator");

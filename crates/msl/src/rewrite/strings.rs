@@ -1,13 +1,19 @@
-//! String literals, which are `constant` in Metal but in the generic address space for clang.
+//! Casts string literals, which are `constant` in Metal but in the generic address space for clang.
 //!
-//! Casting every one would break those that initialise arrays or are no expressions at all. So one
-//! is cast where a function asks for it, and otherwise where clang reports an error.
+//! ```text
+//! f("a")    becomes    f((constant char*)"a")
+//! ```
+//!
+//! **Needs** the [`Symbols`], for the functions that take `constant char*`.
+//!
+//! **Leaves** every other literal as it is, since a cast would break one that initialises an array
+//! or is no expression. `repair` casts those at which clang reports an error.
 
 use std::ops::Range;
 
 use super::Edits;
 use super::declaration::split;
-use super::declared::Declared;
+use super::symbols::Symbols;
 use crate::tokens::{Kind, Tokens};
 
 pub(super) const CAST: (&str, &str) = ("((const __attribute__((address_space(4))) char*)", ")");
@@ -25,17 +31,17 @@ const TAKES_LITERAL: [&str; 7] = [
 
 /// Casts the arguments of functions that take `constant char*`, since another overload could accept
 /// them without an error.
-pub(super) fn cast_arguments(edits: &mut Edits, declared: &Declared) {
+pub(super) fn cast_arguments(edits: &mut Edits, symbols: &Symbols) {
     let tokens = edits.tokens;
     for open in tokens.user_code().filter(|&index| tokens.at(index) == "(") {
         let name = tokens.before(open);
-        if declared.overloads(name).is_empty() {
+        if symbols.overloads(name).is_empty() {
             continue;
         }
         for (position, argument) in split(tokens, tokens.inside(open)).into_iter().enumerate() {
             if !argument.is_empty()
                 && argument.clone().all(|index| is_string(tokens, index))
-                && declared.takes_string(name, position)
+                && symbols.takes_string(name, position)
             {
                 edits.wrap(argument, CAST);
             }

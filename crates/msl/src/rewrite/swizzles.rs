@@ -2,11 +2,19 @@
 //!
 //! There are 680 swizzles, too many to declare them all. One of several components reads as a
 //! `const` value, so that `v.xy[0] = 1` is an error rather than a write to a temporary.
+//!
+//! ```text
+//! v.zx    adds    __declspec(property(get = __get_zx, put = __put_zx)) vec<T, 2> zx;
+//! ```
+//!
+//! **Needs** `prune_library` first, so that omitted code asks for none.
+//!
+//! **Leaves** properties in place of each `__am_swizzles(n)` of `detail/vector.h`. A swizzle that
+//! repeats a component has no setter.
 
 use std::collections::BTreeSet;
 
 use super::Edits;
-use super::expression::postfix_start;
 
 pub(super) fn declare(edits: &mut Edits) {
     let tokens = edits.tokens;
@@ -31,44 +39,8 @@ pub(super) fn declare(edits: &mut Edits) {
     }
 }
 
-/// Gives `decltype(v.x)` the type that it has for Apple's vectors, which is a reference if `v` is a
-/// variable. Returns whether the source has any such.
-pub(super) fn declare_types(edits: &mut Edits) -> bool {
-    let tokens = edits.tokens;
-    let mut is_any = false;
-    for keyword in tokens
-        .user_code()
-        .filter(|&index| tokens.at(index) == "decltype")
-    {
-        let mut operand = tokens.inside(keyword + 1);
-        let close = operand.end;
-        while tokens.at(operand.start) == "(" && tokens.skip(operand.start) == operand.end {
-            operand = tokens.inside(operand.start);
-        }
-        let name = operand.end - 1;
-        let dereference = match tokens.before(name) {
-            "." => "",
-            "->" => "*",
-            _ => continue,
-        };
-        let Some(components) = components(tokens.at(name), 4).filter(|all| all.len() <= 4) else {
-            continue;
-        };
-        if postfix_start(tokens, operand.end) == operand.start && !edits.is_replaced(keyword) {
-            let object = edits.text(operand.start..name - 1);
-            edits.replace(
-                keyword,
-                format!("__am_component_type<decltype(({dereference}({object}))), decltype"),
-            );
-            edits.replace(close, format!("), {}>", repeats(&components)));
-            is_any = true;
-        }
-    }
-    is_any
-}
-
 /// The components that `name` selects from a vector of this length, if it is a swizzle.
-fn components(name: &str, length: usize) -> Option<Vec<&'static str>> {
+pub(super) fn components(name: &str, length: usize) -> Option<Vec<&'static str>> {
     ["xyzw", "rgba"].iter().find_map(|letters| {
         name.chars()
             .map(|letter| {
@@ -81,7 +53,7 @@ fn components(name: &str, length: usize) -> Option<Vec<&'static str>> {
     })
 }
 
-fn repeats(components: &[&str]) -> bool {
+pub(super) fn repeats(components: &[&str]) -> bool {
     components.iter().collect::<BTreeSet<_>>().len() < components.len()
 }
 

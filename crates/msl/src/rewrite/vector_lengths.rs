@@ -1,7 +1,15 @@
 //! Lets a template deduce a vector's length as any integer type, as Apple's built-in vectors do.
+//! C++ deduces the `N` of `vec<T, N>` only if it is an `int`.
 //!
-//! C++ deduces the `N` of `vec<T, N>` only if it is an `int`. So the parameter becomes one, and
-//! every other use of it is cast back to the type that the source gave.
+//! ```text
+//! template <uint N> uint f(vec<int, N>) { return N; }    becomes
+//! template <int N> uint f(vec<int, N>) { return static_cast<uint>(N); }
+//! ```
+//!
+//! **Needs** nothing.
+//!
+//! **Leaves** such a parameter an `int`, and every use but as a length cast back to the type that
+//! the source gave.
 
 use std::ops::Range;
 

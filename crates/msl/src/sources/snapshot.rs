@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use anymetal_reflect::Source;
 use serde::{Deserialize, Serialize};
 
-/// A longer file counts as absent, so a unit that includes one is never taken on trust.
-const MOST_BYTES: u64 = 4 * Source::MOST_BYTES as u64;
+/// A longer file counts as absent, so a unit that includes one is always preprocessed again.
+const MAX_FILE_BYTES: u64 = 4 * Source::MOST_BYTES as u64;
 
 /// Tells whether paths still lead to the same contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +91,10 @@ impl Snapshot {
 fn read(path: &Path) -> Option<((u64, u64), Vec<u8>)> {
     // Opening a pipe could block.
     let mut file = path.is_file().then(|| File::open(path).ok())??;
-    let metadata = file.metadata().ok().filter(|it| it.len() <= MOST_BYTES)?;
+    let metadata = file
+        .metadata()
+        .ok()
+        .filter(|it| it.len() <= MAX_FILE_BYTES)?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).ok()?;
     Some(((metadata.dev(), metadata.ino()), bytes))

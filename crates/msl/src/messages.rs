@@ -1,4 +1,4 @@
-//! Words messages as if the user's own text had been compiled, and names the features that we lack.
+//! Rewrites clang's messages in Metal's terms, and names the features that we lack.
 
 use anymetal_ir::Unsupported;
 use anymetal_reflect::{Location, Scalar};
@@ -170,11 +170,11 @@ pub(crate) fn in_metal_terms(text: &str) -> String {
             );
         }
     }
-    without_idle_aliases(&text)
+    without_redundant_aliases(&text)
 }
 
 /// Drops the second half of `'uint' (aka 'uint')`.
-fn without_idle_aliases(text: &str) -> String {
+fn without_redundant_aliases(text: &str) -> String {
     let mut parts = text.split(" (aka ");
     let mut result = parts.next().unwrap_or_default().to_owned();
     for part in parts {

@@ -1,15 +1,25 @@
-//! Rewrites that need no context: keywords, literals and pragmas.
+//! Rewrites that need no context: keywords, literals and diagnostic pragmas.
+//!
+//! ```text
+//! 1.0    2.0h      concept                 coherent(device)    become
+//! 1.0f   2.0f16    __am_renamed_concept    nothing
+//! ```
+//!
+//! **Needs** `prune_library` first, so that it can skip what that omits.
+//!
+//! **Leaves** no literal of type `double`, none of Metal's own qualifiers or attributes, and no
+//! identifier that C++23 reserves. The [`FATAL_WARNINGS`] stay errors.
 
 use super::declaration::is_attribute;
 use super::repair::FATAL_WARNINGS;
-use super::{Edits, Remark, address_spaces, attributes};
+use super::{Edits, TokenMessage, address_spaces, attributes};
 use crate::tokens::{Kind, Tokens};
 
 /// The prefix for identifiers that mean something else in the C++ that we compile as.
 pub(crate) const RENAMED: &str = "__am_renamed_";
 
 /// Keywords of later versions, and the namespace in which clang looks for `initializer_list`.
-const TAKEN: [&str; 9] = [
+const RESERVED_IN_CXX: [&str; 9] = [
     "char8_t",
     "co_await",
     "co_return",
@@ -22,7 +32,7 @@ const TAKEN: [&str; 9] = [
 ];
 
 /// Returns warnings.
-pub(super) fn rewrite(edits: &mut Edits) -> Vec<Remark> {
+pub(super) fn rewrite(edits: &mut Edits) -> Vec<TokenMessage> {
     let tokens = edits.tokens;
     let mut warnings = Vec::new();
     let mut next = 0;
@@ -60,7 +70,7 @@ pub(super) fn rewrite(edits: &mut Edits) -> Vec<Remark> {
             (Kind::Word, word) => {
                 if let Some(spelling) = address_spaces::spelling(word) {
                     address_spaces::qualify(edits, index, spelling);
-                } else if tokens.user_code().contains(&index) && TAKEN.contains(&word) {
+                } else if tokens.user_code().contains(&index) && RESERVED_IN_CXX.contains(&word) {
                     edits.replace(index, identifier(word));
                 }
             }
@@ -78,7 +88,11 @@ fn is_bare_coherence(tokens: &Tokens, index: usize) -> bool {
 
 /// The C++ for one of the user's identifiers.
 pub(super) fn identifier(word: &str) -> String {
-    let prefix = if TAKEN.contains(&word) { RENAMED } else { "" };
+    let prefix = if RESERVED_IN_CXX.contains(&word) {
+        RENAMED
+    } else {
+        ""
+    };
     format!("{prefix}{word}")
 }
 

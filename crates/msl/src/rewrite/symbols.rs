@@ -1,4 +1,4 @@
-//! What the source declares, by name alone. Rewrites that have no scopes or types consult this.
+//! A symbol table by unqualified name, without scopes or types, for the rewrites to consult.
 
 use std::ops::Range;
 
@@ -40,7 +40,7 @@ pub(super) struct Overload<'t> {
 }
 
 #[derive(Default)]
-pub(crate) struct Declared<'t> {
+pub(crate) struct Symbols<'t> {
     functions: FxHashMap<String, Vec<Overload<'t>>>,
     /// The non-static members of every class.
     pub(super) members: FxHashSet<&'t str>,
@@ -49,29 +49,29 @@ pub(crate) struct Declared<'t> {
     /// The aliases for pointers and references.
     aliases: FxHashMap<&'t str, Parameter<'t>>,
     /// The functions that are called inside a `decltype`.
-    pub(super) probed: FxHashSet<&'t str>,
+    pub(super) called_in_decltype: FxHashSet<&'t str>,
     pub(super) has_pack_pragma: bool,
 }
 
-impl<'t> Declared<'t> {
+impl<'t> Symbols<'t> {
     pub(super) fn new(tokens: &'t Tokens) -> Self {
-        let mut declared = Self::default();
-        let mut probe_end = 0;
+        let mut symbols = Self::default();
+        let mut decltype_end = 0;
         for index in tokens.user_code() {
             match tokens.at(index) {
-                "typedef" | "using" => declared.add_alias(tokens, index),
-                "decltype" => probe_end = probe_end.max(tokens.skip(index + 1)),
-                word if index < probe_end && tokens.at(index + 1) == "(" => {
-                    _ = declared.probed.insert(word)
+                "typedef" | "using" => symbols.add_alias(tokens, index),
+                "decltype" => decltype_end = decltype_end.max(tokens.skip(index + 1)),
+                word if index < decltype_end && tokens.at(index + 1) == "(" => {
+                    _ = symbols.called_in_decltype.insert(word)
                 }
                 text if tokens.is(index, Kind::Directive) => {
-                    declared.has_pack_pragma |= text.contains("pack")
+                    symbols.has_pack_pragma |= text.contains("pack")
                 }
                 _ => {}
             }
         }
-        declared.add_scope(tokens, tokens.user_code(), "");
-        declared
+        symbols.add_scope(tokens, tokens.user_code(), "");
+        symbols
     }
 
     fn add_alias(&mut self, tokens: &'t Tokens, keyword: usize) {
@@ -155,10 +155,11 @@ impl<'t> Declared<'t> {
         class: &'t str,
     ) {
         let name = function_name(tokens, function, open);
-        // Copying has always to reach every address space, so it is not a choice among them.
+        // A copy constructor or assignment must accept every address space, so it does not compete.
         let copies = (name == class || name == "operator=")
             && tokens.inside(open).any(|index| tokens.at(index) == class);
-        // One constructor serves every space, which shows only in the methods that it calls.
+        // One constructor serves every address space. Its own space matters only if it calls a
+        // method that has a version for that space.
         let space = methods::own_space(tokens, function).filter(|space| {
             name != class
                 || (open..function.range.end)
@@ -194,28 +195,29 @@ impl<'t> Declared<'t> {
     }
 
     /// The parameters that the functions of a name have at a position.
-    fn rivals(&self, name: &str, position: usize) -> impl Iterator<Item = &Parameter<'t>> {
+    fn parameters_at(&self, name: &str, position: usize) -> impl Iterator<Item = &Parameter<'t>> {
         let overloads = self.overloads(name).iter();
         overloads.filter_map(move |overload| overload.parameters.get(position))
     }
 
     /// Whether one function of this name takes `thread` memory at a position, and another does not.
     pub(super) fn differs_by_space(&self, name: &str, position: usize) -> bool {
-        self.rivals(name, position).any(Parameter::is_thread)
-            && !self.rivals(name, position).all(Parameter::is_thread)
+        self.parameters_at(name, position).any(Parameter::is_thread)
+            && !self.parameters_at(name, position).all(Parameter::is_thread)
     }
 
     /// Whether one function of this name takes `thread` memory at a position, where another might
     /// take memory in `space`.
-    pub fn is_contested(&self, name: &str, position: usize, space: &str) -> bool {
-        self.rivals(name, position).any(Parameter::is_thread)
-            && (self.rivals(name, position)).any(|rival| rival.space.is_none_or(|own| own == space))
+    pub fn competes_with_thread_overload(&self, name: &str, position: usize, space: &str) -> bool {
+        self.parameters_at(name, position).any(Parameter::is_thread)
+            && (self.parameters_at(name, position))
+                .any(|other| other.space.is_none_or(|own| own == space))
     }
 
     /// Whether a function of this name takes characters in `constant` memory at a position.
     pub(super) fn takes_string(&self, name: &str, position: usize) -> bool {
-        self.rivals(name, position)
-            .any(|rival| rival.is_character && rival.space == Some("constant"))
+        self.parameters_at(name, position)
+            .any(|other| other.is_character && other.space == Some("constant"))
     }
 }
 

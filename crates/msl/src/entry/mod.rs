@@ -1,24 +1,24 @@
 //! Builds the function that each thread runs: it gathers the inputs and calls the user's kernel.
 
-use std::cell::Cell;
-use std::sync::atomic::AtomicBool;
+mod built_ins;
+mod constants;
+
 use std::time::Instant;
 
-use anymetal_interpreter::{Argument, Launch, Program};
 use anymetal_ir::llvm::{Index, Reader};
 use anymetal_ir::passes::{self, Observer};
 use anymetal_ir::{
-    Binding, BindingKind, Builder, CastOp, Field, Function, Global, GlobalData, Initializer,
-    Kernel, LocalData, Storage, Type, Unsupported, Value,
+    Binding, BindingKind, Builder, Field, Function, Global, GlobalData, Initializer, Kernel,
+    LocalData, Storage, Type, Unsupported, Value,
 };
 use anymetal_reflect::{
     ConstantValues, Parameter, ParameterKind, PixelFormat, Scalar, Signature, Specialization,
     TEXTURE_HEADER_BYTES,
 };
 
-use crate::built_ins::built_in;
-use crate::rewrite::DEFINED_SUFFIX;
-use crate::unit::{KernelInfo, Supply};
+use self::built_ins::built_in;
+use self::constants::{enabled_parameters, reader_with_constants};
+use crate::unit::{InputSource, KernelAbi};
 
 /// The array that `<metal_logging>` appends to.
 pub(crate) const LOG_SYMBOL: &str = "__am_log_words";
@@ -28,14 +28,14 @@ const INDIRECT_NAME: &str = "a buffer behind a pointer";
 
 /// The value of one of the kernel's inputs.
 #[derive(Clone)]
-struct Supplied {
+struct InputValue {
     /// Its scalars, which lie next to each other.
     parts: Vec<Value>,
     /// Whether a call takes its address instead.
     is_in_memory: bool,
 }
 
-impl Supplied {
+impl InputValue {
     fn vector(parts: Vec<Value>) -> Self {
         Self {
             is_in_memory: parts.len() > 1,
@@ -79,14 +79,14 @@ impl Supplied {
 
 pub(crate) fn kernel(
     llvm: &str,
-    info: &KernelInfo,
+    info: &KernelAbi,
     constants: &ConstantValues,
     specialization: &Specialization,
     observer: Observer,
 ) -> Result<Kernel, passes::Error> {
     let start = Instant::now();
     let index = Index::new(llvm);
-    let is_on = switches(&index, info, constants)?;
+    let is_on = enabled_parameters(&index, info, constants)?;
     let mut reader = reader_with_constants(&index, info, constants)?;
     let Signature {
         name,
@@ -132,14 +132,14 @@ pub(crate) fn kernel(
         resources.push(match parameter.kind {
             ParameterKind::Texture if is_on => {
                 let format = formats.next().or_else(|| widest_format(parameter));
-                Supplied::object(texture(&mut builder, address, format))
+                InputValue::object(texture(&mut builder, address, format))
             }
-            ParameterKind::Texture => Supplied::object(null_texture(&mut builder, address)),
+            ParameterKind::Texture => InputValue::object(null_texture(&mut builder, address)),
             ParameterKind::Sampler if is_on => {
-                Supplied::object(vec![builder.load(Type::I32, address)])
+                InputValue::object(vec![builder.load(Type::I32, address)])
             }
-            ParameterKind::Sampler => Supplied::object(vec![builder.constant(Type::I32, 0)]),
-            _ => Supplied::vector(vec![address]),
+            ParameterKind::Sampler => InputValue::object(vec![builder.constant(Type::I32, 0)]),
+            _ => InputValue::vector(vec![address]),
         });
     }
     if info.signature.logs {
@@ -152,18 +152,20 @@ pub(crate) fn kernel(
 
     let mut arguments = Vec::new();
     for input in &info.inputs {
-        let (name, supplied) = match input.supply {
-            Supply::Resource(position) => (&parameters[position].name, resources[position].clone()),
-            Supply::BuiltIn(position) => (
+        let (name, value) = match input.source {
+            InputSource::Resource(position) => {
+                (&parameters[position].name, resources[position].clone())
+            }
+            InputSource::BuiltIn(position) => (
                 &built_ins[position].name,
-                Supplied::vector(built_in(&mut builder, &built_ins[position])),
+                InputValue::vector(built_in(&mut builder, &built_ins[position])),
             ),
         };
-        let layout = supplied.layout(&builder);
+        let layout = value.layout(&builder);
         let fields = layout.fields.clone();
-        let home = match &input.global {
-            None if !supplied.is_in_memory || index.is_air() => {
-                arguments.extend(supplied.parts);
+        let storage_address = match &input.global {
+            None if !value.is_in_memory || index.is_air() => {
+                arguments.extend(value.parts);
                 continue;
             }
             None => {
@@ -178,8 +180,8 @@ pub(crate) fn kernel(
                 builder.function.global_address(global)
             }
         };
-        for (field, part) in fields.iter().zip(supplied.parts) {
-            let address = builder.offset_by(home, field.offset);
+        for (field, part) in fields.iter().zip(value.parts) {
+            let address = builder.offset_by(storage_address, field.offset);
             builder.store(address, part);
         }
     }
@@ -230,79 +232,6 @@ fn add_global(
     })
 }
 
-fn reader_with_constants<'i, 't>(
-    index: &'i Index<'t>,
-    info: &KernelInfo,
-    values: &ConstantValues,
-) -> Result<Reader<'i, 't>, Unsupported> {
-    let mut reader = Reader::new(index);
-    for (constant, symbol) in info.signature.constants.iter().zip(&info.constant_symbols) {
-        let value = values.get(&constant.index);
-        let size = constant.data_type.size as usize;
-        let bytes = value.map_or_else(|| vec![0; size], |value| value.0.clone());
-        if bytes.len() != size {
-            return Err(Unsupported::new(format!(
-                "a value of {} bytes for the {} '{}'",
-                bytes.len(),
-                constant.data_type.name,
-                constant.name
-            )));
-        }
-        for (suffix, bytes) in [("", bytes), (DEFINED_SUFFIX, vec![value.is_some().into()])] {
-            let global = add_global(&mut reader, &constant.name, bytes, Storage::Constant);
-            reader.define_global(&format!("{symbol}{suffix}"), global);
-        }
-    }
-    Ok(reader)
-}
-
-/// Whether each parameter is switched on. A condition may be any code, so the interpreter runs it.
-fn switches(
-    index: &Index,
-    info: &KernelInfo,
-    constants: &ConstantValues,
-) -> Result<Vec<bool>, passes::Error> {
-    let results = vec![Cell::new(1); info.conditions.len()];
-    if info.conditions.iter().any(Option::is_some) {
-        let mut reader = reader_with_constants(index, info, constants)?;
-        let mut function = Function::new("conditions", Type::Void);
-        let block = function.entry();
-        let mut builder = Builder::new(&mut function, block);
-        for initializer in &info.condition_initializers {
-            builder.call(reader.function(initializer)?, Type::Void, &[]);
-        }
-        let output = builder
-            .function
-            .global_address(reader.module.add_binding("results", 0));
-        for (position, condition) in (0..).zip(&info.conditions) {
-            if let Some(condition) = condition {
-                let is_on = builder.call(reader.function(condition)?, Type::BOOL, &[]);
-                let byte = builder.cast(CastOp::ZeroExtend, is_on, Type::I8);
-                let address = builder.offset_by(output, position);
-                builder.store(address, byte);
-            }
-        }
-        let binding = Binding {
-            name: "results".to_owned(),
-            kind: BindingKind::Buffer,
-            writable: true,
-        };
-        let mut kernel = finish("conditions", reader, builder, vec![binding])?;
-        passes::run(&mut kernel.module, &mut |_, _, _| {})?;
-        let arguments = &[Argument::Buffer {
-            bytes: &results,
-            writable: true,
-        }];
-        let _ = Program::new(&kernel)?.run(&Launch {
-            grid_size: [1; 3],
-            group_size: [1; 3],
-            arguments,
-            stop: &AtomicBool::new(false),
-        });
-    }
-    Ok(results.iter().map(|result| result.get() != 0).collect())
-}
-
 /// The fields of the library's `texels`, for the texture in the buffer at `address`.
 fn texture(builder: &mut Builder, address: Value, format: Option<PixelFormat>) -> Vec<Value> {
     let mut fields = vec![builder.offset_by(address, TEXTURE_HEADER_BYTES as u64)];
@@ -319,8 +248,8 @@ fn null_texture(builder: &mut Builder, address: Value) -> Vec<Value> {
     vec![address, zero, zero, zero, zero]
 }
 
-/// Stands in until a dispatch gives the format. It leaves no channel constant, so the code for it
-/// does all that the code for any other can.
+/// The format to compile for when no dispatch has given one. It has all four channels, so its code
+/// uses everything that the code for another format could.
 fn widest_format(parameter: &Parameter) -> Option<PixelFormat> {
     let component = parameter.element.component().unwrap_or(Scalar::Float);
     let mut formats = PixelFormat::ALL.iter().copied();

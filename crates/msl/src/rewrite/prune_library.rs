@@ -1,5 +1,11 @@
-//! Leaves out the parts of our library that the source does not name, since clang would take
-//! longer to parse them than to compile a small kernel.
+//! Omits the parts of our library that the source does not name, since clang would take longer to
+//! parse them than to compile a small kernel.
+//!
+//! **Needs** to run first, so that the other rewrites can skip what it omits. Any library name that
+//! they insert must be in [`ROOTS`].
+//!
+//! **Leaves** the declarations that are reachable by name from the user's code or from the roots,
+//! all without debug information.
 
 use std::ops::Range;
 
@@ -26,7 +32,7 @@ const ROOTS: [&str; 13] = [
     "__am_threadgroup_barrier",
 ];
 
-pub(super) fn prune(edits: &mut Edits) {
+pub(super) fn run(edits: &mut Edits) {
     let tokens = edits.tokens;
     let mut unused = FxHashMap::default();
     let mut pending = Vec::new();
@@ -56,8 +62,8 @@ pub(super) fn prune(edits: &mut Edits) {
         .flatten()
         .for_each(|range| edits.omit(range));
 
-    // Without line information, whatever happens in the library is laid at the user's call.
-    edits.frame_library(
+    // Without debug information, whatever happens in the library is attributed to the user's call.
+    edits.surround_library(
         "#pragma clang attribute push(__attribute__((nodebug)), apply_to = hasType(functionType))",
         "#pragma clang attribute pop",
     );

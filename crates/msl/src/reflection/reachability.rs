@@ -3,14 +3,14 @@
 use anymetal_ir::llvm::Index;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) struct Uses<'i, 't> {
+pub(super) struct Reachability<'i, 't> {
     index: &'i Index<'t>,
     /// The initialisers of globals, in the order in which they must run.
     initializers: Vec<&'t str>,
     edges: FxHashMap<&'t str, Vec<&'t str>>,
 }
 
-impl<'i, 't> Uses<'i, 't> {
+impl<'i, 't> Reachability<'i, 't> {
     pub fn new(index: &'i Index<'t>) -> Self {
         let initializers = index.initializers();
         let mut edges = FxHashMap::default();
