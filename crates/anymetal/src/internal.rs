@@ -73,11 +73,18 @@ pub fn compile_as(
     device.compile_source(source, options)
 }
 
-/// What [`Kernel::prepare`] generates, as `ir`, `asm`, or PTX for an architecture such as `sm_90`.
-pub fn code(kernel: &Kernel, form: &str) -> Result<String> {
+/// What [`Kernel::prepare`] generates, as `ir`, `asm`, or PTX for an architecture such as `sm_90`,
+/// with the output of the passes whose names `is_shown` accepts.
+pub fn inspect(
+    kernel: &Kernel,
+    form: &str,
+    is_shown: &dyn Fn(&str) -> bool,
+) -> Result<anymetal_hal::Inspection> {
     let pipeline = kernel.pipeline()?;
     let group_size = grid::typical_group_size(pipeline);
-    Ok(pipeline.backend.typical_code(group_size, form)?)
+    Ok(pipeline
+        .backend
+        .inspect_typical(group_size, form, is_shown)?)
 }
 
 /// A buffer in device memory that another library owns.

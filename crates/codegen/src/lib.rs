@@ -10,6 +10,7 @@ mod facts;
 mod layout;
 mod lower;
 mod optimize;
+mod pass_manager;
 mod passes;
 mod prepare;
 pub mod ptx;
@@ -18,14 +19,10 @@ mod variant;
 
 pub use error::Error;
 pub use facts::{Facts, Fault};
+pub use pass_manager::{Output, PassManager, Step};
+pub use passes::standalone_pass;
 pub use prepare::Prepared;
 pub use variant::{Edges, Variant};
 
 /// A hash of this crate's sources, for the keys of the disk cache.
 pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");
-
-/// Verifies a function after a stage. A wrong kernel is worse than a slow compile.
-fn check(function: &anymetal_ir::Function, stage: &str) -> Result<(), Error> {
-    anymetal_ir::verify(function)
-        .map_err(|error| Error::Internal(format!("after {stage}, {error}")))
-}

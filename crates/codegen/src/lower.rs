@@ -1,13 +1,15 @@
 //! The part of the pipeline that the back ends share: specialise, optimise and guard.
 
-use anymetal_ir::{Function, Global, GlobalData, Module, PrimaryMap, Unroll, Value, llvm};
+use std::time::Instant;
+
+use anymetal_ir::{Function, Global, GlobalData, PrimaryMap, Value};
 use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Loops;
 use crate::bounds::{self, Objects};
 use crate::passes::{self, Cluster, Halves};
-use crate::{Error, Prepared, Variant, check, layout, optimize, ssa};
+use crate::{Error, Output, PassManager, Prepared, Variant, layout, optimize, ssa};
 
 /// What a back end's hardware offers.
 #[derive(Clone, Copy, Debug)]
@@ -34,13 +36,8 @@ pub struct Lowered {
 
 impl Lowered {
     /// Its LLVM text.
-    pub fn print(self) -> String {
-        let functions = [self.function].into_iter().collect();
-        llvm::print(&Module {
-            functions,
-            globals: self.globals,
-            ..Module::default()
-        })
+    pub fn print(&self) -> String {
+        Output::Function(&self.function, &self.globals).print()
     }
 }
 
@@ -49,6 +46,7 @@ pub fn lower(
     variant: &Variant,
     hardware: Hardware,
     toolchain: &Toolchain,
+    manager: &mut PassManager,
 ) -> Result<Lowered, Error> {
     let objects = |globals, locals| Objects {
         globals,
@@ -58,20 +56,31 @@ pub fn lower(
         variant,
     };
     let mut function = prepared.function.clone();
-    passes::lower_traps(&mut function, prepared, variant);
-    passes::specialize(&mut function, variant, hardware.has_native_math);
-    passes::simplify(&mut function);
-    passes::place_barriers(&mut function, prepared, variant)?;
-    let (escaped, visible) = bounds::partition_locals(&mut function, prepared);
-    if variant.guarded {
-        bounds::guard_visible(&mut function, &objects(&prepared.globals, visible));
-        passes::simplify(&mut function);
-    }
-    bounds::prepare_locals(&mut function, prepared, &escaped);
-    soften_unrolling(&mut function);
-    passes::pin_ways_out(&mut function);
-    check(&function, "specialising")?;
+    let mut on = manager.on(&mut function, &prepared.globals);
+    on.run("lower-traps", |f| passes::lower_traps(f, prepared, variant));
+    on.run("specialize", |f| {
+        passes::specialize(f, variant, hardware.has_native_math)
+    });
+    on.run("simplify", passes::simplify);
+    on.try_run("place-barriers", |f| {
+        passes::place_barriers(f, prepared, variant)
+    })?;
+    let escaped = on.run("guard-visible", |f| {
+        let (escaped, visible) = bounds::partition_locals(f, prepared);
+        if variant.guarded {
+            bounds::guard_visible(f, &objects(&prepared.globals, visible));
+            passes::simplify(f);
+        }
+        escaped
+    });
+    on.run("prepare-locals", |f| {
+        bounds::prepare_locals(f, prepared, &escaped)
+    });
+    on.run("soften-unrolling", passes::soften_unrolling);
+    on.run("anchor-barrier-bypasses", passes::pin_ways_out);
+    on.verify()?;
 
+    let start = Instant::now();
     let (mut function, globals) = optimize::optimize(
         &function,
         prepared,
@@ -79,25 +88,39 @@ pub fn lower(
         hardware.most_unrolled,
         toolchain,
     )?;
-    let hidden = bounds::reveal_locals(&mut function);
-    passes::remove_pins(&mut function);
-    passes::expand_copies(&mut function);
-    passes::split_odd_accesses(&mut function);
-    passes::widen_small_floats(&mut function, hardware.halves);
-    passes::simplify(&mut function);
-    let loops = layout::arrange(&mut function)?;
-    passes::confirm_barriers(&mut function, &loops, prepared, variant);
-    check(&function, "optimising")?;
+    let output = Output::Function(&function, &globals);
+    manager.report("optimize", start.elapsed(), output);
 
-    let checks = bounds::guard_hidden(&mut function, &objects(&globals, hidden));
-    let loops = Loops::new(&function);
-    bounds::hoist_guards(&mut function, &loops, &checks, !variant.large);
-    check(&function, "guarding")?;
-    passes::simplify(&mut function);
-    let loops = layout::arrange(&mut function)?;
-    ssa::close_loops(&mut function, &loops);
-    let clusters = passes::form_clusters(&mut function, variant.overlapping);
-    check(&function, "lowering")?;
+    let mut on = manager.on(&mut function, &globals);
+    let hidden = on.run("reveal-locals", bounds::reveal_locals);
+    on.run("remove-anchors", passes::remove_pins);
+    on.run("expand-copies", passes::expand_copies);
+    on.run("split-odd-accesses", passes::split_odd_accesses);
+    on.run("widen-small-floats", |f| {
+        passes::widen_small_floats(f, hardware.halves)
+    });
+    on.run("simplify", passes::simplify);
+    let loops = on.try_run("canonicalize-cfg", layout::arrange)?;
+    on.run("confirm-barriers", |f| {
+        passes::confirm_barriers(f, &loops, prepared, variant)
+    });
+    on.verify()?;
+
+    let checks = on.run("guard-hidden", |f| {
+        bounds::guard_hidden(f, &objects(&globals, hidden))
+    });
+    on.run("hoist-guards", |f| {
+        bounds::hoist_guards(f, &Loops::new(f), &checks, !variant.large)
+    });
+    on.verify()?;
+
+    on.run("simplify", passes::simplify);
+    let loops = on.try_run("canonicalize-cfg", layout::arrange)?;
+    on.run("form-lcssa", |f| ssa::close_loops(f, &loops));
+    let clusters = on.run("form-clusters", |f| {
+        passes::form_clusters(f, variant.overlapping)
+    });
+    on.verify()?;
 
     Ok(Lowered {
         function,
@@ -105,13 +128,4 @@ pub fn lower(
         loops,
         clusters,
     })
-}
-
-/// LLVM would obey a request for full unrolling at any size, and then take minutes.
-fn soften_unrolling(function: &mut Function) {
-    for block in function.layout.clone() {
-        if function[block].unroll == Some(Unroll::Full) {
-            function[block].unroll = Some(Unroll::Enable);
-        }
-    }
 }

@@ -1,11 +1,11 @@
 //! Sends one thread's code through LLVM's optimiser and reads the result back.
 
 use anymetal_ir::llvm::{self, Dialect, Index, Operand, Operands, Reader, Writer};
-use anymetal_ir::{
-    Function, Global, GlobalData, Module, Op, PrimaryMap, Query, Storage, Type, Value,
-};
+use anymetal_ir::{Function, Global, Module, Op, Query, Storage, Type, Value};
+use anymetal_process::trace;
 use anymetal_toolchain::Toolchain;
 
+use crate::pass_manager::Globals;
 use crate::{Error, Prepared, Variant, layout};
 
 /// NVPTX stands for any device: it tells the optimiser that branches diverge and that 64-bit
@@ -16,7 +16,8 @@ const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -march=sm_90 -Xclang -targ
 
 pub const ATTRIBUTES: &str = r#"convergent nounwind null_pointer_is_valid "no-builtins" "no-jump-tables"="true" "denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
 
-type Globals = PrimaryMap<Global, GlobalData>;
+/// What a profile shows for a kernel that runs unoptimised.
+const FALLBACK: &str = "fall back to unoptimised code";
 
 /// Gives the optimised function, and the globals with any that the optimiser added.
 pub fn optimize(
@@ -53,7 +54,7 @@ pub fn optimize(
     match layout::arrange(&mut function) {
         Ok(_) => Ok((function, globals)),
         // Rarely, the optimiser gives a loop a second entry. Its input is right too, if slower.
-        Err(_) => read(&input, prepared),
+        Err(_) => trace::span("compile", || FALLBACK.to_owned(), || read(&input, prepared)),
     }
 }
 

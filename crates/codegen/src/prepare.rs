@@ -1,12 +1,14 @@
 //! The part of the pipeline that depends on neither the device nor the launch.
 
+use std::time::Instant;
+
 use anymetal_ir::{
     BindingKind, EntitySet, Function, Global, GlobalData, Kernel, Local, Op, PrimaryMap, Query,
     SecondaryMap, Storage, ThreadgroupLayout, Trap, Unsupported, Value,
 };
 
 use crate::analysis::Origins;
-use crate::{Error, Facts, Variant, layout, passes};
+use crate::{Error, Facts, Output, PassManager, Variant, layout, passes};
 
 /// The most memory that one thread's locals may take.
 const MOST_LOCAL_BYTES: u64 = 256 * 1024;
@@ -32,16 +34,31 @@ pub struct Prepared {
 
 impl Prepared {
     /// Inlines and tidies a kernel. It starts no child process.
-    pub fn new(mut kernel: Kernel) -> Result<Self, Error> {
-        let mut function = passes::flatten(&mut kernel)?;
-        passes::expand_copies(&mut function);
-        passes::simplify(&mut function);
-        let loops = layout::arrange(&mut function).map_err(|layout::Irreducible(location)| {
-            let position = location.map(|location| kernel.module.position(location));
+    pub fn new(mut kernel: Kernel, manager: &mut PassManager) -> Result<Self, Error> {
+        let module = &mut kernel.module;
+        let start = Instant::now();
+        let mut function = passes::inline(module, kernel.entry)?;
+        let output = Output::Function(&function, &module.globals);
+        manager.report("inline", start.elapsed(), output);
+
+        let start = Instant::now();
+        passes::localize_private_globals(&mut function, module)?;
+        let output = Output::Function(&function, &module.globals);
+        manager.report("localize-private-globals", start.elapsed(), output);
+
+        let mut on = manager.on(&mut function, &module.globals);
+        on.run("scalarize", passes::scalarize);
+        on.run("expand-copies", passes::expand_copies);
+        on.run("simplify", passes::simplify);
+        let loops = on.try_run("canonicalize-cfg", layout::arrange);
+        let loops = loops.map_err(|layout::Irreducible(location)| {
+            let position = location.map(|location| module.position(location));
             Unsupported::new("a jump into the middle of a loop").at(position)
         })?;
-        passes::separate_nested_loops(&mut function, &loops);
-        crate::check(&function, "inlining")?;
+        on.run("anchor-nested-loops", |function| {
+            passes::separate_nested_loops(function, &loops)
+        });
+        on.verify()?;
 
         let has = |test: fn(Op) -> bool| function.insts().any(|value| test(function[value].op));
         let traps = passes::distinct_traps(&function);

@@ -3,7 +3,7 @@
 #![cfg(target_os = "linux")]
 
 use anymetal_codegen::cpu::{self, Isa, Stage, Target};
-use anymetal_codegen::{Edges, Prepared, Variant};
+use anymetal_codegen::{Edges, PassManager, Prepared, Variant};
 use anymetal_reflect::{CompileOptions, ConstantValues, Source};
 use anymetal_toolchain::Toolchain;
 
@@ -40,7 +40,7 @@ impl Case {
             fixed_sizes: [None, None, Some(4)][..].into(),
         };
         Self {
-            prepared: Prepared::new(kernel).unwrap(),
+            prepared: Prepared::new(kernel, &mut PassManager::default()).unwrap(),
             variant,
             toolchain,
         }
@@ -53,6 +53,7 @@ impl Case {
             &AVX512,
             &self.toolchain,
             stage,
+            &mut PassManager::default(),
         )
         .unwrap()
     }

@@ -1,32 +1,88 @@
-//! A kernel's code as text, for `anymetal inspect`. Nothing here is cached.
+//! A kernel's code and passes as text, for `anymetal inspect`. Nothing here is cached.
 
-use anymetal_codegen::{Variant, cpu, ptx};
+use std::time::Duration;
+
+use anymetal_codegen::{Output, PassManager, Prepared, Step, Variant, cpu, ptx};
 
 use crate::kernel::explain;
-use crate::{Error, Kernel, Result, toolchain};
+use crate::{Error, Function, Kernel, Result, toolchain};
+
+/// One variant's code, and how it came about.
+#[derive(Clone, Debug)]
+pub struct Inspection {
+    /// The code in the form that was asked for.
+    pub code: String,
+    /// Each pass that ran, in order.
+    pub passes: Vec<PassReport>,
+}
+
+/// One run of one pass.
+#[derive(Clone, Debug)]
+pub struct PassReport {
+    /// The pass's name.
+    pub name: &'static str,
+    /// How long it took.
+    pub time: Duration,
+    /// What it left, if that was asked for.
+    pub output: Option<String>,
+}
 
 impl Kernel {
-    /// One variant's code, for people to read. `form` is `ir`, `asm` for this machine, or an
-    /// architecture of PTX such as `sm_90`, which needs no GPU.
-    pub fn inspect(&self, variant: &Variant, form: &str) -> Result<String> {
-        let (prepared, toolchain) = (self.prepared()?, toolchain()?);
-        let on_host = |stage| cpu::text(prepared, variant, &cpu::Target::host()?, toolchain, stage);
-        let architecture = ptx::Target::ALL
-            .into_iter()
-            .find(|each| each.name() == form);
-        let code = match (form, architecture) {
-            ("ir", _) => on_host(cpu::Stage::Scalar),
-            ("asm", _) => on_host(cpu::Stage::Assembly),
-            (_, Some(target)) => {
-                ptx::generate(prepared, variant, target, toolchain).map(|code| code.ptx)
-            }
-            _ => {
-                let known = ptx::Target::ALL.map(ptx::Target::name).join(", ");
-                return Err(Error::Argument(format!(
-                    "the architecture `{form}` is none of {known}"
-                )));
-            }
+    /// Compiles one variant anew, and keeps the output of the passes whose names `is_shown` accepts.
+    ///
+    /// `form` is `ir`, `asm` for this machine, or an architecture of PTX such as `sm_90`, which
+    /// needs no GPU.
+    pub fn inspect(
+        &self,
+        variant: &Variant,
+        form: &str,
+        is_shown: &dyn Fn(&str) -> bool,
+    ) -> Result<Inspection> {
+        let mut passes = Vec::new();
+        let mut record = |step: Step| {
+            passes.push(PassReport {
+                name: step.pass,
+                time: step.time,
+                output: is_shown(step.pass).then(|| step.output.print()),
+            });
         };
-        code.map_err(|error| explain(self.function(), error))
+        let manager = &mut PassManager::observed(&mut record);
+        let code = generate_text(self.function(), variant, form, manager)?;
+        Ok(Inspection { code, passes })
     }
+}
+
+fn generate_text(
+    function: &Function,
+    variant: &Variant,
+    form: &str,
+    manager: &mut PassManager,
+) -> Result<String> {
+    let kernel = function.unit.observed_kernel(
+        &function.signature.name,
+        &function.constants,
+        &function.specialization,
+        &mut |pass, module, time| manager.report(pass, time, Output::Module(module)),
+    )?;
+    let prepared = &Prepared::new(kernel, manager).map_err(|error| explain(function, error))?;
+    let toolchain = toolchain()?;
+    let mut on_host = |stage| {
+        let host = cpu::Target::host()?;
+        cpu::text(prepared, variant, &host, toolchain, stage, manager)
+    };
+    let code = match form {
+        "ir" => on_host(cpu::Stage::Scalar),
+        "asm" => on_host(cpu::Stage::Assembly),
+        _ => ptx::generate(prepared, variant, architecture(form)?, toolchain, manager)
+            .map(|code| code.ptx),
+    };
+    code.map_err(|error| explain(function, error))
+}
+
+fn architecture(name: &str) -> Result<ptx::Target> {
+    let mut targets = ptx::Target::ALL.into_iter();
+    targets.find(|each| each.name() == name).ok_or_else(|| {
+        let known = ptx::Target::ALL.map(ptx::Target::name).join(", ");
+        Error::Argument(format!("the architecture `{name}` is none of {known}"))
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use anymetal_codegen::{self as codegen, Facts, Prepared, Variant};
+use anymetal_codegen::{self as codegen, Facts, PassManager, Prepared, Variant};
 use anymetal_ir as ir;
 use anymetal_reflect::{Diagnostic, Parameter};
 
@@ -63,7 +63,7 @@ impl Kernel {
         })
     }
 
-    pub(crate) fn prepared(&self) -> Result<&Prepared> {
+    fn prepared(&self) -> Result<&Prepared> {
         if let Some(prepared) = self.prepared.get() {
             return Ok(prepared);
         }
@@ -73,7 +73,7 @@ impl Kernel {
 }
 
 fn prepare(function: &Function, kernel: ir::Kernel) -> Result<Prepared> {
-    Prepared::new(kernel).map_err(|error| explain(function, error))
+    Prepared::new(kernel, &mut PassManager::default()).map_err(|error| explain(function, error))
 }
 
 /// Words a code generator's error for the user, with the kernel's name or its place in the source.

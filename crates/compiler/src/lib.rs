@@ -30,6 +30,7 @@ pub use anymetal_msl::air::Contents as Metallib;
 pub use cache::{CacheUsage, DiskCache};
 pub use error::{Error, Result};
 pub use function::Function;
+pub use inspect::{Inspection, PassReport};
 pub use kernel::Kernel;
 pub use library::Library;
 pub use target::Target;

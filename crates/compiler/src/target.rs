@@ -1,6 +1,6 @@
 //! The code generators, behind one trait.
 
-use anymetal_codegen::{Error, Prepared, Variant, cpu, ptx};
+use anymetal_codegen::{Error, PassManager, Prepared, Variant, cpu, ptx};
 use anymetal_toolchain::Toolchain;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -61,6 +61,7 @@ impl Target for ptx::Target {
         variant: &Variant,
         toolchain: &Toolchain,
     ) -> Result<ptx::Code, Error> {
-        ptx::generate(prepared, variant, *self, toolchain)
+        let manager = &mut PassManager::default();
+        ptx::generate(prepared, variant, *self, toolchain, manager)
     }
 }

@@ -44,7 +44,7 @@ use anymetal_reflect::{
     CompileOptions, ConstantValues, Diagnostic, Signature, Source, Specialization,
 };
 
-pub use anymetal_compiler::Metallib;
+pub use anymetal_compiler::{Inspection, Metallib};
 pub use backend::{Backend, locate_on_gpu};
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};
@@ -172,9 +172,13 @@ pub trait Kernel: Any + Send + Sync {
         Ok(())
     }
 
-    /// The code for that same dispatch, for people to read. `form` is `ir`, `asm` for this machine,
-    /// or an architecture of PTX such as `sm_90`, which needs no GPU.
-    fn typical_code(&self, _group_size: [u32; 3], _form: &str) -> Result<String> {
+    /// The code for that same dispatch, as [`anymetal_compiler::Kernel::inspect`] gives it.
+    fn inspect_typical(
+        &self,
+        _group_size: [u32; 3],
+        _form: &str,
+        _is_shown: &dyn Fn(&str) -> bool,
+    ) -> Result<Inspection> {
         Err(Error::Device(
             "only a kernel of the cpu or cuda device can show its code".to_owned(),
         ))

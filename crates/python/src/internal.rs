@@ -36,7 +36,25 @@ pub(crate) fn _compiler(py: Python<'_>) -> PyResult<(PathBuf, String)> {
 /// A kernel's code as "ir", "asm", or PTX for an architecture such as "sm_90".
 #[pyfunction]
 pub(crate) fn _code(py: Python<'_>, kernel: &Kernel, form: &str) -> PyResult<String> {
-    without_gil(py, || internal::code(&kernel.inner, form))
+    Ok(without_gil(py, || internal::inspect(&kernel.inner, form, &|_| false))?.code)
+}
+
+/// The name and seconds of each pass on the way to that code, and its output if `shown` names it.
+/// `None` shows all.
+#[pyfunction]
+pub(crate) fn _passes(
+    py: Python<'_>,
+    kernel: &Kernel,
+    form: &str,
+    shown: Option<Vec<String>>,
+) -> PyResult<Vec<(&'static str, f64, Option<String>)>> {
+    let is_shown =
+        |pass: &str| (shown.as_ref()).is_none_or(|shown| shown.iter().any(|name| name == pass));
+    let inspection = without_gil(py, || internal::inspect(&kernel.inner, form, &is_shown))?;
+    let passes = inspection.passes.into_iter();
+    Ok(passes
+        .map(|pass| (pass.name, pass.time.as_secs_f64(), pass.output))
+        .collect())
 }
 
 /// Begins a profile, unless one is being recorded.

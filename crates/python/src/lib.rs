@@ -45,7 +45,7 @@ mod _native {
         exporter::Exporter,
         internal::{
             _absent_back_ends, _begin_trace, _cache_folder, _cache_usage, _clear_cache, _code,
-            _compiler, _end_trace, _open_interpreter, _set_ziglang, _transfers,
+            _compiler, _end_trace, _open_interpreter, _passes, _set_ziglang, _transfers,
         },
         kernel::Kernel,
         library::{_is_current, _warnings, Library},

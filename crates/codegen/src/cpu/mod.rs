@@ -44,7 +44,7 @@ use self::lanes::Lanes;
 use self::plan::Plan;
 use crate::lower::{Hardware, lower};
 use crate::passes::{self, Halves};
-use crate::{Error, Prepared, Variant, layout};
+use crate::{Error, PassManager, Prepared, Variant, layout};
 
 /// A kernel as native code.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,7 +64,8 @@ pub fn generate(
     target: &Target,
     toolchain: &Toolchain,
 ) -> Result<Code, Error> {
-    let module = vectorize(prepared, variant, target, toolchain)?;
+    let manager = &mut PassManager::default();
+    let module = vectorize(prepared, variant, target, toolchain, manager)?;
     let object = compile(&module, target, &["-c"], toolchain)?;
     Ok(Code {
         shared_object: toolchain.link_shared(&object)?,
@@ -91,21 +92,22 @@ pub fn text(
     target: &Target,
     toolchain: &Toolchain,
     stage: Stage,
+    manager: &mut PassManager,
 ) -> Result<String, Error> {
     let flags: &[&str] = match stage {
         Stage::Scalar => {
-            return Ok(lower(prepared, variant, hardware(prepared, target), toolchain)?.print());
+            let hardware = hardware(prepared, target);
+            return Ok(lower(prepared, variant, hardware, toolchain, manager)?.print());
         }
         Stage::Vector => &["-S", "-emit-llvm"],
         Stage::Assembly => &["-S"],
     };
-    let text = compile(
-        &vectorize(prepared, variant, target, toolchain)?,
-        target,
-        flags,
-        toolchain,
-    )?;
-    Ok(String::from_utf8_lossy(&text).into_owned())
+    let module = vectorize(prepared, variant, target, toolchain, manager)?;
+    let compile_to_text = || {
+        let text = compile(&module, target, flags, toolchain)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    };
+    manager.try_produce("compile-native", compile_to_text, String::clone)
 }
 
 fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
@@ -138,19 +140,27 @@ fn vectorize(
     variant: &Variant,
     target: &Target,
     toolchain: &Toolchain,
+    manager: &mut PassManager,
 ) -> Result<VectorModule, Error> {
-    let mut lowered = lower(prepared, variant, hardware(prepared, target), toolchain)?;
+    let hardware = hardware(prepared, target);
+    let mut lowered = lower(prepared, variant, hardware, toolchain, manager)?;
     let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
-    if !variant.threads().is_multiple_of(lanes.count()) {
-        retire_spare_lanes(&mut lowered.function, variant.threads());
-    }
-    end_blocks_at_barriers(&mut lowered.function);
-    lowered.loops = layout::arrange(&mut lowered.function)?;
-    crate::check(&lowered.function, "splitting at barriers")?;
+    let mut on = manager.on(&mut lowered.function, &lowered.globals);
+    on.run("retire-spare-lanes", |function| {
+        if !variant.threads().is_multiple_of(lanes.count()) {
+            retire_spare_lanes(function, variant.threads());
+        }
+    });
+    on.run("end-blocks-at-barriers", end_blocks_at_barriers);
+    lowered.loops = on.try_run("canonicalize-cfg", layout::arrange)?;
+    on.verify()?;
 
     let plan = Plan::new(&lowered, prepared, variant, lanes);
-    let (text, scratch_bytes) =
-        Emitter::new(&lowered, prepared, variant, &plan, target.isa).module();
+    let (text, scratch_bytes) = manager.produce(
+        "vectorize",
+        || Emitter::new(&lowered, prepared, variant, &plan, target.isa).module(),
+        |(text, _)| text.clone(),
+    );
     let vectors = u64::from(lanes.parts * lanes.chunks);
     let has_loops = lowered.loops.iter().next().is_some();
     let group_cost = (!has_loops).then(|| lowered.function.insts().count() as u64 * vectors);

@@ -1,26 +1,20 @@
 //! Makes a kernel one function, tidying each callee before it is copied.
 
 use anymetal_ir::{
-    Block, Builder, Function, FunctionId, Kernel, Module, Op, SecondaryMap, Terminator, Type,
-    Unsupported, Value, tile,
+    Block, Builder, Function, FunctionId, Module, Op, SecondaryMap, Terminator, Type, Unsupported,
+    Value, tile,
 };
 
 use super::pin::pin_loops;
-use super::private_globals::localize_private_globals;
-use super::scalarize::scalarize;
-use super::{Copies, Replacements, remove_unreachable, simplify};
+use super::{Copies, Replacements, remove_unreachable, scalarize};
 
 /// The most instructions that a kernel may have once it is inlined.
 const MOST_INSTRUCTIONS: usize = 1_000_000;
 
-/// Gives the entry function with no calls and no private globals left.
-pub fn flatten(kernel: &mut Kernel) -> Result<Function, Unsupported> {
-    let mut done = SecondaryMap::new();
-    flatten_function(&mut kernel.module, kernel.entry, &mut done)?;
-    let mut function = take(&mut kernel.module, kernel.entry);
-    localize_private_globals(&mut function, &mut kernel.module)?;
-    tidy(&mut function);
-    Ok(function)
+/// Takes the entry function out of the module, with every call inlined.
+pub fn inline(module: &mut Module, entry: FunctionId) -> Result<Function, Unsupported> {
+    flatten_function(module, entry, &mut SecondaryMap::new())?;
+    Ok(take(module, entry))
 }
 
 fn take(module: &mut Module, id: FunctionId) -> Function {
@@ -59,7 +53,7 @@ fn flatten_function(
     pin_loops(&mut function, |callee| done[callee] == Some(true));
     remove_unreachable(&mut function);
     inline_calls(&mut function, module);
-    tidy(&mut function);
+    scalarize(&mut function);
     done[id] = Some(
         function
             .insts()
@@ -78,15 +72,6 @@ fn tile_product() -> Function {
     function
 }
 
-fn tidy(function: &mut Function) {
-    // Each round can turn a pointer that was held in a local into a plain address.
-    scalarize(function);
-    simplify(function);
-    while scalarize(function) {
-        simplify(function);
-    }
-}
-
 fn inline_calls(function: &mut Function, module: &Module) {
     let mut replacements = Replacements::default();
     for mut block in std::mem::take(&mut function.layout) {
@@ -95,7 +80,7 @@ fn inline_calls(function: &mut Function, module: &Module) {
         for value in std::mem::take(&mut function[block].insts) {
             match function[value].op {
                 Op::Call(callee) => {
-                    block = inline(
+                    block = inline_call(
                         function,
                         block,
                         value,
@@ -112,7 +97,7 @@ fn inline_calls(function: &mut Function, module: &Module) {
 }
 
 /// Ends `block` with a copy of the callee, and gives the block where the caller goes on.
-fn inline(
+fn inline_call(
     function: &mut Function,
     block: Block,
     call: Value,

@@ -15,7 +15,9 @@ mod private_globals;
 mod scalarize;
 mod simplify;
 mod small_floats;
+mod soften_unrolling;
 mod specialize;
+mod standalone;
 
 use anymetal_ir::{Block, Builder, Function, SecondaryMap, Value};
 
@@ -25,13 +27,17 @@ pub use copies::expand_copies;
 pub use dead_code::remove_unreachable;
 pub use duplicate::Copies;
 pub use fold::fold;
-pub use inline::flatten;
+pub use inline::inline;
 pub use lower_traps::{distinct_traps, lower_traps};
 pub use odd_widths::split_odd_accesses;
 pub use pin::{pin_ways_out, remove_pins, separate_nested_loops};
+pub use private_globals::localize_private_globals;
+pub use scalarize::scalarize;
 pub use simplify::simplify;
 pub use small_floats::{Halves, widen_small_floats};
+pub use soften_unrolling::soften_unrolling;
 pub use specialize::specialize;
+pub use standalone::standalone_pass;
 
 /// Values that are to stand in for others.
 #[derive(Default)]

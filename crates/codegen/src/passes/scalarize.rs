@@ -8,7 +8,7 @@ use anymetal_ir::{
 use rustc_hash::FxHashMap;
 
 use super::copies::expand_fixed;
-use super::{Replacements, rewrite};
+use super::{Replacements, rewrite, simplify};
 use crate::ssa::Frontiers;
 
 /// A constant distance into a local.
@@ -65,8 +65,17 @@ fn classify(function: &Function) -> SecondaryMap<Local, Option<bool>> {
     verdicts
 }
 
-/// True if it found a local to replace. The function's blocks must all be reachable.
-pub fn scalarize(function: &mut Function) -> bool {
+pub fn scalarize(function: &mut Function) {
+    // Each round can turn a pointer that was held in a local into a plain address.
+    promote_locals(function);
+    simplify(function);
+    while promote_locals(function) {
+        simplify(function);
+    }
+}
+
+/// True if it found a local to replace.
+fn promote_locals(function: &mut Function) -> bool {
     let verdicts = classify(function);
     if !verdicts.values().any(|&verdict| verdict == Some(true)) {
         return false;

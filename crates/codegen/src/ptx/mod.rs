@@ -9,17 +9,19 @@ mod convergence;
 mod dialect;
 mod early_loads;
 mod fault;
+mod lower_unanimous;
 mod math;
 mod memory;
-mod mend;
 mod objects;
 mod runs;
 mod simd;
+mod synchronize_volatile;
 mod target;
 mod tiles;
 mod transfer;
+mod unroll_short_loops;
+mod workarounds;
 
-use anymetal_ir::{Access, Function, Op, Type, Unroll};
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
@@ -27,13 +29,16 @@ pub use abi::{ENTRY_SYMBOL, Launch, Parameters, Slot};
 pub use target::Target;
 
 use self::dialect::Nvptx;
+use self::lower_unanimous::lower_unanimous;
 use self::objects::Objects;
 use self::runs::Runs;
+use self::synchronize_volatile::synchronize_volatile;
 use self::tiles::Tiles;
-use crate::analysis::{Loops, Uniformity};
+use self::unroll_short_loops::unroll_short_loops;
+use crate::analysis::Uniformity;
 use crate::lower::{Hardware, Lowered, lower};
-use crate::passes::{self, Halves};
-use crate::{Error, Prepared, Variant, check, ssa};
+use crate::passes::Halves;
+use crate::{Error, PassManager, Prepared, Variant, ssa};
 
 const HARDWARE: Hardware = Hardware {
     has_native_math: true,
@@ -63,70 +68,52 @@ pub fn generate(
     variant: &Variant,
     target: Target,
     toolchain: &Toolchain,
+    manager: &mut PassManager,
 ) -> Result<Code, Error> {
     let Lowered {
         mut function,
         globals,
         loops,
         clusters,
-    } = lower(prepared, variant, HARDWARE, toolchain)?;
+    } = lower(prepared, variant, HARDWARE, toolchain, manager)?;
     let objects = Objects::new(prepared, variant, &globals);
-    adapt_to_independent_lanes(&mut function);
-    unroll_short_loops(&mut function, &loops);
-    let mut tiles = Tiles::new(&mut function, variant, target);
-    let runs = Runs::new(&function, &objects, clusters);
-    early_loads::start_loads_early(&mut function, &runs);
-    let uniformity = Uniformity::new(&function, &loops, anymetal_ir::SIMD_WIDTH);
-    let lanes = convergence::converge(&mut function, |value| uniformity.is_uniform(value));
-    ssa::repair(&mut function);
-    check(&function, "converging")?;
+    let mut on = manager.on(&mut function, &globals);
+    on.run("lower-unanimous", lower_unanimous);
+    on.run("synchronize-volatile", synchronize_volatile);
+    on.run("unroll-short-loops", |f| unroll_short_loops(f, &loops));
+    let mut tiles = on.run("assign-tensor-cores", |f| Tiles::new(f, variant, target));
+
+    let runs = manager.produce(
+        "plan-wide-accesses",
+        || Runs::new(&function, &objects, clusters),
+        |runs| runs.describe(&function, &globals),
+    );
+    let mut on = manager.on(&mut function, &globals);
+    on.run("hoist-loads", |f| early_loads::start_loads_early(f, &runs));
+    let lanes = on.run("reconverge", |f| {
+        let uniformity = Uniformity::new(f, &loops, anymetal_ir::SIMD_WIDTH);
+        let lanes = convergence::converge(f, |value| uniformity.is_uniform(value));
+        ssa::repair(f);
+        lanes
+    });
+    on.verify()?;
 
     tiles.form_batches(&function);
-    let module = Nvptx::new(&function, &objects, runs, tiles, lanes, target).module(&function);
-    let architecture = format!("-march={}", target.name());
-    let ptx = toolchain.clang(
-        ARGUMENTS.split_whitespace().chain([&*architecture]),
-        &module,
-    )?;
+    let write = || Nvptx::new(&function, &objects, runs, tiles, lanes, target).module(&function);
+    let module = manager.produce("write-nvptx", write, String::clone);
+    let compile = || compile(&module, target, toolchain);
+    let mut ptx = manager.try_produce("compile-ptx", compile, String::clone)?;
+    for (name, workaround) in workarounds::ALL {
+        ptx = manager.produce(name, || workaround(&ptx), String::clone);
+    }
     Ok(Code {
-        ptx: mend::mend(&String::from_utf8_lossy(&ptx)),
+        ptx,
         parameters: objects.parameters,
     })
 }
 
-/// Keeps many loads in flight. LLVM takes a guarded load for a dear call, and would hardly unroll.
-fn unroll_short_loops(function: &mut Function, loops: &Loops) {
-    const LONGEST: usize = 32;
-    for each in loops.iter() {
-        let insts: Vec<_> = function.insts_in(each.blocks(function)).collect();
-        let has_guard = insts.iter().any(|&value| function[value].guard.is_some());
-        let (is_short, header) = (insts.len() <= LONGEST, &mut function[each.header]);
-        if header.is_brief_loop && is_short && has_guard && header.unroll.is_none() {
-            header.unroll = Some(Unroll::AtLeast(16));
-        }
-    }
-}
-
-/// Lets each lane choose its own copy of a loop, and brings lanes into step where they may talk
-/// through `volatile` memory.
-fn adapt_to_independent_lanes(function: &mut Function) {
-    passes::rewrite(function, |builder, value| {
-        match builder.function[value].op {
-            Op::Unanimous => Some(builder.function[value].args[0]),
-            Op::Load(Access {
-                volatile: true,
-                atomic: false,
-                ..
-            })
-            | Op::Store(Access {
-                volatile: true,
-                atomic: false,
-                ..
-            }) => {
-                builder.push(Op::SimdBarrier, Type::Void, &[]);
-                None
-            }
-            _ => None,
-        }
-    });
+fn compile(module: &str, target: Target, toolchain: &Toolchain) -> Result<String, Error> {
+    let architecture = format!("-march={}", target.name());
+    let arguments = ARGUMENTS.split_whitespace().chain([&*architecture]);
+    Ok(String::from_utf8_lossy(&toolchain.clang(arguments, module)?).into_owned())
 }

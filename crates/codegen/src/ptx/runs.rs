@@ -10,8 +10,9 @@ use super::alignment::Alignments;
 use super::objects::Objects;
 use super::transfer::{Memory, Space};
 use crate::Variant;
-use crate::analysis::Origins;
+use crate::analysis::{Address, Origins};
 use crate::bounds::failed_guard;
+use crate::pass_manager::Globals;
 use crate::passes::Cluster;
 
 /// Neighbouring loads, or stores, that are made in a few wide parts if all are aligned and in bounds.
@@ -106,6 +107,29 @@ impl Runs {
             runs.move_faults(function, block);
         }
         runs
+    }
+
+    /// One line for each run, in layout order, such as `load x: 16 bytes (alignment 16 tested), ReadOnly`.
+    pub fn describe(&self, function: &Function, globals: &Globals) -> String {
+        let describe_part = |part: &Part| {
+            let bytes = part.members.len() as u64 * function.accessed_type(part.members[0]).bytes();
+            let proof = if part.needs_test { "tested" } else { "proved" };
+            format!("{bytes} bytes (alignment {} {proof})", part.alignment)
+        };
+        let describe_run = |first: Value, run: &Run| {
+            let is_store = function[first].op.writes_memory();
+            let kind = if is_store { "store" } else { "load" };
+            let object = match function[Address::of(function, function[first].args[0]).base].op {
+                Op::Global(global) => &globals[global].name,
+                Op::Local(_) => "a local",
+                _ => "a pointer",
+            };
+            let parts: Vec<String> = run.parts.iter().map(describe_part).collect();
+            format!("{kind} {object}: {}, {:?}\n", parts.join(" + "), run.memory)
+        };
+        (function.insts())
+            .filter_map(|first| Some(describe_run(first, self.by_first.get(&first)?)))
+            .collect()
     }
 
     /// The most that one instruction can make of these accesses, starting with the first.

@@ -147,8 +147,13 @@ impl<L: Loader> crate::Kernel for Kernel<L> {
         self.code_of(&variant).map(drop)
     }
 
-    fn typical_code(&self, group_size: [u32; 3], form: &str) -> Result<String> {
+    fn inspect_typical(
+        &self,
+        group_size: [u32; 3],
+        form: &str,
+        is_shown: &dyn Fn(&str) -> bool,
+    ) -> Result<crate::Inspection> {
         let variant = self.typical_variant(group_size, Variant::MAX_ALIGNMENT);
-        Ok(self.kernel.inspect(&variant, form)?)
+        Ok(self.kernel.inspect(&variant, form, is_shown)?)
     }
 }

@@ -10,7 +10,8 @@ use crate::{Global, GlobalData, Initializer, Module, Storage};
 pub fn print(module: &Module) -> String {
     let mut out = Writer::default();
     for (global, data) in &module.globals {
-        out.top_level(global_definition(global, data));
+        let (definition, name) = (global_definition(global, data), data.name.escape_debug());
+        out.top_level(format_args!("{definition} ; {name}"));
     }
     for (id, function) in &module.functions {
         let mut operands = Operands::default();

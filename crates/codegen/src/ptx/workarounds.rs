@@ -1,11 +1,17 @@
-//! Changes to finished PTX that keep LLVM's and NVIDIA's faults from changing results.
+//! Workarounds for faults of LLVM and of `ptxas`, NVIDIA's assembler, that would change results.
 //!
-//! `tests/api/test_cuda_assembler.py` shows each of the assembler's, and lists the versions that have it.
+//! Each **needs** PTX as LLVM prints it, and **leaves** PTX that means the same by NVIDIA's manual.
+//! `tests/api/test_cuda_assembler.py` shows each fault of `ptxas`, and lists the versions that have it.
 
-pub(super) fn mend(ptx: &str) -> String {
-    let ptx = keep_negative_zeros(&keep_half_denormals(ptx));
-    shift_out_high_words(&hide_negations(&ptx))
-}
+type Workaround = fn(&str) -> String;
+
+/// Each workaround with its name as a pass, in the order in which they run.
+pub(super) const ALL: [(&str, Workaround); 4] = [
+    ("keep-half-denormals", keep_half_denormals),
+    ("keep-negative-zeros", keep_negative_zeros),
+    ("hide-negations", hide_negations),
+    ("shift-out-high-words", shift_out_high_words),
+];
 
 /// Asked to flush float denormals, LLVM makes half instructions flush too. This undoes that.
 fn keep_half_denormals(ptx: &str) -> String {
@@ -26,13 +32,13 @@ fn keep_negative_zeros(ptx: &str) -> String {
 /// sign: of the bound of a loop that it unrolls, and in a minimum or maximum of three. It does not
 /// take `~x + 1` for a negation.
 fn hide_negations(ptx: &str) -> String {
-    let mended = |line: &str| match negation(line) {
+    let rewritten = |line: &str| match negation(line) {
         Some((bits, result, operand)) => {
             format!("\tnot.b{bits} {result}, {operand};\n\tadd.s{bits} {result}, {result}, 1;\n")
         }
         None => line.to_owned(),
     };
-    ptx.split_inclusive('\n').map(mended).collect()
+    ptx.split_inclusive('\n').map(rewritten).collect()
 }
 
 /// The width, result and operand of an instruction that negates an integer.
@@ -52,7 +58,7 @@ fn negation(line: &str) -> Option<(&str, &str, &str)> {
 /// factors out of a loop, and so computes `high(a * b) * c` as `a * high(b * c)`. It understands a
 /// shift, which costs nothing either.
 fn shift_out_high_words(ptx: &str) -> String {
-    let mended = |line: &str| {
+    let rewritten = |line: &str| {
         let Some(([low, high], whole)) = unpacking(line).filter(|([_, high], _)| *high != "_")
         else {
             return line.to_owned();
@@ -65,7 +71,7 @@ fn shift_out_high_words(ptx: &str) -> String {
             "{low}\t{{ .reg .b64 high; shr.u64 high, {whole}, 32; cvt.u32.u64 {high}, high; }}\n"
         )
     };
-    ptx.split_inclusive('\n').map(mended).collect()
+    ptx.split_inclusive('\n').map(rewritten).collect()
 }
 
 /// The two results and the operand of an instruction that splits 64 bits into words.
@@ -90,9 +96,9 @@ mod tests {
             "\tmul.lo.s64 \t%rd2, %rd1, -1; // A comment\n",
         ] {
             let hidden = "\tnot.b64 %rd2, %rd1;\n\tadd.s64 %rd2, %rd2, 1;\n";
-            assert_eq!(mend(line), hidden);
+            assert_eq!(hide_negations(line), hidden);
         }
         let others = "\tneg.f32 \t%r2, %r1;\n\tsub.s32 \t%r2, 5, %r1;\n\tret;\n;\n";
-        assert_eq!(mend(others), others);
+        assert_eq!(hide_negations(others), others);
     }
 }
