@@ -9,6 +9,7 @@ pub enum Command {
     Pass(Vec<String>),
     After(Vec<String>),
     Refuse,
+    Rewrite,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +46,7 @@ impl Header {
             "pass" => Command::Pass(names()?),
             "after" => Command::After(names()?),
             "refuse" => Command::Refuse,
+            "rewrite" => Command::Rewrite,
             _ => bail!("unknown command `{command}`"),
         };
         let interprets = words.clone().any(|word| word.starts_with("interpret"));

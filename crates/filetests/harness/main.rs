@@ -1,5 +1,6 @@
 //! Runs each file under `filetests/` as a test. The crate's README describes their form.
 
+mod front_end;
 mod header;
 mod input;
 mod interpret;
@@ -50,9 +51,10 @@ fn run_file(path: &Path, toolchain: &Toolchain, prints: bool) -> Result<()> {
     let output = match &header.command {
         Command::Pass(names) => pipeline::run_alone(names, input, &header, toolchain)?.text()?,
         Command::After(names) => pipeline::run_until(names, input, &header, toolchain)?.text()?,
+        Command::Rewrite => front_end::rewrite(&text)?,
         Command::Refuse => match pipeline::run_all(input, &header, toolchain) {
             Ok(_) => bail!("the file was compiled"),
-            Err(error) => format!("{error:#}"),
+            Err(error) => front_end::describe(&error),
         },
     };
     if prints {

@@ -5,6 +5,7 @@ use anymetal_codegen::{self as codegen, Output, PassManager, Prepared, Step, cpu
 use anymetal_ir::{Kernel, Module, llvm, passes, verify};
 use anymetal_toolchain::Toolchain;
 
+use crate::front_end;
 use crate::header::{Header, Target};
 use crate::input::Input;
 use crate::interpret::interpret;
@@ -90,6 +91,9 @@ pub fn run_until<'a>(
     let mut recorder = Recorder::new(Some(names));
     let kernel = run(input, header, toolchain, &mut recorder)?;
     ensure!(recorder.is_done(), "the passes are {:?}", recorder.passes);
+    if let Some(read) = recorder.snapshots.iter().find(|it| it.pass == "read") {
+        front_end::check_round_trip(read.module.as_ref().context("nothing was read")?)?;
+    }
     Ok(Outputs {
         header,
         kernel,

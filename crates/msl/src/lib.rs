@@ -66,7 +66,8 @@ pub fn compile(
     })
 }
 
-/// The C++ for preprocessed text, unless the rewriter refuses it. This is for fuzzing.
+/// The C++ for preprocessed text, unless the rewriter refuses it. This is for fuzzing and
+/// filetests.
 #[doc(hidden)]
 pub fn rewritten(text: &str) -> Option<String> {
     let tokens = tokens::Tokens::new(text.to_owned(), str::to_owned);
