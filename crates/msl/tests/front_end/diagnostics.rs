@@ -86,7 +86,6 @@ fn types_are_spelled_as_in_metal() {
         "no member named 'z' in 'float2'",
     );
     check("kernel void k() { float4 v = ^float4(1, 2); }", "'float4'");
-    check("kernel void k() {\nfloat2 v = ^{1, 2, 3}; }", "'float2'");
     check(
         "kernel void k(device float2* v) { ^dot(v[0], 1, 2); }",
         "'dot'",
@@ -215,19 +214,11 @@ fn missing_features_are_named() {
         "struct of buffers",
     );
     check(
-        "constant int i [[function_constant(0)]];\nkernel void k(device int* x [[buffer(^i)]]) {}",
-        "function constant",
-    );
-    check(
         "kernel void k(device float* x) {\n^*x = metal::dfdx(*x);\n}",
         "fragment function",
     );
     check("using namespace metal::^raytracing;", "ray tracing");
     check("using Mesh = ^mesh<float>;", "mesh shaders");
-    check(
-        "kernel void k() { { threadgroup int ^tile[2] = {}; } }",
-        "initialiser of a threadgroup variable",
-    );
     check(
         "kernel void k(constant int& n) { int own[^n]; }",
         "variable length",
@@ -243,35 +234,7 @@ fn missing_features_are_named() {
 }
 
 #[test]
-fn recursion_that_would_grow_without_bound_is_refused() {
-    let kernel = "kernel void k(device int* x) { f(x, *x); }";
-    check(
-        &format!(
-            "void f(device int* p, int n) {{ if (n > 0) {{\n^f(p, n - 1); f(p, n - 2);\n}} }} {kernel}"
-        ),
-        "recursion from more than one place",
-    );
-    check(
-        &format!(
-            "void f(device int*, int); void g(device int* p, int n) {{\n^f(p, n - 1); }}
-                  void f(device int* p, int n) {{ if (n > 0) g(p, n); }} {kernel}"
-        ),
-        "recursion through another function",
-    );
-}
-
-#[test]
-fn recursion_through_a_pointer_is_refused() {
-    check(
-        "int f(int n); constant auto next = &f;
-         int f(int n) { auto call = next;\n^return n ? call(n - 1) + 1 : 0; }
-         kernel void k(device int* x) { *x = f(*x); }",
-        "recursion",
-    );
-}
-
-#[test]
-fn a_missing_feature_spoils_only_the_kernels_that_use_it() {
+fn a_missing_feature_refuses_only_the_kernels_that_use_it() {
     let unit = compile(
         "using namespace metal;
          kernel void sky(texturecube<half> from, device uint* x) { *x = from.get_width(); }

@@ -1,4 +1,5 @@
-//! The front end as its callers see it. What kernels compute is tested in `tests/language`.
+//! The front end as its callers see it. Each rewrite is tested in `crates/filetests`, and
+//! what kernels compute in `tests/language`.
 
 #![cfg(target_os = "linux")]
 
