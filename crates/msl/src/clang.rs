@@ -94,11 +94,11 @@ pub(crate) fn compile(
     let Preprocessed {
         tokens, sources, ..
     } = preprocessed;
-    let diagnostic = |severity, message: TokenMessage| {
+    let diagnostic = |severity, TokenMessage { token, message }| {
         Diagnostic::new(
             severity,
-            message.message,
-            Some(tokens.locate(message.token, sources, false)),
+            message,
+            Some(tokens.locate(token, sources, false)),
         )
     };
     let mut types = ComponentTypes::References;

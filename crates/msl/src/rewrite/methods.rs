@@ -284,7 +284,8 @@ pub(super) fn rewrite(
             method.take_explicit_object(edits, &own_name, &names);
         }
     }
-    // For a device object, `f() thread` would tie with `f() const device`. A template loses such a tie.
+    // For a device object, `f() thread` would tie with `f() const device`, so it becomes a
+    // template, which loses the tie.
     for method in generic
         .into_iter()
         .filter(|method| !method.is_const(tokens))
@@ -315,12 +316,12 @@ pub(super) fn own_space<'t>(tokens: &'t Tokens, function: &Declaration) -> Optio
 fn constructors(edits: &mut Edits, constructors: &[Method]) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     for (position, constructor) in constructors.iter().enumerate() {
-        let other = constructors[..position].iter().find(|other| {
+        let twin = constructors[..position].iter().find(|other| {
             other.space != constructor.space && other.has_signature_of(tokens, constructor)
         });
-        match other {
+        match twin {
             None => constructor.erase_space(edits),
-            Some(other) if constructor.is_copy_of(tokens, other) => {
+            Some(twin) if constructor.is_copy_of(tokens, twin) => {
                 edits.omit(constructor.declaration.range.clone())
             }
             Some(_) => {
