@@ -51,6 +51,7 @@ def test_older_processors(device, monkeypatch, target):
     test_floats.test_fma_rounds_once(device)
     test_floats.test_integers_round_to_the_nearest_float(device, np.uint64)
     test_integers.test_float_to_integer_saturates(device, np.float16)
+    test_integers.test_a_wide_product_of_shorts_keeps_its_sign(device, 24)
     test_memory.test_masked_and_strided_stores_leave_the_gaps_alone(device, np.uint8)
     test_bounds.test_a_large_struct_copied_from_and_to_nowhere(device)
     test_memory.test_butterflies(device, np.uint8, "i ^ distance")

@@ -144,6 +144,9 @@ fn vectorize(
     if !variant.threads().is_multiple_of(lanes.count()) {
         retire_spare_lanes(&mut lowered.function, variant.threads());
     }
+    if target.isa != Isa::Neon {
+        passes::hide_wide_products(&mut lowered.function);
+    }
     end_blocks_at_barriers(&mut lowered.function);
     lowered.loops = layout::arrange(&mut lowered.function)?;
     crate::check(&lowered.function, "splitting at barriers")?;

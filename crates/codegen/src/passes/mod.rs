@@ -15,6 +15,7 @@ mod scalarize;
 mod simplify;
 mod small_floats;
 mod specialize;
+mod wide_products;
 
 use anymetal_ir::{Block, Builder, Function, SecondaryMap, Value};
 
@@ -30,6 +31,7 @@ pub use pin::{pin_ways_out, remove_pins, separate_nested_loops};
 pub use simplify::simplify;
 pub use small_floats::{Halves, widen_small_floats};
 pub use specialize::specialize;
+pub use wide_products::hide_wide_products;
 
 /// Values that are to stand in for others.
 #[derive(Default)]
