@@ -151,6 +151,9 @@ fn vectorize(
             retire_spare_lanes(function, variant.threads());
         }
     });
+    if target.isa != Isa::Neon {
+        on.run("hide-wide-products", passes::hide_wide_products);
+    }
     on.run("end-blocks-at-barriers", end_blocks_at_barriers);
     lowered.loops = on.try_run("canonicalize-cfg", layout::arrange)?;
     on.verify()?;

@@ -18,6 +18,7 @@ mod small_floats;
 mod soften_unrolling;
 mod specialize;
 mod standalone;
+mod wide_products;
 
 use anymetal_ir::{Block, Builder, Function, SecondaryMap, Value};
 
@@ -38,6 +39,7 @@ pub use small_floats::{Halves, widen_small_floats};
 pub use soften_unrolling::soften_unrolling;
 pub use specialize::specialize;
 pub use standalone::standalone_pass;
+pub use wide_products::hide_wide_products;
 
 /// Values that are to stand in for others.
 #[derive(Default)]
