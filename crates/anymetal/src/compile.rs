@@ -56,8 +56,8 @@ impl Device {
         source: Source,
         options: &CompileOptions,
     ) -> Result<Library> {
-        if source.text.len() > Source::MOST_BYTES {
-            let (name, limit) = (&source.name, Source::MOST_BYTES >> 20);
+        if source.text.len() > Source::MAX_BYTES {
+            let (name, limit) = (&source.name, Source::MAX_BYTES >> 20);
             return Err(hal::Error::over_limit(format!(
                 "{name} is longer than the limit of {limit} MiB"
             ))

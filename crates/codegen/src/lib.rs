@@ -1,4 +1,14 @@
 //! Turns kernel IR into CPU code or PTX.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `prepare` | The passes that run once for a kernel, in order |
+//! | `lower` | The passes that run for each [`Variant`] on any device, in order |
+//! | [`cpu`], [`ptx`] | The back ends, each with the rest of its pipeline in its `mod.rs` |
+//! | `passes`, `bounds` | The shared passes. Each says what it **needs** and what it **leaves** |
+//! | `analysis` | What passes and back ends can learn about a function |
+//!
+//! A [`PassManager`] runs every pass under a name, by which `anymetal inspect` and the filetests know it.
 
 #![forbid(unsafe_code)]
 
@@ -7,7 +17,6 @@ mod bounds;
 pub mod cpu;
 mod error;
 mod facts;
-mod layout;
 mod lower;
 mod optimize;
 mod pass_manager;

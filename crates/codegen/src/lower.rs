@@ -7,9 +7,9 @@ use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Loops;
-use crate::bounds::{self, Objects};
+use crate::bounds::{self, GuardedObjects};
 use crate::passes::{self, Cluster, Halves};
-use crate::{Error, Output, PassManager, Prepared, Variant, layout, optimize, ssa};
+use crate::{Error, Output, PassManager, Prepared, Variant, optimize, ssa};
 
 /// What a back end's hardware offers.
 #[derive(Clone, Copy, Debug)]
@@ -17,14 +17,14 @@ pub struct Hardware {
     pub has_native_math: bool,
     pub halves: Halves,
     /// The size, in LLVM's measure, past which a loop stays rolled whatever its pragma asks.
-    pub most_unrolled: u32,
+    pub unroll_threshold: u32,
 }
 
 /// One thread's code for one variant.
 ///
-/// It is [arranged](layout::arrange), and its loops are [closed](ssa::close_loops). Lanes meet at
-/// the earliest block of the layout. It has no calls, copies, fills, pins, tentative barriers or opaque pointers, and
-/// only the queries that [`passes::specialize`] leaves.
+/// It is [canonical](passes::canonicalize_cfg) and in [LCSSA form](ssa::form_lcssa), and lanes reconverge at
+/// the earliest block of the layout. It has no calls, copies, fills, anchors, tentative barriers or opaque
+/// pointers, and only the queries that [`passes::specialize`] leaves.
 #[derive(Clone, Debug)]
 pub struct Lowered {
     pub function: Function,
@@ -48,7 +48,7 @@ pub fn lower(
     toolchain: &Toolchain,
     manager: &mut PassManager,
 ) -> Result<Lowered, Error> {
-    let objects = |globals, locals| Objects {
+    let objects = |globals, locals| GuardedObjects {
         globals,
         hidden_globals: &prepared.hidden_globals,
         written: &prepared.facts().written,
@@ -77,7 +77,7 @@ pub fn lower(
         bounds::prepare_locals(f, prepared, &escaped)
     });
     on.run("soften-unrolling", passes::soften_unrolling);
-    on.run("anchor-barrier-bypasses", passes::pin_ways_out);
+    on.run("anchor-barrier-bypasses", passes::anchor_barrier_bypasses);
     on.verify()?;
 
     let start = Instant::now();
@@ -85,7 +85,7 @@ pub fn lower(
         &function,
         prepared,
         variant,
-        hardware.most_unrolled,
+        hardware.unroll_threshold,
         toolchain,
     )?;
     let output = Output::Function(&function, &globals);
@@ -93,14 +93,14 @@ pub fn lower(
 
     let mut on = manager.on(&mut function, &globals);
     let hidden = on.run("reveal-locals", bounds::reveal_locals);
-    on.run("remove-anchors", passes::remove_pins);
+    on.run("remove-anchors", passes::remove_anchors);
     on.run("expand-copies", passes::expand_copies);
     on.run("split-odd-accesses", passes::split_odd_accesses);
     on.run("widen-small-floats", |f| {
         passes::widen_small_floats(f, hardware.halves)
     });
     on.run("simplify", passes::simplify);
-    let loops = on.try_run("canonicalize-cfg", layout::arrange)?;
+    let loops = on.try_run("canonicalize-cfg", passes::canonicalize_cfg)?;
     on.run("confirm-barriers", |f| {
         passes::confirm_barriers(f, &loops, prepared, variant)
     });
@@ -115,8 +115,8 @@ pub fn lower(
     on.verify()?;
 
     on.run("simplify", passes::simplify);
-    let loops = on.try_run("canonicalize-cfg", layout::arrange)?;
-    on.run("form-lcssa", |f| ssa::close_loops(f, &loops));
+    let loops = on.try_run("canonicalize-cfg", passes::canonicalize_cfg)?;
+    on.run("form-lcssa", |f| ssa::form_lcssa(f, &loops));
     let clusters = on.run("form-clusters", |f| {
         passes::form_clusters(f, variant.overlapping)
     });

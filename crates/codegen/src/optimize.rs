@@ -1,4 +1,9 @@
 //! Sends one thread's code through LLVM's optimiser and reads the result back.
+//!
+//! **Needs** everything that LLVM could exploit to be dealt with: locals initialised, the objects whose
+//! size it sees guarded, and the points of reconvergence anchored.
+//!
+//! **Leaves** a canonical function, which may again have copies and fills.
 
 use anymetal_ir::llvm::{self, Dialect, Index, Operand, Operands, Reader, Writer};
 use anymetal_ir::{Function, Global, Module, Op, Query, Storage, Type, Value};
@@ -6,10 +11,10 @@ use anymetal_process::trace;
 use anymetal_toolchain::Toolchain;
 
 use crate::pass_manager::Globals;
-use crate::{Error, Prepared, Variant, layout};
+use crate::{Error, Prepared, Variant, passes};
 
 /// NVPTX stands for any device: it tells the optimiser that branches diverge and that 64-bit
-/// arithmetic is dear. Partial unrolling is left to the back ends' own compiles.
+/// arithmetic is expensive. Partial unrolling is left to the back ends' own compiles.
 const ARGUMENTS: &str = "--target=nvptx64-nvidia-cuda -march=sm_90 -Xclang -target-feature \
     -Xclang +ptx80 -x ir -O2 -fno-vectorize -fno-slp-vectorize -mllvm -unroll-threshold=400 -mllvm -unroll-runtime=false \
     -mllvm -unroll-allow-partial=false -w -S -emit-llvm - -o -";
@@ -24,7 +29,7 @@ pub fn optimize(
     function: &Function,
     prepared: &Prepared,
     variant: &Variant,
-    most_unrolled: u32,
+    unroll_threshold: u32,
     toolchain: &Toolchain,
 ) -> Result<(Function, Globals), Error> {
     let mut out = Writer::default();
@@ -47,11 +52,11 @@ pub fn optimize(
     out.top_level("}");
 
     let input = out.finish();
-    let unrolling = format!("-pragma-unroll-threshold={most_unrolled}");
+    let unrolling = format!("-pragma-unroll-threshold={unroll_threshold}");
     let arguments = ARGUMENTS.split_whitespace().chain(["-mllvm", &unrolling]);
     let output = toolchain.clang(arguments, &input)?;
     let (mut function, globals) = read(&String::from_utf8_lossy(&output), prepared)?;
-    match layout::arrange(&mut function) {
+    match passes::canonicalize_cfg(&mut function) {
         Ok(_) => Ok((function, globals)),
         // Rarely, the optimiser gives a loop a second entry. Its input is right too, if slower.
         Err(_) => trace::span("compile", || FALLBACK.to_owned(), || read(&input, prepared)),
@@ -74,7 +79,8 @@ fn read(text: &str, prepared: &Prepared) -> Result<(Function, Globals), Error> {
     Ok((function, module.globals))
 }
 
-/// A declared size lets loads be hoisted, and unlike a defined one it proves nothing wrong.
+/// LLVM takes an external global's size for a lower bound. It can then hoist loads that lie within it,
+/// but cannot call an access beyond it undefined, as it would for a global that is defined here.
 fn declaration(prepared: &Prepared, variant: &Variant, global: Global) -> String {
     let size = match prepared.globals[global].storage {
         Storage::Binding(position) => variant.fixed_size(position).unwrap_or(0),

@@ -8,10 +8,10 @@ use anymetal_ir::{
 };
 
 use crate::analysis::Origins;
-use crate::{Error, Facts, Output, PassManager, Variant, layout, passes};
+use crate::{Error, Facts, Output, PassManager, Variant, passes};
 
 /// The most memory that one thread's locals may take.
-const MOST_LOCAL_BYTES: u64 = 256 * 1024;
+const MAX_LOCAL_BYTES: u64 = 256 * 1024;
 
 /// A kernel as one function, ready to be specialised for any device and launch.
 #[derive(Clone, Debug)]
@@ -50,13 +50,13 @@ impl Prepared {
         on.run("scalarize", passes::scalarize);
         on.run("expand-copies", passes::expand_copies);
         on.run("simplify", passes::simplify);
-        let loops = on.try_run("canonicalize-cfg", layout::arrange);
-        let loops = loops.map_err(|layout::Irreducible(location)| {
+        let loops = on.try_run("canonicalize-cfg", passes::canonicalize_cfg);
+        let loops = loops.map_err(|passes::Irreducible(location)| {
             let position = location.map(|location| module.position(location));
             Unsupported::new("a jump into the middle of a loop").at(position)
         })?;
         on.run("anchor-nested-loops", |function| {
-            passes::separate_nested_loops(function, &loops)
+            passes::anchor_nested_loops(function, &loops)
         });
         on.verify()?;
 
@@ -86,13 +86,13 @@ impl Prepared {
             unchanging_globals: EntitySet::new(),
             threadgroup_offsets: SecondaryMap::new(),
         };
-        prepared.survey_objects()?;
+        prepared.collect_objects()?;
         let writable: Vec<bool> = kernel
             .bindings
             .iter()
             .map(|binding| binding.writable)
             .collect();
-        prepared.survey_writes(&writable);
+        prepared.find_written_objects(&writable);
         Ok(prepared)
     }
 
@@ -129,7 +129,7 @@ impl Prepared {
         self.unchanging_globals.contains(global) && !self.may_overlap(variant, global)
     }
 
-    fn survey_objects(&mut self) -> Result<(), Unsupported> {
+    fn collect_objects(&mut self) -> Result<(), Unsupported> {
         let function = &self.function;
         let mut used = EntitySet::new();
         for value in function
@@ -146,9 +146,9 @@ impl Prepared {
         self.locals.sort_unstable();
         self.locals.dedup();
         let local_bytes: u64 = self.locals.iter().map(|&local| function[local].size).sum();
-        if local_bytes > MOST_LOCAL_BYTES {
+        if local_bytes > MAX_LOCAL_BYTES {
             return Err(Unsupported::new(format!(
-                "a thread with {local_bytes} bytes of local arrays, more than {MOST_LOCAL_BYTES},"
+                "a thread with {local_bytes} bytes of local arrays, more than {MAX_LOCAL_BYTES},"
             )));
         }
         self.facts.objects.extend(
@@ -185,7 +185,7 @@ impl Prepared {
     }
 
     /// `writable` says which bindings a pointer of unknown origin may write to.
-    fn survey_writes(&mut self, writable: &[bool]) {
+    fn find_written_objects(&mut self, writable: &[bool]) {
         let function = &self.function;
         let origins = Origins::new(function);
         let global_of = |root: Value| match function[root].op {

@@ -1,11 +1,11 @@
-//! Puts variables into SSA form, and mends that form after the control flow has changed.
+//! Puts variables into SSA form, and repairs that form after the control flow has changed.
 
 use anymetal_ir::{Block, Cfg, Function, SecondaryMap, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Homes, Loops};
+use crate::analysis::{DefiningBlocks, Loops};
 
-/// Where definitions meet, in a function whose blocks are all reachable.
+/// The dominance frontiers of a function whose blocks are all reachable.
 pub struct Frontiers {
     cfg: Cfg,
     frontiers: SecondaryMap<Block, Vec<Block>>,
@@ -121,7 +121,7 @@ impl Variable<'_> {
 pub fn repair(function: &mut Function) {
     crate::passes::remove_unreachable(function);
     let frontiers = Frontiers::new(function);
-    let is_broken = |home, user| !frontiers.cfg.dominates(home, user);
+    let is_broken = |def_block, user| !frontiers.cfg.dominates(def_block, user);
     redirect_uses(function, &frontiers, is_broken, |_| (Vec::new(), None));
 }
 
@@ -129,31 +129,34 @@ pub fn repair(function: &mut Function) {
 pub fn merge_copies(function: &mut Function, region: &[Block], copy: &crate::passes::Copies) {
     let frontiers = Frontiers::new(function);
     let region: FxHashSet<Block> = region.iter().copied().collect();
-    let leaves = |home, user| region.contains(&home) && !region.contains(&user);
-    redirect_uses(function, &frontiers, leaves, |(value, home)| {
-        (Vec::new(), Some((copy.block(home), copy.value(value))))
+    let leaves = |def_block, user| region.contains(&def_block) && !region.contains(&user);
+    redirect_uses(function, &frontiers, leaves, |(value, def_block)| {
+        (Vec::new(), Some((copy.block(def_block), copy.value(value))))
     });
 }
 
-/// Makes each value that outlives its loop leave it as the argument of an edge.
-pub fn close_loops(function: &mut Function, loops: &Loops) {
+/// Puts a function into loop-closed SSA form. Lanes may leave a loop in different iterations, so a
+/// value that is uniform inside it can vary outside, and needs a second name there.
+///
+/// **Needs** a canonical function. **Leaves** each value that outlives its loop as the argument of an exit.
+pub fn form_lcssa(function: &mut Function, loops: &Loops) {
     let frontiers = Frontiers::new(function);
     let exits: Vec<Vec<Block>> = loops
         .iter()
         .map(|each| each.exits(function, loops))
         .collect();
-    let leaves = |home, user| {
+    let leaves = |def_block, user| {
         loops
-            .innermost(home)
+            .innermost(def_block)
             .is_some_and(|each| !loops.contains(each, user))
     };
-    redirect_uses(function, &frontiers, leaves, |(_, home)| {
-        let around = loops.around(home).flat_map(|each| &exits[each.index]);
+    redirect_uses(function, &frontiers, leaves, |(_, def_block)| {
+        let around = loops.around(def_block).flat_map(|each| &exits[each.index]);
         (around.copied().collect(), None)
     });
 }
 
-/// Treats each value that has a use for which `needs(home, user)` holds as a variable. `extras`
+/// Treats each value that has a use for which `needs(def_block, user)` holds as a variable. `extras`
 /// gives its forced merges and a second definition.
 fn redirect_uses(
     function: &mut Function,
@@ -161,15 +164,15 @@ fn redirect_uses(
     needs: impl Fn(Block, Block) -> bool,
     extras: impl Fn((Value, Block)) -> (Vec<Block>, Option<(Block, Value)>),
 ) {
-    let homes = Homes::new(function);
+    let definitions = DefiningBlocks::new(function);
     let mut uses = Vec::new();
     for &user in &function.layout {
         let defined = function
             .uses_in(user)
-            .filter_map(|value| Some((value, homes.of(value)?)));
+            .filter_map(|value| Some((value, definitions.of(value)?)));
         uses.extend(
             defined
-                .filter(|&(_, home)| needs(home, user))
+                .filter(|&(_, def_block)| needs(def_block, user))
                 .map(|def| (def, user)),
         );
     }
@@ -192,9 +195,9 @@ fn redirect_uses(
         .collect();
     let mut replacements = FxHashMap::default();
     for of_one_value in uses.chunk_by(|a, b| a.0 == b.0) {
-        let (value, home) = of_one_value[0].0;
-        let (merges, second) = extras((value, home));
-        let at_ends = [(home, value)].into_iter().chain(second).collect();
+        let (value, def_block) = of_one_value[0].0;
+        let (merges, second) = extras((value, def_block));
+        let at_ends = [(def_block, value)].into_iter().chain(second).collect();
         let mut variable = frontiers.variable(function[value].ty, at_ends, &merges);
         for &(_, user) in of_one_value {
             replacements.insert((user, value), variable.at_start(function, user));

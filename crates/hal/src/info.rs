@@ -53,7 +53,7 @@ impl Limits {
         Self {
             max_threads_per_group: 1024,
             max_group_size: [1024; 3],
-            max_threadgroup_memory: anymetal_ir::ThreadgroupLayout::MOST_BYTES as _,
+            max_threadgroup_memory: anymetal_ir::ThreadgroupLayout::MAX_BYTES as _,
             max_buffer_length,
             max_inline_bytes: 4 << 10,
             max_buffers: 31,

@@ -241,7 +241,7 @@ impl Decoder<'_> {
             (Op::Trap(trap), _) => self.push(Step::Trap(trap)),
             (Op::SimdBarrier, _) => self.mark(Mark::SimdBarrier),
             (Op::Fence, _) => self.mark(Mark::Fence),
-            (Op::Pin, _) => {}
+            (Op::Anchor, _) => {}
             (op, _) => {
                 let mut args = [0; 3];
                 for (register, &arg) in args.iter_mut().zip(&inst.args) {

@@ -165,7 +165,7 @@ pub enum Unroll {
     /// Leave it rolled.
     Never,
     /// Leave it rolled, since it is cold. Made by passes.
-    Rarely,
+    Cold,
     /// Unroll it as far as is reasonable.
     Enable,
     /// Unroll it completely if its trip count is known.
@@ -189,7 +189,7 @@ pub struct BlockData {
     pub unroll: Option<Unroll>,
     /// Whether it is the header of a loop with a small bound on its trip count, which therefore
     /// need not poll for cancellation. Only passes set it.
-    pub is_brief_loop: bool,
+    pub has_bounded_trip_count: bool,
 }
 
 /// A scalar within a local.

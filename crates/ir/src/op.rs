@@ -417,7 +417,7 @@ pub enum Op {
     Fault,
     /// `[]`: a convergence anchor. It does nothing, but the optimiser may neither duplicate it nor
     /// branch around it, so lanes still reconverge at its block.
-    Pin,
+    Anchor,
     /// `[]`: an [`Op::Barrier`] that barrier insertion added, and may remove after optimisation.
     TentativeBarrier,
     /// `[]`: the same for a [`Op::SimdBarrier`].
@@ -506,7 +506,7 @@ impl Op {
         match self {
             Self::Load(access) => !access.is_plain(),
             Self::Call(_) | Self::CallIndirect | Self::Trap(_) => true,
-            Self::Fence | Self::Fault | Self::Pin => true,
+            Self::Fence | Self::Fault | Self::Anchor => true,
             _ => self.is_barrier() || self.writes_memory(),
         }
     }

@@ -18,7 +18,7 @@ pub struct ThreadgroupLayout {
 
 impl ThreadgroupLayout {
     /// The limit for one threadgroup, including the memory that the host sizes at dispatch.
-    pub const MOST_BYTES: u64 = 32 << 10;
+    pub const MAX_BYTES: u64 = 32 << 10;
 
     /// Puts the most aligned first, so that no padding takes a kernel over the limit.
     pub fn new<'a>(variables: impl Iterator<Item = (Global, &'a GlobalData)>) -> Self {

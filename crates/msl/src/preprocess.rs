@@ -22,7 +22,7 @@ pub(crate) struct Preprocessed {
 }
 
 /// The longest text after includes and macros are expanded.
-const MAX_EXPANDED_BYTES: usize = 2 * Source::MOST_BYTES;
+const MAX_EXPANDED_BYTES: usize = 2 * Source::MAX_BYTES;
 
 const DEFINES_FILE: &str = "__am_defines";
 const LIBRARY_FOLDER: &str = "include";

@@ -207,7 +207,7 @@ impl BuiltIn {
     }
 
     /// Whether its value depends on the size of the threadgroups.
-    pub fn tells_group_size(self) -> bool {
+    pub fn depends_on_group_size(self) -> bool {
         !matches!(
             self,
             Self::ThreadPositionInGrid

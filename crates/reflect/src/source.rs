@@ -19,7 +19,7 @@ pub struct Source {
 
 impl Source {
     /// The limit on the length of a source.
-    pub const MOST_BYTES: usize = 16 << 20;
+    pub const MAX_BYTES: usize = 16 << 20;
 
     /// Source that came from no file.
     pub fn from_text(text: &str) -> Self {
@@ -36,7 +36,7 @@ impl Source {
     pub fn read(path: &Path) -> io::Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)?
-            .take(2 * Self::MOST_BYTES as u64)
+            .take(2 * Self::MAX_BYTES as u64)
             .read_to_end(&mut bytes)?;
         Ok(Self {
             name: path.display().to_string(),

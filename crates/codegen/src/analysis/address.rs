@@ -4,7 +4,7 @@ use anymetal_ir::{BinaryOp, CastOp, Function, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// How far an expression is followed. What lies deeper is a term.
-const DEPTH: u32 = 8;
+const MAX_DEPTH: u32 = 8;
 
 /// A 64-bit integer as a sum, modulo 2⁶⁴.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,7 +26,7 @@ pub struct Term {
 impl Sum {
     pub fn of(function: &Function, value: Value) -> Self {
         let mut sum = Self::default();
-        sum.add(function, value, 1, DEPTH);
+        sum.add(function, value, 1, MAX_DEPTH);
         sum
     }
 
@@ -83,7 +83,7 @@ impl Sum {
     /// How many of its low bits are zero for all values of the terms.
     pub fn trailing_zeros(&self, function: &Function) -> u32 {
         let of_term = |term: &Term| {
-            term.factor.trailing_zeros() + trailing_zeros(function, term.value, DEPTH)
+            term.factor.trailing_zeros() + trailing_zeros(function, term.value, MAX_DEPTH)
         };
         self.terms
             .iter()
@@ -108,7 +108,7 @@ fn split_low_bits(function: &Function, value: Value) -> (Value, i64) {
     let inst = &function[value];
     if inst.op == Op::Binary(BinaryOp::Add)
         && let Some(constant @ 0..) = function.signed_of(inst.args[1])
-        && constant >> trailing_zeros(function, inst.args[0], DEPTH).min(63) == 0
+        && constant >> trailing_zeros(function, inst.args[0], MAX_DEPTH).min(63) == 0
     {
         return (inst.args[0], constant);
     }
@@ -148,7 +148,7 @@ impl Address {
         debug_assert_eq!(function[pointer].ty, Type::Ptr);
         let (mut base, mut offset) = (pointer, Sum::default());
         while function[base].op == Op::Offset {
-            offset.add(function, function[base].args[1], 1, DEPTH);
+            offset.add(function, function[base].args[1], 1, MAX_DEPTH);
             base = function[base].args[0];
         }
         Self { base, offset }

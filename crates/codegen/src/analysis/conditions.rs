@@ -3,7 +3,7 @@
 use anymetal_ir::{BinaryOp, Function, IntPredicate, Op, Value};
 
 /// The most parts of a condition that are looked at.
-const MOST_PARTS: usize = 16;
+const MAX_PARTS: usize = 16;
 
 /// Integer comparisons that hold wherever `condition` is `outcome`, each in both operand orders.
 pub fn implied(
@@ -13,7 +13,7 @@ pub fn implied(
 ) -> Vec<(Value, IntPredicate, Value)> {
     let conjunction = Op::Binary(if outcome { BinaryOp::And } else { BinaryOp::Or });
     let (mut pending, mut comparisons) = (vec![condition], Vec::new());
-    for _ in 0..MOST_PARTS {
+    for _ in 0..MAX_PARTS {
         let Some(part) = pending.pop() else { break };
         match (function[part].op, &function[part].args[..]) {
             (Op::IntCompare(predicate), &[left, right]) => {

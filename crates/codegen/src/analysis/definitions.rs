@@ -4,17 +4,17 @@ use anymetal_ir::{Block, Function, SecondaryMap, Value};
 use smallvec::SmallVec;
 
 /// The block that defines each value.
-pub struct Homes(SecondaryMap<Value, Option<Block>>);
+pub struct DefiningBlocks(SecondaryMap<Value, Option<Block>>);
 
-impl Homes {
+impl DefiningBlocks {
     pub fn new(function: &Function) -> Self {
-        let mut homes = SecondaryMap::with_capacity(function.values.len());
+        let mut definitions = SecondaryMap::with_capacity(function.values.len());
         for &block in &function.layout {
             for &value in function[block].params.iter().chain(&function[block].insts) {
-                homes[value] = Some(block);
+                definitions[value] = Some(block);
             }
         }
-        Self(homes)
+        Self(definitions)
     }
 
     /// `None` for a constant, and for a value made since.
@@ -23,8 +23,8 @@ impl Homes {
     }
 
     /// Records that a value has moved.
-    pub fn set(&mut self, value: Value, home: Block) {
-        self.0[value] = Some(home);
+    pub fn set(&mut self, value: Value, def_block: Block) {
+        self.0[value] = Some(def_block);
     }
 }
 

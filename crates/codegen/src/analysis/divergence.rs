@@ -1,24 +1,24 @@
-//! Finds the blocks that a group of threads, such as a warp, may reach divided, with some of its
-//! lanes waiting elsewhere.
+//! Finds the *divergent* blocks: those that a group of threads, such as a warp, may run while some of its
+//! lanes wait elsewhere.
 //!
-//! Lanes that have returned do not divide a group, since no instruction ever waits for them.
+//! Lanes that have returned do not count, since no instruction ever waits for them.
 
 use std::ops::RangeInclusive;
 
 use anymetal_ir::{Block, Function, SecondaryMap, Terminator, Value};
 
-/// Where a group divides. Blocks are named by their positions in the layout.
+/// Where a group diverges. Blocks are named by their positions in the layout.
 pub struct Divergence {
     /// The position of each block.
     pub positions: SecondaryMap<Block, usize>,
     /// The blocks of each loop.
     pub loops: Vec<RangeInclusive<usize>>,
     /// For each block, whether lanes may be waiting at a later one while it runs.
-    pub divided: Vec<bool>,
+    pub divergent: Vec<bool>,
     /// For each block, whether the lanes that leave it by one edge may be only part of the group.
-    pub scatters: Vec<bool>,
+    pub ends_divergent: Vec<bool>,
     /// The first block that may run after some lanes have returned.
-    pub first_depleted: usize,
+    pub first_after_return: usize,
 }
 
 impl Divergence {
@@ -27,9 +27,9 @@ impl Divergence {
         let mut divergence = Self {
             positions: SecondaryMap::new(),
             loops: Vec::new(),
-            divided: vec![false; count],
-            scatters: vec![false; count],
-            first_depleted: count,
+            divergent: vec![false; count],
+            ends_divergent: vec![false; count],
+            first_after_return: count,
         };
         for (position, &block) in function.layout.iter().enumerate() {
             divergence.positions[block] = position;
@@ -46,7 +46,7 @@ impl Divergence {
         divergence
     }
 
-    /// Marks what scattered lanes jump over. Tells whether that has divided a further loop.
+    /// Marks the blocks that divergent edges jump over. True if a further loop became divergent.
     fn spread(&mut self, function: &Function, is_uniform: impl Fn(Value) -> bool) -> bool {
         let mut changed = false;
         let mut farthest_waiting = 0;
@@ -60,22 +60,23 @@ impl Divergence {
                     .iter()
                     .filter(|blocks| blocks.contains(&position))
             };
-            self.divided[position] |= position < farthest_waiting;
-            let divided = self.divided[position];
+            self.divergent[position] |= position < farthest_waiting;
+            let divergent = self.divergent[position];
 
-            if (divided || varies) && staying().count() < terminator.edges().len().max(1) {
+            if (divergent || varies) && staying().count() < terminator.edges().len().max(1) {
                 let first = enclosing().map(|blocks| *blocks.start()).min();
-                self.first_depleted = self.first_depleted.min(first.unwrap_or(position + 1));
+                self.first_after_return =
+                    self.first_after_return.min(first.unwrap_or(position + 1));
             }
-            self.scatters[position] = divided || (varies && staying().count() > 1);
-            if !self.scatters[position] {
+            self.ends_divergent[position] = divergent || (varies && staying().count() > 1);
+            if !self.ends_divergent[position] {
                 continue;
             }
             for target in staying().map(|to| self.positions[to]) {
                 farthest_waiting = farthest_waiting.max(target);
                 for left in enclosing().filter(|blocks| target > *blocks.end()) {
-                    changed |= !self.divided[*left.start()];
-                    self.divided[left.clone()].fill(true);
+                    changed |= !self.divergent[*left.start()];
+                    self.divergent[left.clone()].fill(true);
                 }
             }
         }

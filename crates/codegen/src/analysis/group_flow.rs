@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Divergence, Incoming, Loop, Loops, PendingAccesses, Point, Uniformity, is_exit};
 
-/// The flow of an arranged function with closed loops.
+/// The flow of a canonical function in LCSSA form.
 pub struct GroupFlow {
     /// The blocks that all threads that have not returned run equally often.
     uniform: EntitySet<Block>,
@@ -17,7 +17,7 @@ impl GroupFlow {
     /// `uniformity` is that of the whole threadgroup.
     pub fn new(function: &Function, loops: &Loops, uniformity: &Uniformity) -> Self {
         let divergence = Divergence::new(function, |value| uniformity.is_uniform(value));
-        let is_divided = |block: Block| divergence.divided[loops.position(block)];
+        let is_divergent = |block: Block| divergence.divergent[loops.position(block)];
 
         // Metal requires the whole group to reach each barrier, whatever the conditions around it.
         let leaders = control_equivalence(function, loops);
@@ -28,7 +28,8 @@ impl GroupFlow {
             .collect();
         let mut uniform = EntitySet::new();
         uniform.extend(
-            blocks().filter(|&block| !is_divided(block) || with_barrier.contains(&leaders[block])),
+            blocks()
+                .filter(|&block| !is_divergent(block) || with_barrier.contains(&leaders[block])),
         );
 
         let incoming = Incoming::new(function);

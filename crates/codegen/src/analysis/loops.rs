@@ -1,4 +1,4 @@
-//! The loops of an [arranged](crate::layout::arrange) function.
+//! The loops of a [canonical](crate::passes::canonicalize_cfg) function.
 
 use std::ops::Range;
 

@@ -1,6 +1,7 @@
 //! What can be learned about a function without changing it.
 
 mod address;
+mod alignment;
 mod conditions;
 mod definitions;
 mod divergence;
@@ -16,8 +17,9 @@ mod shape;
 mod uniformity;
 
 pub use address::{Address, Sum, accessed_object};
+pub use alignment::Alignments;
 pub use conditions::implied;
-pub use definitions::{Homes, Incoming};
+pub use definitions::{DefiningBlocks, Incoming};
 pub use divergence::{Divergence, is_exit};
 pub use group_flow::GroupFlow;
 pub use loops::{Loop, Loops};

@@ -1,4 +1,4 @@
-//! Which objects each pointer may have come from.
+//! Points-to and escape analysis: which objects each pointer may have come from.
 
 use anymetal_ir::{CastOp, Function, Op, SecondaryMap, Type, Value};
 use rustc_hash::FxHashSet;

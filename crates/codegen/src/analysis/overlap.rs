@@ -3,7 +3,7 @@
 //! An address is taken apart modulo 2³², where no wrapping of an index can spoil the sum. The part
 //! that depends on the thread alone is evaluated for every thread. The rest is multiples of
 //! unknowns, which cancel, or have a range, or at least leave a remainder. With 256 threads,
-//! `tile[k * 256 + t]` has the remainder `t` whatever `k` is, so no two threads meet there.
+//! `tile[k * 256 + t]` has the remainder `t` whatever `k` is, so no two threads share an element.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::range::Interval;
-use super::{Homes, Incoming, Loop, Loops, Ranges, Uniformity};
+use super::{DefiningBlocks, Incoming, Loop, Loops, Ranges, Uniformity};
 
 /// How far a sum is taken apart. What lies deeper is an unknown.
 const SUM_DEPTH: u32 = 14;
@@ -51,7 +51,7 @@ struct Footprint {
     bytes: i128,
 }
 
-/// Answers for an arranged function with closed loops.
+/// Answers for a canonical function in LCSSA form.
 pub struct Overlaps<'a> {
     function: &'a Function,
     loops: &'a Loops,
@@ -59,7 +59,7 @@ pub struct Overlaps<'a> {
     uniformity: &'a Uniformity,
     threads: u32,
     cfg: Cfg,
-    homes: Homes,
+    definitions: DefiningBlocks,
     incoming: Incoming,
     ranges: Ranges,
     evaluated: FxHashMap<Value, Option<Rc<[u64]>>>,
@@ -79,7 +79,7 @@ impl<'a> Overlaps<'a> {
             uniformity,
             threads,
             cfg: Cfg::new(function),
-            homes: Homes::new(function),
+            definitions: DefiningBlocks::new(function),
             incoming: Incoming::new(function),
             ranges: Ranges::new(function, threads),
             evaluated: FxHashMap::default(),
@@ -129,19 +129,23 @@ impl<'a> Overlaps<'a> {
 
     /// Whether an unknown is the same for all threads, and at both accesses.
     fn is_common(&self, unknown: Unknown, repeated: Option<&Loop>) -> bool {
-        let home = match unknown {
+        let def_block = match unknown {
             Unknown::Value(value) if !self.uniformity.is_uniform(value) => return false,
-            Unknown::Value(value) => self.homes.of(value),
+            Unknown::Value(value) => self.definitions.of(value),
             Unknown::Iterations(header) => Some(header),
         };
-        !(repeated.zip(home)).is_some_and(|(each, home)| self.loops.contains(each, home))
+        !(repeated.zip(def_block))
+            .is_some_and(|(each, def_block)| self.loops.contains(each, def_block))
     }
 
     fn footprint(&mut self, access: Value) -> Rc<Footprint> {
         if let Some(known) = self.footprints.get(&access) {
             return Rc::clone(known);
         }
-        let block = self.homes.of(access).expect("an access is in a block");
+        let block = self
+            .definitions
+            .of(access)
+            .expect("an access is in a block");
         let threads = self.threads_reaching(block);
         let mut footprint = Footprint {
             threads: threads.into_iter().map(|thread| (thread, 0)).collect(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anymetal_ir::{Block, EntitySet, Function, Op, SecondaryMap, Value};
 
-use super::{Homes, Loops};
+use super::{DefiningBlocks, Loops};
 
 /// Each access, with the outermost loop around it that may have begun a new iteration since.
 pub type Pending = BTreeMap<Value, Option<usize>>;
@@ -12,11 +12,11 @@ pub type Pending = BTreeMap<Value, Option<usize>>;
 /// A block, and how many of its instructions come before.
 pub type Point = (Block, usize);
 
-/// A forward data-flow analysis of an arranged function.
+/// A forward data-flow analysis of a canonical function.
 pub struct PendingAccesses<'a> {
     function: &'a Function,
     loops: &'a Loops,
-    homes: Homes,
+    definitions: DefiningBlocks,
     tracked: &'a EntitySet<Value>,
     is_barrier: fn(Op) -> bool,
     /// What the back edge brought to each loop's header in the last sweep.
@@ -33,7 +33,7 @@ impl<'a> PendingAccesses<'a> {
         Self {
             function,
             loops,
-            homes: Homes::new(function),
+            definitions: DefiningBlocks::new(function),
             tracked,
             is_barrier,
             carried: SecondaryMap::new(),
@@ -81,8 +81,8 @@ impl<'a> PendingAccesses<'a> {
             }
             if let Some(each) = loops.innermost(block).filter(|each| each.latch == block) {
                 for (&access, repeated) in &mut pending {
-                    let home = self.homes.of(access);
-                    if home.is_some_and(|home| loops.contains(each, home)) {
+                    let def_block = self.definitions.of(access);
+                    if def_block.is_some_and(|def_block| loops.contains(each, def_block)) {
                         *repeated = outermost(*repeated, Some(each.index));
                     }
                 }

@@ -1,4 +1,4 @@
-//! Runs a function's index arithmetic on made-up inputs, to guess how its accesses are laid out.
+//! Runs a function's index arithmetic on sample inputs, to guess how its accesses are laid out.
 //!
 //! What a probe finds is never proof. It serves as a hint, or is tested at run time.
 
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::Incoming;
 
 /// What lies deeper in an expression is made up.
-const DEPTH: u32 = 48;
+const MAX_DEPTH: u32 = 48;
 
 /// One thread of one made-up launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +51,7 @@ impl<'a> Probe<'a> {
 
     /// The address of an access, in the first iteration of any loops around it.
     pub fn address(&mut self, access: Value, sample: Sample) -> i64 {
-        self.value(self.function[access].args[0], sample, DEPTH) as i64
+        self.value(self.function[access].args[0], sample, MAX_DEPTH) as i64
     }
 
     /// What a parameter receives from the earliest block that leads to it.

@@ -1,4 +1,4 @@
-//! The least and greatest value that an integer can have in a block.
+//! Range analysis: the least and greatest value that an integer can have in a block.
 
 use anymetal_ir::{
     BinaryOp, Block, CastOp, Cfg, Function, IntPredicate, Op, Query, Terminator, Type, UnaryOp,

@@ -7,7 +7,7 @@ use anymetal_ir::{Block, Function, SecondaryMap, Terminator, Value};
 
 use super::Loops;
 
-/// Where other lanes may be while each block of an arranged function runs.
+/// Where other lanes may be while each block of a canonical function runs.
 #[derive(Debug, Default)]
 pub struct Schedule {
     waiting: SecondaryMap<Block, Vec<Block>>,

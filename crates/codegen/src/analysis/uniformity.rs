@@ -1,4 +1,4 @@
-//! The shape of every value, for some number of consecutive threads that run in step.
+//! Uniformity analysis: the [`Shape`] of every value, for some number of consecutive threads in lockstep.
 
 use anymetal_ir::{
     BinaryOp, Block, EntitySet, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Terminator, Type,
@@ -7,7 +7,7 @@ use anymetal_ir::{
 
 use super::{Incoming, Loops, Schedule, Shape};
 
-/// Shapes and the schedule that follows from them, for an arranged function with closed loops.
+/// Shapes and the schedule that follows from them, for a canonical function in LCSSA form.
 #[derive(Debug)]
 pub struct Uniformity {
     /// `None` until a value has been reached.
@@ -15,7 +15,7 @@ pub struct Uniformity {
     is_join: SecondaryMap<Block, bool>,
     lanes: u32,
     /// Loads that vary even where their address does not.
-    unsteady: EntitySet<Value>,
+    racy: EntitySet<Value>,
     pub schedule: Schedule,
 }
 
@@ -25,24 +25,24 @@ impl Uniformity {
         Self::analyze(function, loops, lanes, EntitySet::new())
     }
 
-    /// For a whole threadgroup. Its threads do not run in step, so the `unsteady` loads may find
+    /// For a whole threadgroup. Its threads do not run in step, so the `racy` loads may find
     /// different values at one address.
     pub fn of_threadgroup(
         function: &Function,
         loops: &Loops,
         threads: u32,
-        unsteady: EntitySet<Value>,
+        racy: EntitySet<Value>,
     ) -> Self {
-        Self::analyze(function, loops, threads.next_power_of_two(), unsteady)
+        Self::analyze(function, loops, threads.next_power_of_two(), racy)
     }
 
-    fn analyze(function: &Function, loops: &Loops, lanes: u32, unsteady: EntitySet<Value>) -> Self {
+    fn analyze(function: &Function, loops: &Loops, lanes: u32, racy: EntitySet<Value>) -> Self {
         let incoming = Incoming::new(function);
         let mut uniformity = Self {
             shapes: SecondaryMap::new(),
             is_join: SecondaryMap::new(),
             lanes,
-            unsteady,
+            racy,
             schedule: Schedule::default(),
         };
         for (value, inst) in &function.values {
@@ -92,10 +92,10 @@ impl Uniformity {
         let mut changed = false;
         for &block in &function.layout {
             let terminator = &function[block].terminator;
-            let parts_and_meets = matches!(terminator, Terminator::Branch(condition, [a, b])
+            let diverges_and_rejoins = matches!(terminator, Terminator::Branch(condition, [a, b])
                 if a.target == b.target && !self.is_uniform(*condition));
             for target in terminator.successors() {
-                if parts_and_meets || self.schedule.joins(block, target) {
+                if diverges_and_rejoins || self.schedule.joins(block, target) {
                     changed |= !std::mem::replace(&mut self.is_join[target], true);
                 }
             }
@@ -149,7 +149,7 @@ impl Uniformity {
                 Shape::opaque((0..3).map(shape))
             }
             Op::Select => shape(1).blend(shape(2)),
-            Op::Load(_) if self.unsteady.contains(value) => self.varying(),
+            Op::Load(_) if self.racy.contains(value) => self.varying(),
             Op::Atomic(_) | Op::CompareExchange | Op::TileProduct => self.varying(),
             Op::Ballot | Op::Reduce(_) => within_simd_group,
             Op::Shuffle if shape(1).is_uniform() => within_simd_group,

@@ -1,17 +1,17 @@
-//! Values that change by the same step in each iteration of a loop, and how long it can run.
+//! Scalar evolution: the values that are affine in a loop's iteration number, and its trip count.
 
 use anymetal_ir::{
     BinaryOp, Builder, CastOp, Cfg, Function, IntPredicate, Op, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Homes, Incoming, Loop, Loops, implied};
+use crate::analysis::{DefiningBlocks, Incoming, Loop, Loops, implied};
 
-const DEPTH: u32 = 24;
+const MAX_DEPTH: u32 = 24;
 /// A limit on steps that keeps their products with iterations far from wrapping.
-const MODEST: u64 = 1 << 30;
+const MAX_STEP: u64 = 1 << 30;
 /// Few enough that a loop need not watch for a request to stop.
-const MOST_ITERATIONS: u64 = 1 << 24;
+const MAX_ITERATIONS: u64 = 1 << 24;
 
 /// In iteration `n`, the value is `start + n * step` in its own width.
 #[derive(Clone, Copy, Debug)]
@@ -21,30 +21,30 @@ pub struct Affine {
 }
 
 /// What is known about the function before any of its loops is changed.
-pub struct Survey {
+pub struct Analyses {
     pub cfg: Cfg,
-    pub homes: Homes,
+    pub definitions: DefiningBlocks,
     pub incoming: Incoming,
 }
 
 /// Computes starts and steps in a loop's preheader.
-pub struct Evolution<'a, 'f> {
+pub struct ScalarEvolution<'a, 'f> {
     pub builder: Builder<'f>,
     /// What must hold for the answers so far to be right.
     pub assumptions: Vec<Value>,
     /// The number of the last iteration that can run, in 64 bits.
     last: Option<Value>,
     known: FxHashMap<Value, Option<Affine>>,
-    survey: &'a Survey,
+    analyses: &'a Analyses,
     loops: &'a Loops,
     each: &'a Loop,
 }
 
-impl<'a, 'f> Evolution<'a, 'f> {
+impl<'a, 'f> ScalarEvolution<'a, 'f> {
     /// `None` if no counter limits the loop.
     pub fn new(
         function: &'f mut Function,
-        survey: &'a Survey,
+        analyses: &'a Analyses,
         loops: &'a Loops,
         each: &'a Loop,
     ) -> Option<Self> {
@@ -54,14 +54,14 @@ impl<'a, 'f> Evolution<'a, 'f> {
             assumptions: Vec::new(),
             last: None,
             known: FxHashMap::default(),
-            survey,
+            analyses,
             loops,
             each,
         };
         let mut tests = blocks
             .into_iter()
             .rev()
-            .filter(|&block| survey.cfg.dominates(block, each.latch));
+            .filter(|&block| analyses.cfg.dominates(block, each.latch));
         let last = tests.find_map(
             |block| match &evolution.builder.function[block].terminator {
                 Terminator::Branch(condition, edges) => {
@@ -76,17 +76,17 @@ impl<'a, 'f> Evolution<'a, 'f> {
             },
         )?;
         let last = evolution.builder.cast(CastOp::ZeroExtend, last, Type::I64);
-        evolution.assume(IntPredicate::Ult, last, MOST_ITERATIONS);
+        evolution.assume(IntPredicate::Ult, last, MAX_ITERATIONS);
         evolution.last = Some(last);
         evolution.known.clear();
         Some(evolution)
     }
 
     pub fn is_invariant(&self, value: Value) -> bool {
-        self.survey
-            .homes
+        self.analyses
+            .definitions
             .of(value)
-            .is_none_or(|home| !self.loops.contains(self.each, home))
+            .is_none_or(|def_block| !self.loops.contains(self.each, def_block))
     }
 
     fn assume(&mut self, predicate: IntPredicate, value: Value, bound: u64) {
@@ -107,7 +107,7 @@ impl<'a, 'f> Evolution<'a, 'f> {
         if !self.is_invariant(bound) || !ty.is_int() || ty.bits() > 64 {
             return None;
         }
-        let Affine { start, step } = self.of(counter, DEPTH)?;
+        let Affine { start, step } = self.of(counter, MAX_DEPTH)?;
         let step = self
             .builder
             .function
@@ -161,14 +161,14 @@ impl<'a, 'f> Evolution<'a, 'f> {
 
     /// The evolution of a value, widened to 64 bits if it is narrower.
     pub fn widened(&mut self, value: Value, extension: CastOp) -> Option<Affine> {
-        let narrow = self.of(value, DEPTH)?;
+        let narrow = self.of(value, MAX_DEPTH)?;
         self.extend(narrow, extension, Type::I64)
     }
 
     /// The value in the last iteration, of a 64-bit evolution whose step is modest.
     pub fn end(&mut self, affine: Affine) -> Option<Value> {
-        let biased = self.arithmetic_with(BinaryOp::Add, affine.step, MODEST);
-        self.assume(IntPredicate::Ult, biased, 2 * MODEST);
+        let biased = self.arithmetic_with(BinaryOp::Add, affine.step, MAX_STEP);
+        self.assume(IntPredicate::Ult, biased, 2 * MAX_STEP);
         let travel = self.arithmetic(BinaryOp::Mul, self.last?, affine.step);
         Some(self.arithmetic(BinaryOp::Add, affine.start, travel))
     }
@@ -212,7 +212,7 @@ impl<'a, 'f> Evolution<'a, 'f> {
         use BinaryOp::*;
         let inst = self.builder.function[value].clone();
         match (inst.op, &inst.args[..]) {
-            (Op::Param, _) if self.survey.homes.of(value) == Some(self.each.header) => {
+            (Op::Param, _) if self.analyses.definitions.of(value) == Some(self.each.header) => {
                 // Earlier loops may have been copied, so the preheader has the current argument.
                 let position = self.builder.function[self.each.header]
                     .params
@@ -222,7 +222,7 @@ impl<'a, 'f> Evolution<'a, 'f> {
                     .terminator
                     .edges()[0]
                     .args[position];
-                let next = self.survey.incoming.of(value).last()?.1;
+                let next = self.analyses.incoming.of(value).last()?.1;
                 Some(Affine {
                     start,
                     step: self.increment(next, value, depth)?,

@@ -1,4 +1,5 @@
-//! Gives accesses their guards, and writes a record of being dropped.
+//! Gives each access a guard: a predicate that holds if it is in bounds. A write whose guard fails is
+//! dropped, and an [`Op::Fault`] before it records that.
 
 use anymetal_ir::{
     Access, BinaryOp, Builder, EntitySet, Function, Global, GlobalData, IntPredicate, Local, Op,
@@ -13,10 +14,10 @@ use crate::passes::rewrite;
 use crate::{Fault, Variant};
 
 /// The most locals that one access is made for in turn.
-const MOST_ALTERNATIVES: usize = 16;
+const MAX_ALTERNATIVES: usize = 16;
 
 /// What accesses can lead into.
-pub struct Objects<'a> {
+pub struct GuardedObjects<'a> {
     pub globals: &'a PrimaryMap<Global, GlobalData>,
     /// The globals whose sizes the optimiser is not told.
     pub hidden_globals: &'a EntitySet<Global>,
@@ -27,7 +28,7 @@ pub struct Objects<'a> {
     pub variant: &'a Variant,
 }
 
-impl Objects<'_> {
+impl GuardedObjects<'_> {
     /// A local that needs no guard gets a number that only tells it from the others.
     fn number(&self, local: Local) -> u32 {
         let spare = Fault::UNKNOWN_OBJECT - 1 - local.as_u32();
@@ -83,8 +84,9 @@ pub struct Check {
     pub pointer: Traced,
 }
 
-/// Guards the accesses to `objects.locals` and to the globals that are not hidden.
-pub fn guard_visible(function: &mut Function, objects: &Objects) {
+/// **Needs** a specialised function that LLVM has not seen. **Leaves** a guard on each access to
+/// `objects.locals`, to a global that is not hidden, or through a pointer that may be null.
+pub fn guard_visible(function: &mut Function, objects: &GuardedObjects) {
     let origins = Origins::new(function);
     let traced = trace(function, &origins, objects, &[]);
     let is_visible = |op| match op {
@@ -107,12 +109,14 @@ pub fn guard_visible(function: &mut Function, objects: &Objects) {
     });
 }
 
-/// Makes each pointer of known origin a base plus an offset. If the variant is guarded, it also
-/// guards the accesses to `objects.locals` and to hidden globals, and those of unknown origin.
+/// **Needs** an optimised, canonical function with no copies or fills.
+///
+/// **Leaves** each pointer of known origin as a base plus an offset. In a guarded variant, each access to
+/// `objects.locals`, to a hidden global or of unknown origin has a guard, unless [`Ranges`] proves it in bounds.
 ///
 /// An unguarded variant has checks too, which nothing enforces: hoisting them gives its loops the
 /// same simple addresses.
-pub fn guard_hidden(function: &mut Function, objects: &Objects) -> Vec<Check> {
+pub fn guard_hidden(function: &mut Function, objects: &GuardedObjects) -> Vec<Check> {
     let origins = Origins::new(function);
     let mut escaped: Vec<Value> = origins
         .escaped
@@ -154,7 +158,7 @@ pub fn guard_hidden(function: &mut Function, objects: &Objects) -> Vec<Check> {
         let are_locals = roots
             .iter()
             .all(|&root| matches!(builder.function[root].op, Op::Local(_)));
-        if are_locals && !needs_guard && (2..=MOST_ALTERNATIVES).contains(&roots.len()) {
+        if are_locals && !needs_guard && (2..=MAX_ALTERNATIVES).contains(&roots.len()) {
             let alternatives = roots.iter().filter_map(|&root| traced[root]);
             return Some(access_each(builder, access, pointer, alternatives));
         }

@@ -1,4 +1,10 @@
-//! Tests a loop's accesses once, before it, and runs an unguarded copy if all will pass.
+//! Loop versioning: tests a loop's accesses once, before it, and runs an unguarded copy if all will pass.
+//!
+//! **Needs** a canonical function, and the checks that `guard-hidden` gave.
+//!
+//! **Leaves** such a copy of each innermost loop that has a counter and no convergent operation. Only the
+//! accesses whose offsets are affine in the counter lose their guards. The function must be simplified and made
+//! canonical again.
 
 use std::collections::BTreeMap;
 
@@ -6,15 +12,15 @@ use anymetal_ir::{
     BinaryOp, Block, Builder, Cfg, Edge, Function, IntPredicate, Op, Terminator, Type, Value,
 };
 
-use super::affine::{Affine, Evolution, Survey};
+use super::affine::{Affine, Analyses, ScalarEvolution};
 use super::condition::starts_within;
 use super::guard::{Check, size_for};
-use crate::analysis::{Homes, Incoming, Loop, Loops, Sum};
+use crate::analysis::{DefiningBlocks, Incoming, Loop, Loops, Sum};
 use crate::passes::Copies;
 use crate::ssa;
 
 /// Copying a longer loop costs more compile time than its guards cost to run.
-const LONGEST_LOOP: usize = 4000;
+const MAX_LOOP_INSTRUCTIONS: usize = 4000;
 
 /// Checks of one object whose offsets differ only by a constant.
 struct Family {
@@ -23,41 +29,41 @@ struct Family {
     affine: Affine,
 }
 
-/// Leaves the function in need of being simplified and arranged again. `is_small` promises that
-/// all sizes fit a signed 32-bit integer.
+/// `is_small` promises that all sizes fit a signed 32-bit integer.
 pub fn hoist_guards(function: &mut Function, loops: &Loops, checks: &[Check], is_small: bool) {
-    let survey = Survey {
+    let analyses = Analyses {
         cfg: Cfg::new(function),
-        homes: Homes::new(function),
+        definitions: DefiningBlocks::new(function),
         incoming: Incoming::new(function),
     };
     // Last first, so that a change never reaches the loops that are still to come.
     for each in loops.iter().rev().filter(|each| each.is_innermost) {
         let insts = || function.insts_in(each.blocks(function));
-        // Lanes that took different copies could not meet.
-        if insts().any(|value| function[value].op.is_convergent()) || insts().count() > LONGEST_LOOP
+        // Lanes that took different copies could not reconverge.
+        if insts().any(|value| function[value].op.is_convergent())
+            || insts().count() > MAX_LOOP_INSTRUCTIONS
         {
             continue;
         }
         let is_inside = |check: &&Check| {
-            survey
-                .homes
+            analyses
+                .definitions
                 .of(check.access)
-                .is_some_and(|home| loops.contains(each, home))
+                .is_some_and(|def_block| loops.contains(each, def_block))
         };
         let inside: Vec<Check> = checks.iter().filter(is_inside).copied().collect();
         if let Some(evolution) = (!inside.is_empty())
-            .then(|| Evolution::new(function, &survey, loops, each))
+            .then(|| ScalarEvolution::new(function, &analyses, loops, each))
             .flatten()
-            && let Some((all_pass, families)) = test_in_advance(evolution, &inside, is_small)
+            && let Some((all_pass, families)) = test_in_preheader(evolution, &inside, is_small)
         {
             add_unguarded_copy(function, each, all_pass, &families);
         }
     }
 }
 
-fn test_in_advance(
-    mut evolution: Evolution,
+fn test_in_preheader(
+    mut evolution: ScalarEvolution,
     checks: &[Check],
     is_small: bool,
 ) -> Option<(Value, Vec<Family>)> {
@@ -129,7 +135,7 @@ fn add_unguarded_copy(function: &mut Function, each: &Loop, all_pass: Value, fam
 
     let header = copies.block(each.header);
     let insts = std::mem::take(&mut function[header].insts);
-    function[header].is_brief_loop = true;
+    function[header].has_bounded_trip_count = true;
     let iteration = function.add_param(header, Type::I64);
     let mut builder = Builder::new(function, header);
     let (zero, next) = (
@@ -158,6 +164,6 @@ fn add_unguarded_copy(function: &mut Function, each: &Loop, all_pass: Value, fam
         args: [&guarded.args[..], &[zero]].concat(),
     };
     function[each.preheader].terminator = Terminator::Branch(all_pass, [unguarded, guarded]);
-    function[each.header].unroll = Some(anymetal_ir::Unroll::Rarely);
+    function[each.header].unroll = Some(anymetal_ir::Unroll::Cold);
     ssa::merge_copies(function, &blocks, &copies);
 }

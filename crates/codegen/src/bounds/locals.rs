@@ -22,7 +22,10 @@ pub fn partition_locals(function: &mut Function, prepared: &Prepared) -> (Number
         .partition(|&(local, _)| escaped.contains(&function.intern(Op::Local(local), Type::Ptr)))
 }
 
-/// Hides the escaped locals, and clears all: the optimiser may delete code that reads garbage.
+/// **Needs** a function that LLVM has not seen.
+///
+/// **Leaves** the escaped locals behind [`Op::Opaque`], and every local filled with zeros, since LLVM may delete
+/// code that reads uninitialised memory.
 pub fn prepare_locals(function: &mut Function, prepared: &Prepared, escaped: &Numbered) {
     let (mut builder, _) = passes::prepend_entry(function);
     let mut replacements = Replacements::default();
@@ -52,7 +55,7 @@ pub fn prepare_locals(function: &mut Function, prepared: &Prepared, escaped: &Nu
     }
 }
 
-/// Removes the opaque pointers, and gives the locals that were behind them.
+/// Gives the locals that were hidden. **Needs** LLVM to be done. **Leaves** no [`Op::Opaque`].
 pub fn reveal_locals(function: &mut Function) -> Numbered {
     let mut hidden = Numbered::default();
     passes::rewrite(function, |builder, value| {

@@ -12,6 +12,6 @@ mod hoist;
 mod locals;
 mod trace;
 
-pub use guard::{Objects, failed_guard, guard_hidden, guard_visible};
+pub use guard::{GuardedObjects, failed_guard, guard_hidden, guard_visible};
 pub use hoist::hoist_guards;
 pub use locals::{partition_locals, prepare_locals, reveal_locals};

@@ -2,7 +2,7 @@
 
 use anymetal_ir::{BinaryOp, Builder, Cfg, Function, Op, SecondaryMap, Type, Value};
 
-use super::Objects;
+use super::GuardedObjects;
 use crate::analysis::{Origin, Origins};
 use crate::passes::prepend_entry;
 
@@ -46,7 +46,7 @@ impl Traced {
 pub fn trace(
     function: &mut Function,
     origins: &Origins,
-    objects: &Objects,
+    objects: &GuardedObjects,
     roots: &[Value],
 ) -> SecondaryMap<Value, Option<Traced>> {
     let mut traced: SecondaryMap<Value, Option<Traced>> = SecondaryMap::new();

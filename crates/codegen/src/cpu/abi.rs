@@ -11,7 +11,7 @@ pub const ENTRY_SYMBOL: &str = "anymetal_kernel";
 pub const SCRATCH_ALIGN: usize = 128;
 
 /// The first bytes of scratch memory are the threadgroup's memory, and this many are set aside.
-pub const THREADGROUP_BYTES: u64 = anymetal_ir::ThreadgroupLayout::MOST_BYTES;
+pub const THREADGROUP_BYTES: u64 = anymetal_ir::ThreadgroupLayout::MAX_BYTES;
 
 /// Runs the threadgroups whose linear indices, x fastest, lie in `first_group..end_group`.
 ///

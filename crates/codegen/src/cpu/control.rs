@@ -14,7 +14,7 @@ impl Emitter<'_> {
         self.factors.clear();
         let around = self.lowered.loops.innermost(block);
         self.is_cold =
-            around.is_some_and(|each| self.function[each.header].unroll == Some(Unroll::Rarely));
+            around.is_some_and(|each| self.function[each.header].unroll == Some(Unroll::Cold));
         self.take_turn(block);
         self.receive_params(block);
         let mut insts = self.function[block].insts.iter();
@@ -153,12 +153,12 @@ impl Emitter<'_> {
                             .loops
                             .innermost(block)
                             .is_some_and(|each| each.latch == block);
-                        if is_back_edge && !self.function[edge.target].is_brief_loop {
+                        if is_back_edge && !self.function[edge.target].has_bounded_trip_count {
                             self.return_if_stopped();
                         }
-                        let is_rare = is_back_edge
-                            && self.function[edge.target].unroll == Some(Unroll::Rarely);
-                        let hint = is_rare.then(|| self.out.loop_attachment(Unroll::Rarely));
+                        let is_rare =
+                            is_back_edge && self.function[edge.target].unroll == Some(Unroll::Cold);
+                        let hint = is_rare.then(|| self.out.loop_attachment(Unroll::Cold));
                         self.out.line(format_args!(
                             "br label {target}{}",
                             hint.unwrap_or_default()

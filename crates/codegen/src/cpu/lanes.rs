@@ -14,9 +14,9 @@ const CODE_BUDGET: u32 = 2400;
 const SCATTERED_SIZE: u32 = 24;
 /// The IR instructions that scalar code gets through while a gather fetches one lane.
 const SCALAR_WORK_PER_GATHER: usize = 7;
-const MOST_PARTS: u32 = 16;
+const MAX_PARTS: u32 = 16;
 /// The most float operations outside its loops with which a kernel may run one thread at a time.
-const MOST_SERIAL_ARITHMETIC: usize = 32;
+const MAX_SERIAL_ARITHMETIC: usize = 32;
 
 /// A threadgroup runs as `chunks` chunks, one after another. A chunk's lanes run in step, as
 /// `parts` vectors of `width` lanes.
@@ -81,7 +81,7 @@ impl<'a> Survey<'a> {
         let function = &lowered.function;
         let is_hot = |each: &&Loop| {
             each.is_innermost
-                && function[each.header].unroll != Some(Unroll::Rarely)
+                && function[each.header].unroll != Some(Unroll::Cold)
                 && !function.has_barrier_in(each.blocks(function))
         };
         Self {
@@ -111,7 +111,7 @@ impl<'a> Survey<'a> {
             .max();
         let for_speed = match pressure {
             Some(vectors) => (registers * 7 / 8 / vectors.max(1)).min(8),
-            None if self.function.has_barrier_in(&self.function.layout) => MOST_PARTS,
+            None if self.function.has_barrier_in(&self.function.layout) => MAX_PARTS,
             None => 4,
         };
         let size = |value| {
@@ -155,7 +155,7 @@ impl<'a> Survey<'a> {
             .map(|each| arithmetic(each.blocks(function)))
             .sum();
         // Each of those loops has a guarded copy too.
-        let is_light = arithmetic(&function.layout) <= 2 * in_loops + MOST_SERIAL_ARITHMETIC;
+        let is_light = arithmetic(&function.layout) <= 2 * in_loops + MAX_SERIAL_ARITHMETIC;
         is_light
             && self
                 .hot_loops

@@ -30,7 +30,7 @@ struct Rows {
     size: u64,
 }
 
-const MOST_TRIED_ROWS: u64 = 12;
+const MAX_TRIED_ROWS: u64 = 12;
 
 impl Emitter<'_> {
     pub fn lay_out_locals(&mut self) {
@@ -209,7 +209,7 @@ impl Emitter<'_> {
                 .compare(IntPredicate::Eq, offsets, &offsets.like(offset));
             (Operand::constant(Type::I64, 1, offset), is_chosen)
         };
-        (rows.size <= MOST_TRIED_ROWS * rows.ty.bytes()).then(|| all.map(candidate).collect())
+        (rows.size <= MAX_TRIED_ROWS * rows.ty.bytes()).then(|| all.map(candidate).collect())
     }
 
     fn row(&mut self, rows: &Rows, offset: &Operand) -> Operand {

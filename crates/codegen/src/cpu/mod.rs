@@ -44,7 +44,7 @@ use self::lanes::Lanes;
 use self::plan::Plan;
 use crate::lower::{Hardware, lower};
 use crate::passes::{self, Halves};
-use crate::{Error, PassManager, Prepared, Variant, layout};
+use crate::{Error, PassManager, Prepared, Variant};
 
 /// A kernel as native code.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -118,7 +118,7 @@ fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
     Hardware {
         has_native_math: false,
         // Tiles stay in registers only if every loop over them is unrolled.
-        most_unrolled: if has_tiles { 2000 } else { 400 },
+        unroll_threshold: if has_tiles { 2000 } else { 400 },
         halves: if target.isa == Isa::Sse4 {
             Halves::Nothing
         } else {
@@ -155,7 +155,7 @@ fn vectorize(
         on.run("hide-wide-products", passes::hide_wide_products);
     }
     on.run("end-blocks-at-barriers", end_blocks_at_barriers);
-    lowered.loops = on.try_run("canonicalize-cfg", layout::arrange)?;
+    lowered.loops = on.try_run("canonicalize-cfg", passes::canonicalize_cfg)?;
     on.verify()?;
 
     let plan = Plan::new(&lowered, prepared, variant, lanes);

@@ -6,12 +6,12 @@ use anymetal_ir::{
 use rustc_hash::FxHashSet;
 
 use super::lanes::Lanes;
-use crate::analysis::{Address, Homes, Uniformity};
+use crate::analysis::{Address, DefiningBlocks, Uniformity};
 use crate::lower::Lowered;
 use crate::{Prepared, Variant};
 
 /// The longest expression that is computed again wherever it is needed.
-const MOST_RECOMPUTED: u32 = 24;
+const MAX_RECOMPUTED: u32 = 24;
 
 /// The instructions, times parts, from which short code matters more than the fastest.
 const LARGE: usize = 3000;
@@ -151,7 +151,7 @@ impl Plan {
             if inst.op.is_pure()
                 && !is_slow
                 && (all_free || is_addressing)
-                && cost <= MOST_RECOMPUTED
+                && cost <= MAX_RECOMPUTED
             {
                 (self.places[value], costs[value]) = (Place::Floating, cost);
                 needs_kept_value.extend((!all_free).then_some(value));
@@ -160,7 +160,7 @@ impl Plan {
     }
 
     fn find_kept_values(&mut self, function: &Function) {
-        let homes = Homes::new(function);
+        let homes = DefiningBlocks::new(function);
         let mut users: SecondaryMap<Value, Vec<Block>> = SecondaryMap::new();
         let mut sources: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
         let mut after_barrier = EntitySet::new();

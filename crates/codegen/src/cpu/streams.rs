@@ -24,7 +24,7 @@ const LINE: i64 = 64;
 /// How many lines to have on their way.
 const LINES_AHEAD: u32 = 64;
 /// With more lines for each threadgroup, fetching the next one's would evict this one's.
-const MOST_LINES: usize = 512;
+const MAX_LINES: usize = 512;
 /// An output of this size would not stay in the caches for its reader anyway.
 const STREAMING_BYTES: u64 = 32 << 20;
 
@@ -52,7 +52,7 @@ impl Emitter<'_> {
         }
         self.plan_prefetches(None);
         for each in self.lowered.loops.iter() {
-            if self.function[each.header].unroll != Some(Unroll::Rarely) && !self.plan.is_large {
+            if self.function[each.header].unroll != Some(Unroll::Cold) && !self.plan.is_large {
                 self.plan_prefetches(Some(each));
             }
         }
@@ -89,7 +89,7 @@ impl Emitter<'_> {
             1
         };
         let lines = seen.len() * chunks as usize;
-        if !(1..=MOST_LINES).contains(&lines) {
+        if !(1..=MAX_LINES).contains(&lines) {
             return;
         }
         let ahead = if around.is_none() {

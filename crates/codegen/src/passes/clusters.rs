@@ -1,13 +1,18 @@
 //! Brings together accesses that lie a constant distance apart, such as the parts of a `float4`,
 //! so that a back end can make them as one.
+//!
+//! **Needs** the guards in place and the control flow final.
+//!
+//! **Leaves** the members of each [`Cluster`] as consecutive instructions, in the order of their addresses.
+//! No access has moved past one that it may alias.
 
 use anymetal_ir::{Block, Function, Op, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Address, Homes};
+use crate::analysis::{Address, DefiningBlocks};
 
 /// Accesses further apart than this gain nothing from each other.
-const REACH: u64 = 64;
+const MAX_DISTANCE: u64 = 64;
 
 /// Loads, or stores, of one size that do not overlap. They are consecutive instructions.
 #[derive(Clone, Debug)]
@@ -27,12 +32,12 @@ struct Open {
 
 /// Gives each cluster by its first member. Two globals may share bytes only if `overlapping`.
 pub fn form_clusters(function: &mut Function, overlapping: bool) -> FxHashMap<Value, Cluster> {
-    let homes = Homes::new(function);
+    let definitions = DefiningBlocks::new(function);
     let mut clusters = FxHashMap::default();
     for block in function.layout.clone() {
         let groups = find_groups(function, block, overlapping);
         if !groups.is_empty() {
-            let formed = reorder(function, &homes, block, groups);
+            let formed = reorder(function, &definitions, block, groups);
             clusters.extend(
                 formed
                     .into_iter()
@@ -65,8 +70,9 @@ fn find_groups(function: &Function, block: Block, overlapping: bool) -> Vec<Open
         let constant = std::mem::take(&mut address.offset.constant);
         let (is_store, bytes) = (op.writes_memory(), function.accessed_type(value).bytes());
         let admits = |group: &Open| {
-            let fits =
-                |member: &(Value, i64)| (bytes..REACH).contains(&member.1.abs_diff(constant));
+            let fits = |member: &(Value, i64)| {
+                (bytes..MAX_DISTANCE).contains(&member.1.abs_diff(constant))
+            };
             (&group.address, group.is_store, group.bytes) == (&address, is_store, bytes)
                 && group.members.iter().all(fits)
         };
@@ -78,7 +84,7 @@ fn find_groups(function: &Function, block: Block, overlapping: bool) -> Vec<Open
             (is_store || group.is_store) && !are_apart(group.address.base, address.base)
         };
         closed.extend(open.extract_if(.., conflicts));
-        if open.len() > REACH as usize {
+        if open.len() > MAX_DISTANCE as usize {
             closed.push(open.remove(0));
         }
         let mut group = joined.unwrap_or(Open {
@@ -98,7 +104,7 @@ fn find_groups(function: &Function, block: Block, overlapping: bool) -> Vec<Open
 /// Moves loads up to their group's first and stores down to its last.
 fn reorder(
     function: &mut Function,
-    homes: &Homes,
+    definitions: &DefiningBlocks,
     block: Block,
     groups: Vec<Open>,
 ) -> Vec<Cluster> {
@@ -130,7 +136,7 @@ fn reorder(
         // A load's address and guard come along with it, unless they depend on something else.
         members.retain(|&(member, _)| {
             let is_ready = |operand, is_placed: &SecondaryMap<Value, bool>| {
-                is_placed[operand] || homes.of(operand) != Some(block)
+                is_placed[operand] || definitions.of(operand) != Some(block)
             };
             let mut pending: Vec<Value> = function[member].operands().collect();
             while let Some(&operand) = pending.last() {

@@ -1,4 +1,7 @@
 //! Turns copies and fills into loads and stores, which can be guarded and vectorised.
+//!
+//! **Needs** nothing. **Leaves** no [`Op::Copy`] or [`Op::Fill`]. It may add loops, so the function is no longer
+//! canonical.
 
 use anymetal_ir::{
     Access, BinaryOp, Builder, CastOp, Edge, Field, Function, IntPredicate, Op, Type, Value,
@@ -8,7 +11,7 @@ use super::scalarize::pieces;
 use crate::analysis::Address;
 
 /// A longer copy becomes a loop.
-const MOST_PIECES: u64 = 64;
+const MAX_PIECES: u64 = 64;
 
 pub fn expand_copies(function: &mut Function) {
     for block in std::mem::take(&mut function.layout) {
@@ -50,8 +53,8 @@ fn expand(builder: &mut Builder, bulk: Value, access: Access) {
     }
     let unit = 1 << (length | align | 4).trailing_zeros();
     match declared {
-        Some(pieces) if pieces.len() as u64 <= MOST_PIECES => expand_fixed(builder, bulk, &pieces),
-        _ if length / unit > MOST_PIECES => expand_as_loop(builder, bulk, Type::int_of_bytes(unit)),
+        Some(pieces) if pieces.len() as u64 <= MAX_PIECES => expand_fixed(builder, bulk, &pieces),
+        _ if length / unit > MAX_PIECES => expand_as_loop(builder, bulk, Type::int_of_bytes(unit)),
         _ => {
             let piece = |position| Field {
                 offset: position * unit,

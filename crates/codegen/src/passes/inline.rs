@@ -1,19 +1,26 @@
-//! Makes a kernel one function, tidying each callee before it is copied.
+//! Makes a kernel one function.
+//!
+//! It works from the leaves of the call graph up. In each function it [anchors the loops](anchor_loops),
+//! inlines the callees and [scalarises](scalarize), so that what gets copied is already small.
+//!
+//! **Needs** what the module passes leave: direct calls only, no recursion, and blocks in source order.
+//!
+//! **Leaves** no call. The library's product of tiles has become [`Op::TileProduct`].
 
 use anymetal_ir::{
     Block, Builder, Function, FunctionId, Module, Op, SecondaryMap, Terminator, Type, Unsupported,
     Value, tile,
 };
 
-use super::pin::pin_loops;
+use super::anchors::anchor_loops;
 use super::{Copies, Replacements, remove_unreachable, scalarize};
 
 /// The most instructions that a kernel may have once it is inlined.
-const MOST_INSTRUCTIONS: usize = 1_000_000;
+const MAX_INSTRUCTIONS: usize = 1_000_000;
 
 /// Takes the entry function out of the module, with every call inlined.
 pub fn inline(module: &mut Module, entry: FunctionId) -> Result<Function, Unsupported> {
-    flatten_function(module, entry, &mut SecondaryMap::new())?;
+    inline_into(module, entry, &mut SecondaryMap::new())?;
     Ok(take(module, entry))
 }
 
@@ -22,7 +29,7 @@ fn take(module: &mut Module, id: FunctionId) -> Function {
 }
 
 /// `done` holds, for each finished function, whether it has convergent operations.
-fn flatten_function(
+fn inline_into(
     module: &mut Module,
     id: FunctionId,
     done: &mut SecondaryMap<FunctionId, Option<bool>>,
@@ -35,7 +42,7 @@ fn flatten_function(
     for value in function.insts() {
         if let Op::Call(callee) = function[value].op {
             if done[callee].is_none() {
-                flatten_function(module, callee, done)?;
+                inline_into(module, callee, done)?;
             }
             let callee = &module.functions[callee];
             size += callee
@@ -45,12 +52,12 @@ fn flatten_function(
                 .sum::<usize>();
         }
     }
-    if size > MOST_INSTRUCTIONS {
+    if size > MAX_INSTRUCTIONS {
         return Err(Unsupported::new(format!(
-            "a kernel of more than {MOST_INSTRUCTIONS} instructions"
+            "a kernel of more than {MAX_INSTRUCTIONS} instructions"
         )));
     }
-    pin_loops(&mut function, |callee| done[callee] == Some(true));
+    anchor_loops(&mut function, |callee| done[callee] == Some(true));
     remove_unreachable(&mut function);
     inline_calls(&mut function, module);
     scalarize(&mut function);

@@ -1,6 +1,8 @@
 //! Transformations that every back end shares.
 
+mod anchors;
 mod barriers;
+mod canonicalize_cfg;
 mod clusters;
 mod copies;
 mod dead_code;
@@ -10,7 +12,6 @@ mod inline;
 mod invariants;
 mod lower_traps;
 mod odd_widths;
-mod pin;
 mod private_globals;
 mod scalarize;
 mod simplify;
@@ -22,7 +23,9 @@ mod wide_products;
 
 use anymetal_ir::{Block, Builder, Function, SecondaryMap, Value};
 
+pub use anchors::{anchor_barrier_bypasses, anchor_nested_loops, remove_anchors};
 pub use barriers::{confirm_barriers, place_barriers};
+pub use canonicalize_cfg::{Irreducible, canonicalize_cfg};
 pub use clusters::{Cluster, form_clusters};
 pub use copies::expand_copies;
 pub use dead_code::remove_unreachable;
@@ -31,7 +34,6 @@ pub use fold::fold;
 pub use inline::inline;
 pub use lower_traps::{distinct_traps, lower_traps};
 pub use odd_widths::split_odd_accesses;
-pub use pin::{pin_ways_out, remove_pins, separate_nested_loops};
 pub use private_globals::localize_private_globals;
 pub use scalarize::scalarize;
 pub use simplify::simplify;

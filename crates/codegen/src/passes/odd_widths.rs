@@ -1,4 +1,6 @@
 //! Splits accesses of widths that hardware lacks, which bit-fields give, into bytes.
+//!
+//! **Needs** no guards yet. **Leaves** only loads and stores of 8, 16, 32 or 64 bits.
 
 use anymetal_ir::{BinaryOp, CastOp, Function, Op, Type};
 

@@ -1,5 +1,7 @@
 //! Gives each thread its own copy of the globals that it may change, and of the tables whose
 //! contents are known only once it runs.
+//!
+//! **Needs** the kernel as one function. **Leaves** no [`Storage::Private`].
 
 use anymetal_ir::{
     Access, Builder, EntitySet, Function, Global, GlobalData, Initializer, LocalData, Module, Op,

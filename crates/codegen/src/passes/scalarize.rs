@@ -1,4 +1,10 @@
-//! Keeps locals in SSA values, one for each field, where all their uses allow it.
+//! Scalar replacement of aggregates: keeps a local in SSA values, one for each field.
+//!
+//! **Needs** every block to be reachable.
+//!
+//! **Leaves** in memory only the locals that are indexed at run time, accessed out of bounds or as
+//! `volatile`, or whose address escapes. A field that was never written reads as zero. The function is
+//! [simplified](simplify).
 
 use std::ops::Range;
 

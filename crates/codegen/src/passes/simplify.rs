@@ -1,4 +1,9 @@
-//! Cheap clean-ups that leave the cycles through pinned blocks alone.
+//! Cheap clean-ups: constant folding, value numbering, block merging and dead-code elimination.
+//!
+//! **Needs** nothing.
+//!
+//! **Leaves** every block reachable, and no branch or guard on a constant. It never duplicates a block or
+//! threads a jump, so lanes reconverge where they did.
 
 use anymetal_ir::{Block, Cfg, FastMath, Function, Op, SecondaryMap, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
@@ -9,8 +14,6 @@ use super::fold::fold;
 use super::{Replacements, remove_unreachable};
 use crate::analysis::Incoming;
 
-/// Folds constants and branches, shares equal values, joins straight runs of blocks and removes
-/// what is dead.
 pub fn simplify(function: &mut Function) {
     loop {
         remove_unreachable(function);

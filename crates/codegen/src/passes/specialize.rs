@@ -1,7 +1,9 @@
-//! Fixes the threadgroup's shape and the other facts of a variant.
+//! Folds the threadgroup's shape and the other facts of a variant into the code.
 //!
-//! Afterwards `LocalIndex` is the thread's place among the slots of a whole threadgroup, and the
-//! only other queries are `GroupId`, `GroupCount`, `GridSize` and `BindingSize`.
+//! **Needs** the kernel as one function.
+//!
+//! **Leaves** `LocalIndex` as the thread's place among the slots of a whole threadgroup, and as the only other
+//! queries `GroupId`, `GroupCount`, `GridSize` and `BindingSize`. Threads outside the grid return at once.
 
 use anymetal_ir::{
     Axis, BinaryOp, Builder, Function, IntPredicate, Op, Query, SIMD_WIDTH, Type, Value,

@@ -1,13 +1,18 @@
-//! Makes the lanes of a warp meet where those of a SIMD-group do.
+//! Makes the lanes of a warp reconverge where those of a SIMD-group do.
 //!
-//! A warp's lanes run independently, and an instruction that joins them must be told which to wait
-//! for. Where the warp is undivided, that is all of them. Elsewhere we put *checkpoints* along the
-//! layout and bend the edges that would jump over one, so that every lane that has not returned
-//! passes every checkpoint in the same order, carrying the position of the block that it is bound
-//! for. A ballot at the checkpoint before a block then gives exactly the lanes that will run it.
+//! A warp's lanes run independently, and an instruction such as a shuffle must be told which to wait for.
+//! Where the flow is uniform, that is all of them. Elsewhere we put *checkpoints* along the layout and redirect
+//! the edges that would jump over one, so that every lane that has not returned passes every checkpoint in the
+//! same order, carrying the position of the block that it is bound for. A ballot at the checkpoint before a
+//! block then gives exactly the lanes that will run it.
 //!
-//! Lanes that have left a loop keep going round its checkpoints until all have. So a barrier is
-//! always reached by whole warps, and no misplaced one can hang the GPU.
+//! Lanes that have left a loop keep going round its checkpoints until all have. So a barrier is always reached
+//! by whole warps, and no misplaced one can hang the GPU.
+//!
+//! **Needs** a canonical function.
+//!
+//! **Leaves** the [`Lanes`] of each convergent instruction known. The layout is then arbitrary, and definitions no
+//! longer dominate their uses until [`crate::ssa::repair`] has run.
 
 use anymetal_ir::{
     Block, Builder, Edge, Function, IntPredicate, LocalData, Op, SecondaryMap, Terminator, Type,
@@ -24,7 +29,7 @@ pub(super) enum Lanes {
     All,
     /// All that have not returned.
     #[default]
-    Survivors,
+    Live,
     /// Those in this mask.
     Mask(Value),
 }
@@ -32,11 +37,11 @@ pub(super) enum Lanes {
 /// What a checkpoint does, in the order in which those at one block stand.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
-    /// Before a divided loop's header: starts an iteration.
+    /// Before a divergent loop's header: starts an iteration.
     Top,
-    /// Before a divided block: finds the lanes that run it, and holds its barrier.
+    /// Before a divergent block: finds the lanes that run it, and holds its barrier.
     Gate,
-    /// After a divided loop's latch: goes back to the top at this position if any lane wants to.
+    /// After a divergent loop's latch: goes back to the top at this position if any lane wants to.
     Bottom(usize),
 }
 
@@ -53,31 +58,28 @@ struct Checkpoint {
 }
 
 /// Adds checkpoints, and gives the lanes of each convergent instruction.
-///
-/// The layout is topological with contiguous loops before, and arbitrary after; values then no
-/// longer dominate their uses until they are repaired.
-pub(super) fn converge(
+pub(super) fn reconverge(
     function: &mut Function,
     is_uniform: impl Fn(Value) -> bool,
 ) -> SecondaryMap<Value, Lanes> {
     start_blocks_at_barriers(function);
     let divergence = Divergence::new(function, is_uniform);
     let blocks = function.layout.clone();
-    let mut router = Router {
+    let mut rewriter = Rewriter {
         checkpoints: place_checkpoints(function, &divergence),
         function,
         blocks,
         arguments: FxHashMap::default(),
     };
     let mut lanes = SecondaryMap::new();
-    for position in 0..router.blocks.len() {
-        router.bend_edges(position, &divergence);
-        if position < divergence.first_depleted {
-            router.set_lanes(position, Lanes::All, &mut lanes);
+    for position in 0..rewriter.blocks.len() {
+        rewriter.redirect_edges(position, &divergence);
+        if position < divergence.first_after_return {
+            rewriter.set_lanes(position, Lanes::All, &mut lanes);
         }
     }
-    for index in 0..router.checkpoints.len() {
-        router.build(index, &mut lanes);
+    for index in 0..rewriter.checkpoints.len() {
+        rewriter.build(index, &mut lanes);
     }
     lanes
 }
@@ -99,14 +101,14 @@ fn start_blocks_at_barriers(function: &mut Function) {
 fn place_checkpoints(function: &mut Function, divergence: &Divergence) -> Vec<Checkpoint> {
     let is_gated = |position: usize| {
         let mut insts = function[function.layout[position]].insts.iter();
-        divergence.divided[position] && insts.any(|&inst| function[inst].op.is_convergent())
+        divergence.divergent[position] && insts.any(|&inst| function[inst].op.is_convergent())
     };
     let gated: Vec<bool> = (0..function.layout.len()).map(is_gated).collect();
     let gates = (0..gated.len()).filter(|&position| gated[position]);
     let mut places: Vec<_> = gates.map(|position| (position, Kind::Gate)).collect();
     for blocks in &divergence.loops {
         let (&header, &latch) = (blocks.start(), blocks.end());
-        if divergence.divided[header] && gated[blocks.clone()].contains(&true) {
+        if divergence.divergent[header] && gated[blocks.clone()].contains(&true) {
             places.extend([(header, Kind::Top), (latch, Kind::Bottom(header))]);
         }
     }
@@ -125,7 +127,7 @@ fn place_checkpoints(function: &mut Function, divergence: &Divergence) -> Vec<Ch
     places.into_iter().map(checkpoint).collect()
 }
 
-struct Router<'f> {
+struct Rewriter<'f> {
     function: &'f mut Function,
     /// The layout before checkpoints.
     blocks: Vec<Block>,
@@ -134,7 +136,7 @@ struct Router<'f> {
     arguments: FxHashMap<Value, Value>,
 }
 
-impl Router<'_> {
+impl Rewriter<'_> {
     /// The number of checkpoints that stand before the block at `position`.
     fn count_before(&self, position: usize) -> usize {
         let is_before = |checkpoint: &Checkpoint| {
@@ -150,7 +152,7 @@ impl Router<'_> {
         self.checkpoints.partition_point(is_before)
     }
 
-    fn bend_edges(&mut self, position: usize, divergence: &Divergence) {
+    fn redirect_edges(&mut self, position: usize, divergence: &Divergence) {
         let block = self.blocks[position];
         for index in 0..self.function[block].terminator.edges().len() {
             let edge = self.function[block].terminator.edges()[index].clone();
@@ -164,7 +166,7 @@ impl Router<'_> {
             );
             // A whole warp needs only the target's own checkpoints, as does a lane that loops.
             let forward = target > position;
-            let start = if forward && divergence.scatters[position] {
+            let start = if forward && divergence.ends_divergent[position] {
                 self.count_before(position)
             } else {
                 own
@@ -179,8 +181,8 @@ impl Router<'_> {
             if !last.targets.contains(&target) {
                 last.targets.push(target);
             }
-            let loops_divided = !forward && self.checkpoints[start].kind == Kind::Top;
-            let first = if loops_divided {
+            let repeats_divergent_loop = !forward && self.checkpoints[start].kind == Kind::Top;
+            let first = if repeats_divergent_loop {
                 self.index_from(position, Kind::Bottom(target))
             } else {
                 start
@@ -190,7 +192,7 @@ impl Router<'_> {
         }
     }
 
-    /// A block that puts an edge's arguments by and goes to a checkpoint.
+    /// A block that spills an edge's arguments and goes to a checkpoint.
     fn enter(&mut self, edge: Edge, target: usize, checkpoint: Block) -> Block {
         let params = self.function[edge.target].params.clone();
         let locals: Vec<_> = params.iter().map(|&param| self.local_for(param)).collect();
@@ -203,7 +205,7 @@ impl Router<'_> {
         builder.block
     }
 
-    /// A block that fetches the arguments that were put by and goes to the block at `target`.
+    /// A block that reloads the spilled arguments and goes to the block at `target`.
     fn leave(&mut self, target: usize) -> Block {
         let target = self.blocks[target];
         let params = self.function[target].params.clone();

@@ -10,19 +10,19 @@ use anymetal_ir::{
 
 use super::Target;
 use super::abi::{ENTRY_SYMBOL, Launch, SLOT_ALIGN};
+use super::access_plan::AccessPlan;
 use super::convergence::Lanes;
 use super::fault;
 use super::math::Math;
 use super::memory::Accesses;
-use super::objects::{BLOCK, Objects, parameter};
-use super::runs::Runs;
+use super::objects::{BLOCK, DeviceObjects, parameter};
 use super::simd::Members;
 use super::tiles::Tiles;
 use crate::optimize::ATTRIBUTES;
 
 pub(super) struct Nvptx<'a> {
-    objects: &'a Objects<'a>,
-    runs: Runs,
+    objects: &'a DeviceObjects<'a>,
+    plan: AccessPlan,
     tiles: Tiles,
     math: Math,
     lanes: SecondaryMap<Value, Lanes>,
@@ -32,8 +32,8 @@ pub(super) struct Nvptx<'a> {
 impl<'a> Nvptx<'a> {
     pub fn new(
         function: &Function,
-        objects: &'a Objects,
-        runs: Runs,
+        objects: &'a DeviceObjects,
+        plan: AccessPlan,
         tiles: Tiles,
         lanes: SecondaryMap<Value, Lanes>,
         target: Target,
@@ -41,7 +41,7 @@ impl<'a> Nvptx<'a> {
         Self {
             math: Math::new(function),
             objects,
-            runs,
+            plan,
             tiles,
             lanes,
             target,
@@ -80,7 +80,7 @@ impl<'a> Nvptx<'a> {
         Accesses {
             function,
             operands,
-            alignments: &self.runs.alignments,
+            alignments: &self.plan.alignments,
         }
     }
 
@@ -89,7 +89,7 @@ impl<'a> Nvptx<'a> {
             Lanes::All if self.objects.variant.threads().is_multiple_of(SIMD_WIDTH) => {
                 Members::Full
             }
-            Lanes::All | Lanes::Survivors => Members::Survivors,
+            Lanes::All | Lanes::Live => Members::Live,
             Lanes::Mask(mask) => Members::Mask(operands[mask].clone()),
         }
     }
@@ -115,7 +115,7 @@ impl<'a> Nvptx<'a> {
         })
     }
 
-    /// Writes an instruction that needs a spelling of our own, apart from a run.
+    /// Writes an instruction that needs a spelling of our own, apart from a group.
     fn special(
         &self,
         out: &mut Writer,
@@ -158,12 +158,12 @@ impl<'a> Nvptx<'a> {
             // An atomic's guard tests its alignment, which LLVM cannot see through a cast of space.
             Op::Binary(BinaryOp::And)
                 if function.bits_of(inst.args[1])?
-                    < self.runs.alignments.of(inst.args[0]).into() =>
+                    < self.plan.alignments.of(inst.args[0]).into() =>
             {
                 Operand::constant(inst.ty, 1, 0u8)
             }
             Op::Fault => {
-                if !self.runs.moved_faults.contains(value) {
+                if !self.plan.moved_faults.contains(value) {
                     fault::write(out, function, &[value], operands);
                 }
                 out.fresh(Type::Void, 1)
@@ -185,12 +185,15 @@ impl Dialect for Nvptx<'_> {
             let members = self.members(value, operands);
             return self.tiles.write(out, function, value, &members, operands);
         }
-        let Some(run) = self.runs.by_first.get(&value) else {
+        let Some(group) = self.plan.by_first.get(&value) else {
             let special = self.special(out, function, value, operands);
             return special.unwrap_or_else(|| llvm::instruction(out, function, value, operands));
         };
-        let mut loaded = self.accesses(function, operands).run(out, run).into_iter();
-        for &(member, _) in &run.members {
+        let mut loaded = self
+            .accesses(function, operands)
+            .group(out, group)
+            .into_iter();
+        for &(member, _) in &group.members {
             operands.set(
                 member,
                 loaded.next().unwrap_or_else(|| out.fresh(Type::Void, 1)),
@@ -202,8 +205,8 @@ impl Dialect for Nvptx<'_> {
 
 /// Waits until the launch ahead has ended.
 ///
-/// Compilers move read-only loads up past the wait, but cannot move them past a way out, which is
-/// there for that alone: no grid is empty.
+/// Compilers would hoist read-only loads above the wait. They cannot hoist them above an early return,
+/// so one follows it that is never taken: no grid is empty.
 fn wait_for_earlier_launch(out: &mut Writer) {
     out.line(r#"call void asm sideeffect "griddepcontrol.wait;", "~{memory}"()"#);
     let threads = parameter(out, Type::I32, offset_of!(Launch, grid));

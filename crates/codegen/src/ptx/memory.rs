@@ -1,17 +1,16 @@
-//! Writes accesses under their guards. A [`Run`] is made in wide parts if all is well, and a cold
+//! Writes accesses under their guards. An [`AccessGroup`] is made in wide parts if it is aligned and in bounds, and a cold
 //! path otherwise takes its members one by one.
 
 use anymetal_ir::llvm::{Branching, Operand, Operands, Writer};
 use anymetal_ir::{BinaryOp, CastOp, Function, IntPredicate, Op, Type, Value};
 
-use super::alignment::Alignments;
+use super::access_plan::{AccessGroup, Part};
 use super::fault;
-use super::runs::{Part, Run};
 use super::transfer::{Memory, pack, unpack};
-use crate::analysis::Address;
+use crate::analysis::{Address, Alignments};
 
 /// From this many members on, one test for all is worth a second copy of their code.
-const FEWEST_VOUCHED_FOR: usize = 5;
+const MIN_MEMBERS_FOR_SHARED_GUARD: usize = 5;
 
 /// What writing an access needs to look at.
 pub(super) struct Accesses<'a> {
@@ -21,26 +20,26 @@ pub(super) struct Accesses<'a> {
 }
 
 impl Accesses<'_> {
-    /// Writes a run, and gives the value of each member that is a load.
-    pub fn run(&self, out: &mut Writer, run: &Run) -> Vec<Operand> {
+    /// Writes a group, and gives the value of each member that is a load.
+    pub fn group(&self, out: &mut Writer, group: &AccessGroup) -> Vec<Operand> {
         let one_by_one = |out: &mut Writer| {
-            let alone = |&(access, alignment): &_| self.alone(out, run, access, alignment);
-            let loaded = run.members.iter().flat_map(alone).collect();
-            fault::write(out, self.function, &run.faults, self.operands);
+            let alone = |&(access, alignment): &_| self.alone(out, group, access, alignment);
+            let loaded = group.members.iter().flat_map(alone).collect();
+            fault::write(out, self.function, &group.faults, self.operands);
             loaded
         };
         let is_lone = |part: &Part| part.members.len() == 1 && !part.needs_test;
-        if run.parts.iter().all(is_lone) && run.members.len() < FEWEST_VOUCHED_FOR {
+        if group.parts.iter().all(is_lone) && group.members.len() < MIN_MEMBERS_FOR_SHARED_GUARD {
             return one_by_one(out);
         }
 
         let in_parts = |out: &mut Writer| {
             let together =
-                |part: &Part| self.together(out, run.memory, &part.members, part.alignment);
-            run.parts.iter().flat_map(together).collect()
+                |part: &Part| self.together(out, group.memory, &part.members, part.alignment);
+            group.parts.iter().flat_map(together).collect()
         };
-        let mut conditions = self.tests_of_bounds(out, run);
-        for part in run.parts.iter().filter(|part| part.needs_test) {
+        let mut conditions = self.tests_of_bounds(out, group);
+        for part in group.parts.iter().filter(|part| part.needs_test) {
             let pointer = self.function[part.members[0]].args[0];
             conditions.push(self.is_aligned(out, pointer, part.alignment));
         }
@@ -49,10 +48,10 @@ impl Accesses<'_> {
             return in_parts(out);
         };
         let all = out.likely(&all, true);
-        // Narrow elements stay packed, several to a register, where the paths meet.
+        // Narrow elements stay packed, several to a register, where the paths join.
         let packed = |out: &mut Writer, loaded: Vec<Operand>| {
             let mut rest = &loaded[..];
-            let parts = run
+            let parts = group
                 .parts
                 .iter()
                 .map_while(|part| rest.split_off(..part.members.len()));
@@ -70,21 +69,21 @@ impl Accesses<'_> {
             },
         );
         let elements: Vec<_> = packed.iter().flat_map(|part| unpack(out, part)).collect();
-        let loads = elements.iter().zip(&run.members);
+        let loads = elements.iter().zip(&group.members);
         loads
             .map(|(bits, member)| out.cast(CastOp::Bitcast, bits, self.function[member.0].ty))
             .collect()
     }
 
-    /// What must hold for all the members of a run to be in bounds.
-    fn tests_of_bounds(&self, out: &mut Writer, run: &Run) -> Vec<Operand> {
-        let members = || run.members.iter().map(|member| member.0);
-        if !run.is_in_one_object {
+    /// What must hold for all the members of a group to be in bounds.
+    fn tests_of_bounds(&self, out: &mut Writer, group: &AccessGroup) -> Vec<Operand> {
+        let members = || group.members.iter().map(|member| member.0);
+        if !group.is_in_one_object {
             return members()
                 .filter_map(|each| self.guard(each).cloned())
                 .collect();
         }
-        let (first, last) = (run.members[0].0, run.members[run.members.len() - 1].0);
+        let (first, last) = (group.members[0].0, group.members[group.members.len() - 1].0);
         let mut tests = [first, last].map(|each| self.guard(each).cloned());
         // If the last is in bounds, the first needs only not to be negative, which is one bit.
         if let Some(offset) = self.compared_offset(first).filter(|_| first != last) {
@@ -131,10 +130,16 @@ impl Accesses<'_> {
     }
 
     /// Writes one access under its own guard, and gives its value if it is a load.
-    fn alone(&self, out: &mut Writer, run: &Run, access: Value, alignment: u32) -> Option<Operand> {
-        let (memory, ty) = (run.memory, self.function[access].ty);
+    fn alone(
+        &self,
+        out: &mut Writer,
+        group: &AccessGroup,
+        access: Value,
+        alignment: u32,
+    ) -> Option<Operand> {
+        let (memory, ty) = (group.memory, self.function[access].ty);
         let moved = self.function.accessed_type(access);
-        if let (Some(space), Some(guard)) = (run.space, self.guard(access))
+        if let (Some(space), Some(guard)) = (group.space, self.guard(access))
             && (1..=alignment.into()).contains(&moved.bytes())
             && moved != Type::BOOL
             && memory != Memory::Volatile

@@ -4,16 +4,15 @@
 //! makes warps act as SIMD-groups, [`dialect`] spells the result for NVPTX, and clang does the rest.
 
 mod abi;
-mod alignment;
+mod access_plan;
 mod convergence;
 mod dialect;
-mod early_loads;
 mod fault;
+mod hoist_loads;
 mod lower_unanimous;
 mod math;
 mod memory;
 mod objects;
-mod runs;
 mod simd;
 mod synchronize_volatile;
 mod target;
@@ -28,10 +27,10 @@ use serde::{Deserialize, Serialize};
 pub use abi::{ENTRY_SYMBOL, Launch, Parameters, Slot};
 pub use target::Target;
 
+use self::access_plan::AccessPlan;
 use self::dialect::Nvptx;
 use self::lower_unanimous::lower_unanimous;
-use self::objects::Objects;
-use self::runs::Runs;
+use self::objects::DeviceObjects;
 use self::synchronize_volatile::synchronize_volatile;
 use self::tiles::Tiles;
 use self::unroll_short_loops::unroll_short_loops;
@@ -43,7 +42,7 @@ use crate::{Error, PassManager, Prepared, Variant, ssa};
 const HARDWARE: Hardware = Hardware {
     has_native_math: true,
     halves: Halves::Arithmetic,
-    most_unrolled: 2000,
+    unroll_threshold: 2000,
 };
 
 /// Products and sums fuse only where the kernel allows it. Combining vectors would take wide loads
@@ -76,30 +75,30 @@ pub fn generate(
         loops,
         clusters,
     } = lower(prepared, variant, HARDWARE, toolchain, manager)?;
-    let objects = Objects::new(prepared, variant, &globals);
+    let objects = DeviceObjects::new(prepared, variant, &globals);
     let mut on = manager.on(&mut function, &globals);
     on.run("lower-unanimous", lower_unanimous);
     on.run("synchronize-volatile", synchronize_volatile);
     on.run("unroll-short-loops", |f| unroll_short_loops(f, &loops));
     let mut tiles = on.run("assign-tensor-cores", |f| Tiles::new(f, variant, target));
 
-    let runs = manager.produce(
+    let plan = manager.produce(
         "plan-wide-accesses",
-        || Runs::new(&function, &objects, clusters),
-        |runs| runs.describe(&function, &globals),
+        || AccessPlan::new(&function, &objects, clusters),
+        |plan| plan.describe(&function, &globals),
     );
     let mut on = manager.on(&mut function, &globals);
-    on.run("hoist-loads", |f| early_loads::start_loads_early(f, &runs));
+    on.run("hoist-loads", |f| hoist_loads::hoist_loads(f, &plan));
     let lanes = on.run("reconverge", |f| {
         let uniformity = Uniformity::new(f, &loops, anymetal_ir::SIMD_WIDTH);
-        let lanes = convergence::converge(f, |value| uniformity.is_uniform(value));
+        let lanes = convergence::reconverge(f, |value| uniformity.is_uniform(value));
         ssa::repair(f);
         lanes
     });
     on.verify()?;
 
     tiles.form_batches(&function);
-    let write = || Nvptx::new(&function, &objects, runs, tiles, lanes, target).module(&function);
+    let write = || Nvptx::new(&function, &objects, plan, tiles, lanes, target).module(&function);
     let module = manager.produce("write-nvptx", write, String::clone);
     let compile = || compile(&module, target, toolchain);
     let mut ptx = manager.try_produce("compile-ptx", compile, String::clone)?;

@@ -23,14 +23,14 @@ const GLOBAL_SPACE: u32 = Space::Global as u32;
 const SHARED_SPACE: u32 = Space::Shared as u32;
 
 /// The objects of one variant of a kernel.
-pub(super) struct Objects<'a> {
+pub(super) struct DeviceObjects<'a> {
     pub variant: &'a Variant,
     pub parameters: Parameters,
     prepared: &'a Prepared,
     globals: &'a PrimaryMap<Global, GlobalData>,
 }
 
-impl<'a> Objects<'a> {
+impl<'a> DeviceObjects<'a> {
     pub fn new(
         prepared: &'a Prepared,
         variant: &'a Variant,

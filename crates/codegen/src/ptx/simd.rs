@@ -13,7 +13,7 @@ pub(super) enum Members {
     /// All 32.
     Full,
     /// All that exist and have not returned.
-    Survivors,
+    Live,
     /// Those in this mask.
     Mask(Operand),
 }
@@ -22,7 +22,7 @@ impl Members {
     /// The lanes to wait for. No instruction waits for one that has returned or never existed.
     fn awaited(&self) -> Operand {
         match self {
-            Self::Full | Self::Survivors => word(u32::MAX),
+            Self::Full | Self::Live => word(u32::MAX),
             Self::Mask(mask) => mask.clone(),
         }
     }
@@ -68,7 +68,7 @@ impl Members {
             return reduce_full(out, op, value);
         }
         let mask = match self {
-            Self::Survivors => self.ballot(out, &Operand::constant(Type::BOOL, 1, true)),
+            Self::Live => self.ballot(out, &Operand::constant(Type::BOOL, 1, true)),
             _ => self.awaited(),
         };
         if let Some(name) = native {

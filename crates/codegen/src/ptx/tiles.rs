@@ -29,7 +29,9 @@ pub(super) struct Tiles {
 }
 
 impl Tiles {
-    /// Decides on tensor cores, and adapts the shuffles and ballots to the numbering of the lanes.
+    /// Chooses the products that tensor cores will do.
+    ///
+    /// **Needs** small floats widened. **Leaves** the shuffles and ballots adapted to the numbering of the lanes.
     pub fn new(function: &mut Function, variant: &Variant, target: Target) -> Self {
         let incoming = Incoming::new(function);
         let narrow_type = |product: Value| {

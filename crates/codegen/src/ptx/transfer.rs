@@ -92,8 +92,8 @@ pub(super) fn unpack(out: &mut Writer, vector: &Operand) -> Vec<Operand> {
 
 /// An address space that instructions can name.
 ///
-/// Its accesses take a predicate. That spares the branch that would keep neighbouring loads from
-/// being in flight together, and the compilers the blocks that take most of their time.
+/// Its accesses take a predicate. A branch in its place would keep neighbouring loads from being in
+/// flight together, and the added blocks would take up most of the compile time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Space {
     Global = 1,

@@ -14,7 +14,7 @@ pub(crate) fn kernel_info(
 ) -> KernelInfo {
     let limits = Limits::apple(0);
     let reads_group_size =
-        (signature.built_ins.iter()).any(|parameter| parameter.built_in.tells_group_size());
+        (signature.built_ins.iter()).any(|parameter| parameter.built_in.depends_on_group_size());
     KernelInfo {
         name: signature.name.clone(),
         parameters,

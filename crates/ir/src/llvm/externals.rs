@@ -46,7 +46,7 @@ const OTHERS: [(Op, &str); 16] = [
         "trap_bad_function_pointer",
     ),
     (Op::Fault, "fault"),
-    (Op::Pin, "pin"),
+    (Op::Anchor, "anchor"),
     (Op::TentativeBarrier, "tentative_barrier"),
     (Op::TentativeSimdBarrier, "tentative_simd_barrier"),
     (Op::Opaque, "opaque"),
@@ -116,7 +116,7 @@ pub fn attributes(op: Op) -> &'static str {
             "nounwind willreturn convergent nomerge memory(inaccessiblemem: readwrite)"
         }
         // It claims to read all memory, so that no store is moved past it.
-        Op::Pin => {
+        Op::Anchor => {
             "nounwind willreturn convergent nomerge memory(read, inaccessiblemem: readwrite)"
         }
         Op::Fault | Op::Trap(_) => "nounwind willreturn cold memory(inaccessiblemem: readwrite)",

@@ -11,7 +11,7 @@ use anymetal_reflect::Source;
 use serde::{Deserialize, Serialize};
 
 /// A longer file counts as absent, so a unit that includes one is always preprocessed again.
-const MAX_FILE_BYTES: u64 = 4 * Source::MOST_BYTES as u64;
+const MAX_FILE_BYTES: u64 = 4 * Source::MAX_BYTES as u64;
 
 /// Tells whether paths still lead to the same contents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

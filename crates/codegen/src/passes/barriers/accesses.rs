@@ -59,12 +59,12 @@ impl<'a> SharedAccesses<'a> {
 
     /// What is the same for a whole threadgroup.
     pub fn uniformity(&self, loops: &Loops, prepared: &Prepared, variant: &Variant) -> Uniformity {
-        let unsteady = self.unsteady_loads(loops, prepared, variant);
-        Uniformity::of_threadgroup(self.function, loops, variant.threads(), unsteady)
+        let racy = self.racy_loads(loops, prepared, variant);
+        Uniformity::of_threadgroup(self.function, loops, variant.threads(), racy)
     }
 
     /// The loads that may give threads different values from one address, as it changes meanwhile.
-    fn unsteady_loads(
+    fn racy_loads(
         &self,
         loops: &Loops,
         prepared: &Prepared,
@@ -81,7 +81,7 @@ impl<'a> SharedAccesses<'a> {
             }
             _ => true,
         };
-        let mut unsteady = EntitySet::new();
+        let mut racy = EntitySet::new();
         let writes = PendingAccesses::new(function, loops, &self.writes, THREADGROUP.is_barrier);
         writes.for_each_point(
             |_| false,
@@ -90,13 +90,13 @@ impl<'a> SharedAccesses<'a> {
                     && let Op::Load(_) = function[load].op
                 {
                     let origin = self.origins.of(function[load].args[0]);
-                    let is_steady = !origin.is_unknown
+                    let is_race_free = !origin.is_unknown
                         && origin.roots.iter().all(no_other_group_writes)
                         && !(pending.keys()).any(|&write| self.may_share_object([load, write]));
-                    unsteady.extend((!is_steady).then_some(load));
+                    racy.extend((!is_race_free).then_some(load));
                 }
             },
         );
-        unsteady
+        racy
     }
 }

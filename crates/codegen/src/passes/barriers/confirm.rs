@@ -1,4 +1,8 @@
 //! Keeps the tentative barriers that the optimised code needs, and drops the others.
+//!
+//! **Needs** a canonical function.
+//!
+//! **Leaves** no tentative barrier. One that only the lanes of a SIMD-group need is a SIMD-group barrier.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +11,9 @@ use anymetal_ir::{EntitySet, Function, Op, Value};
 use super::accesses::SharedAccesses;
 use super::{SIMD_GROUP, Scope, THREADGROUP};
 use crate::analysis::{Loops, Overlaps, Pending, PendingAccesses, Point};
-use crate::passes::remove_pins;
+use crate::passes::remove_anchors;
 use crate::{Prepared, Variant, ssa};
 
-/// Takes an arranged function. A barrier that only the lanes of a SIMD-group need becomes theirs.
 pub fn confirm_barriers(
     function: &mut Function,
     loops: &Loops,
@@ -29,26 +32,26 @@ pub fn confirm_barriers(
         return;
     }
     let mut closed = function.clone();
-    ssa::close_loops(&mut closed, loops);
+    ssa::form_lcssa(&mut closed, loops);
     let accesses = SharedAccesses::new(&closed, prepared);
     let uniformity = accesses.uniformity(loops, prepared, variant);
-    let mut review = Review {
+    let mut confirmation = Confirmation {
         function: &closed,
         loops,
         accesses: &accesses,
         overlaps: Overlaps::new(&closed, loops, &uniformity, variant.threads()),
         barriers,
     };
-    review.decide(THREADGROUP, SIMD_GROUP.tentative);
-    review.decide(SIMD_GROUP, Op::Pin);
-    for ((block, position), op) in review.barriers {
+    confirmation.decide(THREADGROUP, SIMD_GROUP.tentative);
+    confirmation.decide(SIMD_GROUP, Op::Anchor);
+    for ((block, position), op) in confirmation.barriers {
         let value = function[block].insts[position];
         function[value].op = op;
     }
-    remove_pins(function);
+    remove_anchors(function);
 }
 
-struct Review<'a> {
+struct Confirmation<'a> {
     function: &'a Function,
     loops: &'a Loops,
     accesses: &'a SharedAccesses<'a>,
@@ -57,13 +60,13 @@ struct Review<'a> {
     barriers: BTreeMap<Point, Op>,
 }
 
-impl Review<'_> {
-    /// Takes a scope's barriers away one at a time, and puts back those that are missed.
+impl Confirmation<'_> {
+    /// Takes a scope's barriers away one at a time, and puts back those that turn out to be needed.
     fn decide(&mut self, scope: Scope, weaker: Op) {
         for (point, op) in self.barriers.clone() {
             if op == scope.tentative {
                 self.barriers.insert(point, weaker);
-                if self.is_missed(scope, point) {
+                if self.is_needed(scope, point) {
                     self.barriers.insert(point, scope.barrier);
                 }
             }
@@ -71,7 +74,7 @@ impl Review<'_> {
     }
 
     /// Whether a read that is pending at a point goes on to a write that may overlap it.
-    fn is_missed(&mut self, scope: Scope, point: Point) -> bool {
+    fn is_needed(&mut self, scope: Scope, point: Point) -> bool {
         let (function, loops, accesses) = (self.function, self.loops, self.accesses);
         let stands = |at: Point| {
             let op = self.barriers.get(&at);
@@ -87,15 +90,15 @@ impl Review<'_> {
                 passing.extend(pending.keys().copied());
             }
         });
-        let mut is_missed = false;
+        let mut is_needed = false;
         follow(&passing, &mut |(block, position), pending| {
             if let Some(&write) = function[block].insts.get(position)
                 && accesses.writes.contains(write)
             {
-                is_missed =
-                    is_missed || accesses.may_overwrite(&mut self.overlaps, scope, pending, write);
+                is_needed =
+                    is_needed || accesses.may_overwrite(&mut self.overlaps, scope, pending, write);
             }
         });
-        is_missed
+        is_needed
     }
 }

@@ -1,4 +1,8 @@
-//! Chooses where barriers may be needed.
+//! Adds a tentative barrier wherever a read of threadgroup memory may race with a later write.
+//!
+//! **Needs** a specialised function with no guards yet.
+//!
+//! **Leaves** the barriers only where the threadgroup's flow is uniform, and the loops around them anchored.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +11,11 @@ use anymetal_ir::{EntitySet, Function, Inst, Op, Type, Value};
 use super::accesses::SharedAccesses;
 use super::{SIMD_GROUP, Scope, THREADGROUP};
 use crate::analysis::{GroupFlow, Loops, Overlaps, Pending, PendingAccesses, Point};
+use crate::passes::anchors::anchor_loops_around;
 use crate::passes::invariants::hoist_invariants;
-use crate::passes::pin::pin_loops_around;
-use crate::passes::simplify;
-use crate::{Error, Prepared, Variant, layout, ssa};
+use crate::passes::{canonicalize_cfg, simplify};
+use crate::{Error, Prepared, Variant, ssa};
 
-/// Adds tentative barriers to a specialised function that has no guards yet.
 pub fn place_barriers(
     function: &mut Function,
     prepared: &Prepared,
@@ -22,10 +25,10 @@ pub fn place_barriers(
         return Ok(());
     }
     let mut copy = function.clone();
-    let loops = layout::arrange(&mut copy)?;
+    let loops = canonicalize_cfg(&mut copy)?;
     // A uniform value would seem to vary once it had left a divergent loop.
     hoist_invariants(&mut copy, &loops);
-    ssa::close_loops(&mut copy, &loops);
+    ssa::form_lcssa(&mut copy, &loops);
     let barriers = choose_barriers(&copy, &loops, prepared, variant);
     if barriers.is_empty() {
         return Ok(());
@@ -35,7 +38,7 @@ pub fn place_barriers(
         let barrier = function.values.push(Inst::new(op, Type::Void, &[]));
         function[block].insts.insert(position, barrier);
     }
-    pin_loops_around(function, &loops, barriers.keys().map(|point| point.0));
+    anchor_loops_around(function, &loops, barriers.keys().map(|point| point.0));
     simplify(function);
     Ok(())
 }

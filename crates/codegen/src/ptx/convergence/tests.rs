@@ -1,4 +1,4 @@
-//! Runs random control flow twice: as a SIMD-group, and after [`converge`] as independent lanes.
+//! Runs random control flow twice: as a SIMD-group, and after [`reconverge`] as independent lanes.
 
 use anymetal_ir::{BinaryOp, Query, eval, verify};
 
@@ -252,7 +252,7 @@ fn independent_lanes_meet_where_a_simd_group_would() {
     for seed in 0..2000 {
         let (mut function, uniform) = random_function(&mut Random(seed));
         let expected = run_in_step(&function);
-        let lanes = converge(&mut function, |value| uniform.contains(&value));
+        let lanes = reconverge(&mut function, |value| uniform.contains(&value));
         ssa::repair(&mut function);
         verify(&function).unwrap();
         assert_eq!(

@@ -129,7 +129,10 @@ impl Candidates<'_> {
     pub fn needs_group_size(&self) -> bool {
         let needs = |kernel: &Kernel| {
             let built_ins = kernel.built_ins();
-            kernel.has_barrier || built_ins.iter().any(|it| it.built_in.tells_group_size())
+            kernel.has_barrier
+                || built_ins
+                    .iter()
+                    .any(|it| it.built_in.depends_on_group_size())
         };
         self.agreed(needs) == Some(true)
     }

@@ -130,7 +130,7 @@ impl Writer {
     /// The `!llvm.loop` metadata for an unrolling request, to append to the branch of a back edge.
     pub fn loop_attachment(&mut self, request: Unroll) -> String {
         let property = match request {
-            Unroll::Rarely => "disable_nonforced\"".to_owned(),
+            Unroll::Cold => "disable_nonforced\"".to_owned(),
             Unroll::Never => "unroll.disable\"".to_owned(),
             Unroll::Enable => "unroll.enable\"".to_owned(),
             Unroll::Full => "unroll.full\"".to_owned(),

@@ -1,4 +1,13 @@
-//! Gives a function the control-flow shape that analyses and back ends rely on.
+//! Gives a function the *canonical* control-flow graph that analyses and back ends rely on.
+//!
+//! **Needs** a function that returns nothing. It refuses an irreducible one, which has a cycle with two
+//! entries.
+//!
+//! **Leaves** the function so that:
+//!
+//! - every block is reachable, and at most one returns;
+//! - each loop is entered by a jump from its preheader, and repeated by a jump from its latch;
+//! - the layout is topological but for those back edges, and each loop is a contiguous part of it.
 
 use anymetal_ir::{Block, Builder, Cfg, Edge, Function, Location, Terminator, topological_order};
 
@@ -15,14 +24,7 @@ impl From<Irreducible> for crate::Error {
     }
 }
 
-/// Arranges a function that returns nothing so that:
-///
-/// - every block is reachable, and at most one returns;
-/// - each loop is entered by a jump from its preheader, and repeated by a jump from its latch;
-/// - the layout is topological but for those back edges, and each loop is a contiguous part of it.
-///
-/// A cycle with two entries is refused.
-pub fn arrange(function: &mut Function) -> Result<Loops, Irreducible> {
+pub fn canonicalize_cfg(function: &mut Function) -> Result<Loops, Irreducible> {
     remove_unreachable(function);
     unify_returns(function);
     let cfg = Cfg::new(function);
@@ -38,8 +40,8 @@ pub fn arrange(function: &mut Function) -> Result<Loops, Irreducible> {
             return Err(Irreducible(locations.find_map(|location| location)));
         }
         if !latches.is_empty() {
-            funnel(function, &entries, header);
-            funnel(function, &latches, header);
+            merge_edges(function, &entries, header);
+            merge_edges(function, &latches, header);
         }
     }
     function.layout = topological_order(function).ok_or(Irreducible(None))?;
@@ -59,7 +61,7 @@ fn unify_returns(function: &mut Function) {
 
 /// Makes the edges from `sources` to `target` into one jump, and gives the block that holds it.
 /// A new block goes at the end of the layout.
-pub fn funnel(function: &mut Function, sources: &[Block], target: Block) -> Block {
+pub fn merge_edges(function: &mut Function, sources: &[Block], target: Block) -> Block {
     if let [only] = *sources
         && matches!(function[only].terminator, Terminator::Jump(_))
     {

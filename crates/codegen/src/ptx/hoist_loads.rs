@@ -1,41 +1,49 @@
-//! Starts a block's loads from read-only memory before its stores and barriers.
+//! Moves a block's loads from read-only memory above its stores and barriers.
 //!
-//! The assembler would do it, but not across the branches that guards make. A copy of two tiles to
-//! threadgroup memory would then wait for memory twice.
+//! `ptxas` would do it, but not across the branches that guards make. A copy of two tiles to threadgroup
+//! memory would then wait for memory twice.
+//!
+//! **Needs** the [`AccessPlan`], which says what is read-only. **Leaves** each block with the same instructions,
+//! and the members of each group still consecutive.
 
 use anymetal_ir::{Block, Function, Value};
 use rustc_hash::FxHashSet;
 
-use super::runs::Runs;
+use super::access_plan::AccessPlan;
 use super::transfer::Memory;
 
-/// The most that a thread holds in registers for longer than it must.
-const MOST_BYTES: u64 = 64;
+/// The most that one block hoists, since each hoisted load occupies registers for longer.
+const MAX_BYTES: u64 = 64;
 
-pub(super) fn start_loads_early(function: &mut Function, runs: &Runs) {
+pub(super) fn hoist_loads(function: &mut Function, plan: &AccessPlan) {
     for block in function.layout.clone() {
         let insts = &function[block].insts;
         let Some(first_effect) = insts.iter().position(|&at| function[at].op.has_effect()) else {
             continue;
         };
-        let early = movable(function, runs, block, first_effect);
+        let early = movable(function, plan, block, first_effect);
         function[block].insts[first_effect..].sort_by_key(|value| !early.contains(value));
     }
 }
 
 /// The loads that can move up to `position`, with the instructions that they need.
-fn movable(function: &Function, runs: &Runs, block: Block, position: usize) -> FxHashSet<Value> {
+fn movable(
+    function: &Function,
+    plan: &AccessPlan,
+    block: Block,
+    position: usize,
+) -> FxHashSet<Value> {
     let later = &function[block].insts[position..];
     let mut stuck = FxHashSet::default();
     let (mut pending, mut bytes) = (Vec::new(), 0);
     for &value in later {
         let is_stuck = |value: Value| function[value].operands().any(|used| stuck.contains(&used));
         if !function[value].op.is_pure() || is_stuck(value) {
-            let run = runs.by_first.get(&value);
-            if let Some(run) = run.filter(|run| run.memory == Memory::ReadOnly) {
-                let members = || run.members.iter().map(|member| member.0);
+            let group = plan.by_first.get(&value);
+            if let Some(group) = group.filter(|group| group.memory == Memory::ReadOnly) {
+                let members = || group.members.iter().map(|member| member.0);
                 let size: u64 = members().map(|load| function[load].ty.bytes()).sum();
-                if bytes + size <= MOST_BYTES
+                if bytes + size <= MAX_BYTES
                     && !members().any(|load| function[load].op.writes_memory() || is_stuck(load))
                 {
                     bytes += size;

@@ -1,8 +1,8 @@
-//! Proves the alignment of addresses, by finding what is known of the low bits of each value.
+//! Proves the alignment of addresses, by a known-bits analysis of the low bits of each value.
 
 use anymetal_ir::{BinaryOp, CastOp, Function, Op, SecondaryMap, Value};
 
-use crate::analysis::Address;
+use super::Address;
 
 /// More low bits than this are never of use.
 const TRACKED_BITS: u32 = 16;
@@ -37,7 +37,7 @@ impl LowBits {
 }
 
 /// What is known of the low bits of every value in a function.
-pub(super) struct Alignments(SecondaryMap<Value, Option<LowBits>>);
+pub struct Alignments(SecondaryMap<Value, Option<LowBits>>);
 
 impl Alignments {
     /// Analyses a function, given the alignment of each [`Op::Global`] and [`Op::Local`].

@@ -2,34 +2,35 @@
 //!
 //! A misaligned access ends the whole context, and the source's types promise nothing. So an access
 //! relies only on the alignment that is proved. Where more is likely, the address is tested.
+//!
+//! **Needs** the clusters of `form-clusters`. **Leaves** the function as it is.
 
 use anymetal_ir::{Access, Block, EntitySet, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::alignment::Alignments;
-use super::objects::Objects;
+use super::objects::DeviceObjects;
 use super::transfer::{Memory, Space};
 use crate::Variant;
-use crate::analysis::{Address, Origins};
+use crate::analysis::{Address, Alignments, Origins};
 use crate::bounds::failed_guard;
 use crate::pass_manager::Globals;
 use crate::passes::Cluster;
 
 /// Neighbouring loads, or stores, that are made in a few wide parts if all are aligned and in bounds.
-pub(super) struct Run {
+pub(super) struct AccessGroup {
     /// Each access, with the alignment that is proved for it. Their addresses rise.
     pub members: Vec<(Value, u32)>,
     pub parts: Vec<Part>,
-    /// Whether the members lie in one object, so that the outer two vouch for the others.
+    /// Whether the members lie in one object, so that the guards of the outer two imply the others.
     pub is_in_one_object: bool,
     pub memory: Memory,
     /// Where all the objects that it may lie in are.
     pub space: Option<Space>,
-    /// The faults of its members, which need no look while all guards pass.
+    /// The faults of its members, which cannot happen while all guards pass.
     pub faults: Vec<Value>,
 }
 
-/// Adjacent members of a run that one instruction makes.
+/// Adjacent members of a group that one instruction makes.
 pub(super) struct Part {
     pub members: Vec<Value>,
     /// The alignment that the instruction relies on.
@@ -38,25 +39,25 @@ pub(super) struct Part {
     pub needs_test: bool,
 }
 
-/// The runs of a function. Each access that is not atomic is in one.
-pub(super) struct Runs {
+/// The groups of a function. Each access that is not atomic is in one.
+pub(super) struct AccessPlan {
     /// By their first member.
-    pub by_first: FxHashMap<Value, Run>,
-    /// The faults that runs have taken over.
+    pub by_first: FxHashMap<Value, AccessGroup>,
+    /// The faults that groups have taken over.
     pub moved_faults: EntitySet<Value>,
     pub alignments: Alignments,
 }
 
-impl Runs {
+impl AccessPlan {
     pub fn new(
         function: &Function,
-        objects: &Objects,
+        objects: &DeviceObjects,
         mut clusters: FxHashMap<Value, Cluster>,
     ) -> Self {
         let origins = Origins::new(function);
         let of_object = |object| objects.alignment(function, object);
         let likely = Alignments::likely(function, of_object);
-        let mut runs = Self {
+        let mut plan = Self {
             by_first: FxHashMap::default(),
             moved_faults: EntitySet::new(),
             alignments: Alignments::proved(function, of_object),
@@ -86,14 +87,14 @@ impl Runs {
             let mut parts = Vec::new();
             let mut rest = &members[..];
             while !rest.is_empty() {
-                let part = runs.widest_part(function, &likely, rest);
+                let part = plan.widest_part(function, &likely, rest);
                 rest = &rest[part.members.len()..];
                 parts.push(part);
             }
             let proved = |&(access, _): &(Value, u64)| {
-                (access, runs.alignments.of(function[access].args[0]))
+                (access, plan.alignments.of(function[access].args[0]))
             };
-            let run = Run {
+            let group = AccessGroup {
                 members: members.iter().map(proved).collect(),
                 parts,
                 is_in_one_object: !origin.is_unknown,
@@ -101,22 +102,22 @@ impl Runs {
                 space,
                 faults: Vec::new(),
             };
-            runs.by_first.insert(first, run);
+            plan.by_first.insert(first, group);
         }
         for &block in &function.layout {
-            runs.move_faults(function, block);
+            plan.move_faults(function, block);
         }
-        runs
+        plan
     }
 
-    /// One line for each run, in layout order, such as `load x: 16 bytes (alignment 16 tested), ReadOnly`.
+    /// One line for each group, in layout order, such as `load x: 16 bytes (alignment 16 tested), ReadOnly`.
     pub fn describe(&self, function: &Function, globals: &Globals) -> String {
         let describe_part = |part: &Part| {
             let bytes = part.members.len() as u64 * function.accessed_type(part.members[0]).bytes();
             let proof = if part.needs_test { "tested" } else { "proved" };
             format!("{bytes} bytes (alignment {} {proof})", part.alignment)
         };
-        let describe_run = |first: Value, run: &Run| {
+        let describe_group = |first: Value, group: &AccessGroup| {
             let is_store = function[first].op.writes_memory();
             let kind = if is_store { "store" } else { "load" };
             let object = match function[Address::of(function, function[first].args[0]).base].op {
@@ -124,11 +125,15 @@ impl Runs {
                 Op::Local(_) => "a local",
                 _ => "a pointer",
             };
-            let parts: Vec<String> = run.parts.iter().map(describe_part).collect();
-            format!("{kind} {object}: {}, {:?}\n", parts.join(" + "), run.memory)
+            let parts: Vec<String> = group.parts.iter().map(describe_part).collect();
+            format!(
+                "{kind} {object}: {}, {:?}\n",
+                parts.join(" + "),
+                group.memory
+            )
         };
         (function.insts())
-            .filter_map(|first| Some(describe_run(first, self.by_first.get(&first)?)))
+            .filter_map(|first| Some(describe_group(first, self.by_first.get(&first)?)))
             .collect()
     }
 
@@ -173,18 +178,19 @@ impl Runs {
         part(1, proved)
     }
 
-    /// Gives each run the earlier faults of its block that happen only where a member's guard fails.
+    /// Gives each group the earlier faults of its block that happen only where a member's guard fails.
     fn move_faults(&mut self, function: &Function, block: Block) {
         let mut waiting: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
         for &value in &function[block].insts {
-            if let Some(run) = self.by_first.get_mut(&value) {
-                let guards = run
+            if let Some(group) = self.by_first.get_mut(&value) {
+                let guards = group
                     .members
                     .iter()
                     .filter_map(|member| function[member.0].guard);
-                run.faults
+                group
+                    .faults
                     .extend(guards.filter_map(|guard| waiting.remove(&guard)).flatten());
-                self.moved_faults.extend(run.faults.iter().copied());
+                self.moved_faults.extend(group.faults.iter().copied());
             } else if function[value].op == Op::Fault
                 && let Some(passes) = failed_guard(function, value)
             {
