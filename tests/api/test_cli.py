@@ -146,6 +146,30 @@ def test_inspect_emits_code(device, inspected, form, mark):
     assert mark in anymetal("inspect", inspected, "--emit", form, "-C", "step=2").stdout
 
 
+def test_inspect_shows_the_ir_after_a_pass(device, inspected):
+    options = "-C", "step=2", "--after", "inline", "--after", "guard-hidden"
+    before, after = anymetal("inspect", inspected, *options).stdout.split("; after guard-hidden\n")
+    assert before.startswith("; after inline\n")
+    assert "__am_fault" not in before and "__am_fault" in after
+
+
+@pytest.mark.parametrize(("form", "own"), [("asm", "vectorize"), ("ptx", "reconverge")])
+def test_inspect_times_every_pass(device, inspected, form, own):
+    options = "inspect", inspected, "-C", "step=2", "--emit", form
+    lines = anymetal(*options, "--time-passes").stdout.splitlines()
+    passes = json.loads(anymetal(*options, "--after", "all", "--json").stdout)["passes"]
+    names = [each["name"] for each in passes]
+    assert [line.split()[-1] for line in lines] == [*names, "total"]
+    assert names[0] == "read" and own in names
+    assert all(each["output"] and each["seconds"] >= 0 for each in passes)
+
+
+def test_inspect_lists_the_passes_after_a_wrong_name(device, inspected):
+    result = anymetal("inspect", inspected, "-C", "step=2", "--after", "inlining")
+    assert result.returncode == 1
+    assert "`inlining` is none of read, " in result.stderr
+
+
 def test_inspect_says_what_a_constant_may_be(inspected):
     result = anymetal("inspect", inspected, "-C", "step=two")
     assert result.returncode == 2 and "`step` needs a number" in result.stderr

@@ -12,7 +12,10 @@ use anymetal_ir::{BindingKind, Kernel, Module, passes};
 /// words that count from 0. The result has a line for each writable buffer, and one for any fault.
 pub fn interpret(kernel: &Kernel, module: &Module, group: [u32; 3], words: u32) -> Result<String> {
     let mut kernel = Kernel {
-        module: module.clone(),
+        module: Module {
+            files: kernel.module.files.clone(),
+            ..module.clone()
+        },
         ..kernel.clone()
     };
     if module.functions.len() == 1 {

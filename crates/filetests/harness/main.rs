@@ -21,6 +21,8 @@ use input::Input;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/filetests");
 
+type Test = Box<dyn FnOnce(&Toolchain) -> Result<()> + Send>;
+
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::from_args();
     let pattern = format!("{}/**/*.*", glob::Pattern::escape(FOLDER));
@@ -28,7 +30,7 @@ fn main() -> Result<ExitCode> {
     let toolchain: &'static _ = Box::leak(Box::new(Toolchain::find(None)));
 
     // Clang is not installed with anymetal on a Mac, which uses Apple's compiler instead.
-    let trial = |name: String, test: Box<dyn FnOnce(&Toolchain) -> Result<()> + Send>| {
+    let trial = |name: String, test: Test| {
         let run = move || test(toolchain.as_ref()?).map_err(|error| format!("{error:#}").into());
         Trial::test(name, run).with_ignored_flag(cfg!(target_os = "macos"))
     };

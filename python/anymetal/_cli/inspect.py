@@ -20,6 +20,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--emit", choices=["ir", "asm", "ptx"], help="show generated code")
     parser.add_argument("--architecture", default="sm_90", help="of the PTX (default: %(default)s)")
     parser.add_argument(
+        "--after",
+        action="append",
+        default=[],
+        metavar="PASS",
+        help="show what a pass leaves on the way to that code; `all` for every pass",
+    )
+    parser.add_argument("--time-passes", action="store_true", help="list the passes, with times")
+    parser.add_argument(
         "-C",
         dest="constants",
         action="append",
@@ -42,19 +50,22 @@ def _constant(text: str) -> tuple[str, object]:
 
 
 def run(options: argparse.Namespace) -> int:
+    shows_passes = options.after or options.time_passes
+    emit = options.emit or ("asm" if shows_passes else None)
+    form = options.architecture if emit == "ptx" else emit
     # Any of the three forms can be had from the CPU's device, and needs no GPU.
-    device = open_device(options.device or ("cpu" if options.emit else None))
+    device = open_device(options.device or ("cpu" if form else None))
     library = _sources.load(device, options.file, options)
     for _, report in _native._warnings(library):
         print(report, file=sys.stderr)
     names = [options.kernel] if options.kernel else library.names
-    if options.emit and len(names) != 1:
-        raise ArgumentError(f"--emit needs the name of one of the {len(names)} kernels")
+    if form and len(names) != 1:
+        raise ArgumentError(f"showing code needs the name of one of the {len(names)} kernels")
     kernels = [library.kernel(name, dict(options.constants)) for name in with_progress(names)]
-    if options.emit:
-        code = _native._code(
-            kernels[0], options.architecture if options.emit == "ptx" else options.emit
-        )
+    if form and shows_passes:
+        _show_passes(kernels[0], form, options)
+    elif form:
+        code = _native._code(kernels[0], form)
         print(json.dumps({"name": names[0], "code": code}) if options.json else code)
     elif options.json:
         _output.print_json([_as_json(kernel) for kernel in kernels])
@@ -64,6 +75,26 @@ def run(options: argparse.Namespace) -> int:
             or f"{options.file} has no kernels"
         )
     return 0
+
+
+def _show_passes(kernel: Kernel, form: str, options: argparse.Namespace) -> None:
+    shown = None if "all" in options.after else options.after
+    passes = _native._passes(kernel, form, shown)
+    known = dict.fromkeys(name for name, _, _ in passes)
+    if unknown := [name for name in shown or [] if name not in known]:
+        raise ArgumentError(f"the pass `{unknown[0]}` is none of {', '.join(known)}")
+    if options.json:
+        keys = "name", "seconds", "output"
+        listed = [dict(zip(keys, each, strict=True)) for each in passes]
+        _output.print_json({"name": kernel.name, "passes": listed})
+        return
+    for name, _, output in passes:
+        if output is not None:
+            print(f"; after {name}\n{output}")
+    if options.time_passes:
+        times = [(name, seconds) for name, seconds, _ in passes]
+        for name, seconds in [*times, ("total", sum(seconds for _, seconds in times))]:
+            print(f"{seconds * 1000:10.2f} ms  {name}")
 
 
 def _fields(dtype: Dtype, prefix: str = "", start: int = 0) -> Iterator[dict[str, Any]]:

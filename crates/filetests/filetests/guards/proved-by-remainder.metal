@@ -1,0 +1,17 @@
+// RUN: after form-clusters
+// An unsigned remainder is less than its divisor. The store to `tile` needs no guard.
+
+#include <metal_stdlib>
+using namespace metal;
+
+kernel void test(device uint* out, uint t [[thread_index_in_threadgroup]]) {
+    threadgroup uint tile[64];
+    tile[out[t] % 61] = 7;
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    out[0] = tile[0];
+}
+
+// check: define
+// not: __am_fault
+// check: store i32 7
+// check: __am_threadgroup_barrier

@@ -1,0 +1,17 @@
+// RUN: after form-clusters
+// A signed index that is below 64 may be negative. The guard stays.
+
+#include <metal_stdlib>
+using namespace metal;
+
+kernel void test(device uint* out, uint t [[thread_index_in_threadgroup]]) {
+    threadgroup uint tile[64];
+    int k = out[t];
+    if (k < 64) tile[k] = 7;
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    out[0] = tile[0];
+}
+
+// check: call void @__am_fault
+// check: store i32 7
+// check: __am_threadgroup_barrier
