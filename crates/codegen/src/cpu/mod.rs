@@ -3,47 +3,42 @@
 //! A threadgroup runs as *chunks* of lanes, and a chunk as *parts* of one vector each. A value
 //! that is uniform or linear within a part stays a scalar, a branch that is uniform within the
 //! chunk stays a branch, and everything else is masked.
+//!
+//! Each module uses only those above it in this table, and owns its own state.
+//!
+//! | Module | Job | State |
+//! |---|---|---|
+//! | `target`, `abi` | Instruction sets, and how the runtime calls the code | |
+//! | `passes` | The last changes to the scalar IR | |
+//! | `plan` | Decides lanes, where values live and each access's form. Writes no code | The printable `Plan` |
+//! | `builder` | Writes masks, shuffles, gathers and arithmetic. Does not use `plan` | The text, stack and frame |
+//! | `launch` | Reads the launch's arguments in generated code | |
+//! | `values` | Finds the operands that stand for a value | The value table and active lanes |
+//! | `ops` | Emits arithmetic, SIMD-group operations and matrix products | Shuffled tiles |
+//! | `memory` | Emits each form of access. Does not use `ops` | Prefetch steps |
+//! | `control` | Emits blocks, branches, barriers and the loops around them | Labels and waiting lanes |
 
 mod abi;
-mod addresses;
-mod arithmetic;
-mod atomics;
-mod butterflies;
+mod builder;
 mod control;
-mod doubles;
-mod emitter;
-mod footprint;
-mod frame;
-mod guards;
-mod lanes;
 mod launch;
-mod locals;
-mod masks;
 mod memory;
-mod moment;
-mod outlined;
-mod paths;
-mod patterned;
+mod ops;
+mod passes;
 mod plan;
-mod routing;
-mod simd;
-mod streams;
-mod strided;
 mod target;
-mod vectors;
+mod values;
 
-use anymetal_ir::{Function, IntPredicate, Op, Query};
+use anymetal_ir::Op;
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
 pub use abi::{ENTRY_SYMBOL, Entry, Launch, SCRATCH_ALIGN, Span};
 pub use target::{Isa, Target};
 
-use self::emitter::Emitter;
-use self::lanes::Lanes;
-use self::plan::Plan;
-use crate::lower::{Hardware, lower};
-use crate::passes::{self, Halves};
+use self::plan::{Kernel, Lanes, Plan};
+use crate::lower::{Hardware, Lowered, lower};
+use crate::passes::Halves;
 use crate::{Error, Prepared, Variant, layout};
 
 /// A kernel as native code.
@@ -64,12 +59,12 @@ pub fn generate(
     target: &Target,
     toolchain: &Toolchain,
 ) -> Result<Code, Error> {
-    let module = vectorize(prepared, variant, target, toolchain)?;
-    let object = compile(&module, target, &["-c"], toolchain)?;
+    let vectorized = vectorize(prepared, variant, target, toolchain)?;
+    let object = compile(&vectorized, target, &["-c"], toolchain)?;
     Ok(Code {
         shared_object: toolchain.link_shared(&object)?,
-        scratch_bytes: module.scratch_bytes,
-        group_cost: module.group_cost,
+        scratch_bytes: vectorized.module.scratch_bytes,
+        group_cost: vectorized.group_cost,
     })
 }
 
@@ -108,6 +103,18 @@ pub fn text(
     Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
+/// The vectoriser's decisions, for people to read: the lanes, which branches diverge, and the form
+/// of each load, store and atomic.
+pub fn describe_plan(
+    prepared: &Prepared,
+    variant: &Variant,
+    target: &Target,
+    toolchain: &Toolchain,
+) -> Result<String, Error> {
+    let (lowered, lanes) = lower_for_lanes(prepared, variant, target, toolchain)?;
+    Ok(Plan::new(Kernel::new(&lowered, prepared, variant), lanes, target.isa).to_string())
+}
+
 fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
     let function = &prepared.function;
     let has_tiles = function
@@ -125,12 +132,29 @@ fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
     }
 }
 
-struct VectorModule {
-    text: String,
-    scratch_bytes: u64,
+/// Lowers a kernel, chooses its lanes and runs the CPU's own passes.
+fn lower_for_lanes(
+    prepared: &Prepared,
+    variant: &Variant,
+    target: &Target,
+    toolchain: &Toolchain,
+) -> Result<(Lowered, Lanes), Error> {
+    let mut lowered = lower(prepared, variant, hardware(prepared, target), toolchain)?;
+    let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
+    if !variant.threads().is_multiple_of(lanes.count()) {
+        passes::retire_spare_lanes(&mut lowered.function, variant.threads());
+    }
+    passes::end_blocks_at_barriers(&mut lowered.function);
+    lowered.loops = layout::arrange(&mut lowered.function)?;
+    crate::check(&lowered.function, "splitting at barriers")?;
+    Ok((lowered, lanes))
+}
+
+struct Vectorized {
+    module: control::VectorModule,
     group_cost: Option<u64>,
     lanes: Lanes,
-    is_large: bool,
+    optimizes_for_size: bool,
 }
 
 fn vectorize(
@@ -138,45 +162,33 @@ fn vectorize(
     variant: &Variant,
     target: &Target,
     toolchain: &Toolchain,
-) -> Result<VectorModule, Error> {
-    let mut lowered = lower(prepared, variant, hardware(prepared, target), toolchain)?;
-    let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
-    if !variant.threads().is_multiple_of(lanes.count()) {
-        retire_spare_lanes(&mut lowered.function, variant.threads());
-    }
-    end_blocks_at_barriers(&mut lowered.function);
-    lowered.loops = layout::arrange(&mut lowered.function)?;
-    crate::check(&lowered.function, "splitting at barriers")?;
-
-    let plan = Plan::new(&lowered, prepared, variant, lanes);
-    let (text, scratch_bytes) =
-        Emitter::new(&lowered, prepared, variant, &plan, target.isa).module();
+) -> Result<Vectorized, Error> {
+    let (lowered, lanes) = lower_for_lanes(prepared, variant, target, toolchain)?;
+    let plan = Plan::new(Kernel::new(&lowered, prepared, variant), lanes, target.isa);
     let vectors = u64::from(lanes.parts * lanes.chunks);
     let has_loops = lowered.loops.iter().next().is_some();
-    let group_cost = (!has_loops).then(|| lowered.function.insts().count() as u64 * vectors);
-    Ok(VectorModule {
-        text,
-        scratch_bytes,
-        group_cost,
+    Ok(Vectorized {
+        module: control::emit_module(&plan),
+        group_cost: (!has_loops).then(|| lowered.function.insts().count() as u64 * vectors),
         lanes,
-        is_large: plan.is_large,
+        optimizes_for_size: plan.optimizes_for_size(),
     })
 }
 
 fn compile(
-    module: &VectorModule,
+    vectorized: &Vectorized,
     target: &Target,
     flags: &[&str],
     toolchain: &Toolchain,
 ) -> Result<Vec<u8>, Error> {
     // With one lane, it is the thread's own loops that are worth vectorising.
-    let loops = if module.lanes.count() == 1 {
+    let loops = if vectorized.lanes.count() == 1 {
         "-fvectorize"
     } else {
         "-fno-vectorize"
     };
     // Scheduling takes quadratic time, and the processor reorders instructions anyway.
-    let schedules = format!("-enable-misched={}", !module.is_large);
+    let schedules = format!("-enable-misched={}", !vectorized.optimizes_for_size);
     // Sinking each part's arithmetic to its store would keep the parts from overlapping.
     let common =
         "-x ir -O2 -fPIC -fno-slp-vectorize -mllvm -disable-machine-sink -w - -o -".split(' ');
@@ -184,26 +196,5 @@ fn compile(
         .into_iter()
         .chain(flags.iter().copied())
         .chain(common);
-    Ok(toolchain.clang(arguments, &module.text)?)
-}
-
-/// Makes the lanes past the threadgroup's last thread return at once.
-fn retire_spare_lanes(function: &mut Function, threads: u32) {
-    let (mut builder, body) = passes::prepend_entry(function);
-    let exit = builder.function.append_block();
-    let index = builder.query(Query::LocalIndex);
-    let exists = builder.compare_with(IntPredicate::Ult, index, threads.into());
-    builder.branch(exists, body, exit);
-}
-
-fn end_blocks_at_barriers(function: &mut Function) {
-    for mut block in function.layout.clone() {
-        while let Some(position) = function[block]
-            .insts
-            .iter()
-            .position(|&value| function[value].op == Op::Barrier)
-        {
-            block = function.split_block(block, position + 1);
-        }
-    }
+    Ok(toolchain.clang(arguments, &vectorized.module.text)?)
 }

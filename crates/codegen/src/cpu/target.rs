@@ -96,7 +96,7 @@ impl Isa {
 pub struct Target {
     /// The instruction set.
     pub isa: Isa,
-    /// How many threads run in step, or `None` to choose for each kernel. It is rounded up to a
+    /// How many threads run in lockstep, or `None` to choose for each kernel. It is rounded up to a
     /// power of two, and to what the kernel needs: 32 if its lanes talk to each other.
     pub lanes: Option<u32>,
 }
