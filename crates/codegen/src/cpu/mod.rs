@@ -17,6 +17,9 @@
 //! | `ops` | Emits arithmetic, SIMD-group operations and matrix products | Shuffled tiles |
 //! | `memory` | Emits each form of access. Does not use `ops` | Prefetch steps |
 //! | `control` | Emits blocks, branches, barriers and the loops around them | Labels and waiting lanes |
+//!
+//! An observer of the [`PassManager`] sees the plan after `plan-vectorization`, and the code that
+//! follows from it after `vectorize`.
 
 mod abi;
 mod builder;
@@ -36,10 +39,11 @@ use serde::{Deserialize, Serialize};
 pub use abi::{ENTRY_SYMBOL, Entry, Launch, SCRATCH_ALIGN, Span};
 pub use target::{Isa, Target};
 
+use self::passes::{end_blocks_at_barriers, retire_spare_lanes};
 use self::plan::{Kernel, Lanes, Plan};
-use crate::lower::{Hardware, Lowered, lower};
+use crate::lower::{Hardware, lower};
 use crate::passes::Halves;
-use crate::{Error, Prepared, Variant, layout};
+use crate::{Error, PassManager, Prepared, Variant, layout};
 
 /// A kernel as native code.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,7 +63,8 @@ pub fn generate(
     target: &Target,
     toolchain: &Toolchain,
 ) -> Result<Code, Error> {
-    let vectorized = vectorize(prepared, variant, target, toolchain)?;
+    let manager = &mut PassManager::default();
+    let vectorized = vectorize(prepared, variant, target, toolchain, manager)?;
     let object = compile(&vectorized, target, &["-c"], toolchain)?;
     Ok(Code {
         shared_object: toolchain.link_shared(&object)?,
@@ -86,33 +91,22 @@ pub fn text(
     target: &Target,
     toolchain: &Toolchain,
     stage: Stage,
+    manager: &mut PassManager,
 ) -> Result<String, Error> {
     let flags: &[&str] = match stage {
         Stage::Scalar => {
-            return Ok(lower(prepared, variant, hardware(prepared, target), toolchain)?.print());
+            let hardware = hardware(prepared, target);
+            return Ok(lower(prepared, variant, hardware, toolchain, manager)?.print());
         }
         Stage::Vector => &["-S", "-emit-llvm"],
         Stage::Assembly => &["-S"],
     };
-    let text = compile(
-        &vectorize(prepared, variant, target, toolchain)?,
-        target,
-        flags,
-        toolchain,
-    )?;
-    Ok(String::from_utf8_lossy(&text).into_owned())
-}
-
-/// The vectoriser's decisions, for people to read: the lanes, which branches diverge, and the form
-/// of each load, store and atomic.
-pub fn describe_plan(
-    prepared: &Prepared,
-    variant: &Variant,
-    target: &Target,
-    toolchain: &Toolchain,
-) -> Result<String, Error> {
-    let (lowered, lanes) = lower_for_lanes(prepared, variant, target, toolchain)?;
-    Ok(Plan::new(Kernel::new(&lowered, prepared, variant), lanes, target.isa).to_string())
+    let vectorized = vectorize(prepared, variant, target, toolchain, manager)?;
+    let compile_to_text = || {
+        let text = compile(&vectorized, target, flags, toolchain)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    };
+    manager.try_produce("compile-native", compile_to_text, String::clone)
 }
 
 fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
@@ -132,24 +126,6 @@ fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
     }
 }
 
-/// Lowers a kernel, chooses its lanes and runs the CPU's own passes.
-fn lower_for_lanes(
-    prepared: &Prepared,
-    variant: &Variant,
-    target: &Target,
-    toolchain: &Toolchain,
-) -> Result<(Lowered, Lanes), Error> {
-    let mut lowered = lower(prepared, variant, hardware(prepared, target), toolchain)?;
-    let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
-    if !variant.threads().is_multiple_of(lanes.count()) {
-        passes::retire_spare_lanes(&mut lowered.function, variant.threads());
-    }
-    passes::end_blocks_at_barriers(&mut lowered.function);
-    lowered.loops = layout::arrange(&mut lowered.function)?;
-    crate::check(&lowered.function, "splitting at barriers")?;
-    Ok((lowered, lanes))
-}
-
 struct Vectorized {
     module: control::VectorModule,
     group_cost: Option<u64>,
@@ -162,13 +138,29 @@ fn vectorize(
     variant: &Variant,
     target: &Target,
     toolchain: &Toolchain,
+    manager: &mut PassManager,
 ) -> Result<Vectorized, Error> {
-    let (lowered, lanes) = lower_for_lanes(prepared, variant, target, toolchain)?;
-    let plan = Plan::new(Kernel::new(&lowered, prepared, variant), lanes, target.isa);
+    let hardware = hardware(prepared, target);
+    let mut lowered = lower(prepared, variant, hardware, toolchain, manager)?;
+    let choose_lanes = || Lanes::choose(&lowered, prepared.facts(), variant, target);
+    let lanes = manager.produce("choose-lanes", choose_lanes, |lanes| format!("{lanes}\n"));
+
+    let mut on = manager.on(&mut lowered.function, &lowered.globals);
+    on.run("retire-spare-lanes", |function| {
+        retire_spare_lanes(function, variant.threads(), lanes.count())
+    });
+    on.run("end-blocks-at-barriers", end_blocks_at_barriers);
+    lowered.loops = on.try_run("canonicalize-cfg", layout::arrange)?;
+    on.verify()?;
+
+    let plan = || Plan::new(Kernel::new(&lowered, prepared, variant), lanes, target.isa);
+    let plan = manager.produce("plan-vectorization", plan, Plan::to_string);
+    let emit = || control::emit_module(&plan);
+    let module = manager.produce("vectorize", emit, |module| module.text.clone());
     let vectors = u64::from(lanes.parts * lanes.chunks);
     let has_loops = lowered.loops.iter().next().is_some();
     Ok(Vectorized {
-        module: control::emit_module(&plan),
+        module,
         group_cost: (!has_loops).then(|| lowered.function.insts().count() as u64 * vectors),
         lanes,
         optimizes_for_size: plan.optimizes_for_size(),

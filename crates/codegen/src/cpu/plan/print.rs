@@ -19,12 +19,7 @@ use crate::analysis::accessed_object;
 impl Display for Plan<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let function = self.function();
-        let Lanes {
-            width,
-            parts,
-            chunks,
-        } = self.lanes();
-        writeln!(f, "lanes: width {width}, parts {parts}, chunks {chunks}")?;
+        writeln!(f, "{}", self.lanes())?;
         if self.optimizes_for_size {
             writeln!(f, "optimised for size")?;
         }
@@ -164,6 +159,17 @@ impl Plan<'_> {
             _ => "(pointer)",
         };
         if name.is_empty() { "(unnamed)" } else { name }
+    }
+}
+
+impl Display for Lanes {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Self {
+            width,
+            parts,
+            chunks,
+        } = self;
+        write!(f, "lanes: width {width}, parts {parts}, chunks {chunks}")
     }
 }
 
