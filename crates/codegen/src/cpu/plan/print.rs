@@ -2,10 +2,10 @@
 //!
 //! ```text
 //! lanes: width 16, parts 4, chunks 4
-//! block0:
+//! b0:
 //!   load float from x: contiguous, guarded
 //!   branch: divergent
-//! block1: masked
+//! b1: masked
 //!   store float to y: scatter, masked, guarded
 //! ```
 
@@ -24,10 +24,9 @@ impl Display for Plan<'_> {
             writeln!(f, "optimised for size")?;
         }
         for (local, layout) in self.locals.iter() {
-            let name = self.name_of(Op::Local(local));
             match layout.granule {
-                Some(granule) => writeln!(f, "local {name}: interleaved every {granule} bytes")?,
-                None => writeln!(f, "local {name}: not interleaved")?,
+                Some(granule) => writeln!(f, "local {local}: interleaved every {granule} bytes")?,
+                None => writeln!(f, "local {local}: not interleaved")?,
             }
         }
         let spilled =
@@ -47,15 +46,15 @@ impl Plan<'_> {
             for parts in scope.prefetches.chunk_by(|a, b| a.access == b.access) {
                 let (name, distance) = (self.object_of(parts[0].access), scope.distance);
                 let lines: usize = parts.iter().map(|part| part.lines.len()).sum();
-                writeln!(f, "prefetch {name}: {lines} lines, {distance} {unit} ahead")?;
+                writeln!(
+                    f,
+                    "prefetch {name} for later {unit}: lines {lines}, distance {distance}"
+                )?;
             }
         }
         for &(global, _) in self.streams.non_temporal_buffers() {
-            writeln!(
-                f,
-                "non-temporal if huge: {}",
-                self.name_of(Op::Global(global))
-            )?;
+            let name = &self.kernel.globals()[global].name;
+            writeln!(f, "non-temporal if huge: {name}")?;
         }
         Ok(())
     }
@@ -148,17 +147,12 @@ impl Plan<'_> {
         writeln!(f)
     }
 
-    fn object_of(&self, access: Value) -> &str {
-        self.name_of(accessed_object(self.function(), access))
-    }
-
-    fn name_of(&self, object: Op) -> &str {
-        let name: &str = match object {
-            Op::Global(global) => &self.kernel.globals()[global].name,
-            Op::Local(local) => &self.function()[local].name,
-            _ => "(pointer)",
-        };
-        if name.is_empty() { "(unnamed)" } else { name }
+    fn object_of(&self, access: Value) -> String {
+        match accessed_object(self.function(), access) {
+            Op::Global(global) => self.kernel.globals()[global].name.clone(),
+            Op::Local(local) => local.to_string(),
+            _ => "(pointer)".to_owned(),
+        }
     }
 }
 
