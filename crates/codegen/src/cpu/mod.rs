@@ -3,47 +3,46 @@
 //! A threadgroup runs as *chunks* of lanes, and a chunk as *parts* of one vector each. A value
 //! that is uniform or linear within a part stays a scalar, a branch that is uniform within the
 //! chunk stays a branch, and everything else is masked.
+//!
+//! Each module uses only those above it in this table, and owns its own state.
+//!
+//! | Module | Job | State |
+//! |---|---|---|
+//! | `target`, `abi` | Instruction sets, and how the runtime calls the code | |
+//! | `passes` | The last changes to the scalar IR | |
+//! | `plan` | Decides lanes, where values live and each access's form. Writes no code | The printable `Plan` |
+//! | `builder` | Writes masks, shuffles, gathers and arithmetic. Does not use `plan` | The text, stack and frame |
+//! | `launch` | Reads the launch's arguments in generated code | |
+//! | `values` | Finds the operands that stand for a value | The value table and active lanes |
+//! | `ops` | Emits arithmetic, SIMD-group operations and matrix products | Shuffled tiles |
+//! | `memory` | Emits each form of access. Does not use `ops` | Prefetch steps |
+//! | `control` | Emits blocks, branches, barriers and the loops around them | Labels and waiting lanes |
+//!
+//! An observer of the [`PassManager`] sees the plan after `plan-vectorization`, and the code that
+//! follows from it after `vectorize`.
 
 mod abi;
-mod addresses;
-mod arithmetic;
-mod atomics;
-mod butterflies;
+mod builder;
 mod control;
-mod doubles;
-mod emitter;
-mod footprint;
-mod frame;
-mod guards;
-mod lanes;
 mod launch;
-mod locals;
-mod masks;
 mod memory;
-mod moment;
-mod outlined;
-mod paths;
-mod patterned;
+mod ops;
+mod passes;
 mod plan;
-mod routing;
-mod simd;
-mod streams;
-mod strided;
 mod target;
-mod vectors;
+mod values;
 
-use anymetal_ir::{Function, IntPredicate, Op, Query};
+use anymetal_ir::Op;
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
 pub use abi::{ENTRY_SYMBOL, Entry, Launch, SCRATCH_ALIGN, Span};
 pub use target::{Isa, Target};
 
-use self::emitter::Emitter;
-use self::lanes::Lanes;
-use self::plan::Plan;
+use self::passes::{end_blocks_at_barriers, retire_spare_lanes};
+use self::plan::{Kernel, Lanes, Plan};
 use crate::lower::{Hardware, lower};
-use crate::passes::{self, Halves};
+use crate::passes::{Halves, canonicalize_cfg, hide_wide_products};
 use crate::{Error, PassManager, Prepared, Variant};
 
 /// A kernel as native code.
@@ -65,12 +64,12 @@ pub fn generate(
     toolchain: &Toolchain,
 ) -> Result<Code, Error> {
     let manager = &mut PassManager::default();
-    let module = vectorize(prepared, variant, target, toolchain, manager)?;
-    let object = compile(&module, target, &["-c"], toolchain)?;
+    let vectorized = vectorize(prepared, variant, target, toolchain, manager)?;
+    let object = compile(&vectorized, target, &["-c"], toolchain)?;
     Ok(Code {
         shared_object: toolchain.link_shared(&object)?,
-        scratch_bytes: module.scratch_bytes,
-        group_cost: module.group_cost,
+        scratch_bytes: vectorized.module.scratch_bytes,
+        group_cost: vectorized.group_cost,
     })
 }
 
@@ -102,9 +101,9 @@ pub fn text(
         Stage::Vector => &["-S", "-emit-llvm"],
         Stage::Assembly => &["-S"],
     };
-    let module = vectorize(prepared, variant, target, toolchain, manager)?;
+    let vectorized = vectorize(prepared, variant, target, toolchain, manager)?;
     let compile_to_text = || {
-        let text = compile(&module, target, flags, toolchain)?;
+        let text = compile(&vectorized, target, flags, toolchain)?;
         Ok(String::from_utf8_lossy(&text).into_owned())
     };
     manager.try_produce("compile-native", compile_to_text, String::clone)
@@ -127,12 +126,11 @@ fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
     }
 }
 
-struct VectorModule {
-    text: String,
-    scratch_bytes: u64,
+struct Vectorized {
+    module: control::VectorModule,
     group_cost: Option<u64>,
     lanes: Lanes,
-    is_large: bool,
+    optimizes_for_size: bool,
 }
 
 fn vectorize(
@@ -141,55 +139,51 @@ fn vectorize(
     target: &Target,
     toolchain: &Toolchain,
     manager: &mut PassManager,
-) -> Result<VectorModule, Error> {
+) -> Result<Vectorized, Error> {
     let hardware = hardware(prepared, target);
     let mut lowered = lower(prepared, variant, hardware, toolchain, manager)?;
-    let lanes = Lanes::choose(&lowered, prepared.facts(), variant, target);
+    let choose_lanes = || Lanes::choose(&lowered, prepared.facts(), variant, target);
+    let lanes = manager.produce("choose-lanes", choose_lanes, |lanes| format!("{lanes}\n"));
+
     let mut on = manager.on(&mut lowered.function, &lowered.globals);
     on.run("retire-spare-lanes", |function| {
-        if !variant.threads().is_multiple_of(lanes.count()) {
-            retire_spare_lanes(function, variant.threads());
-        }
+        retire_spare_lanes(function, variant.threads(), lanes.count())
     });
     if target.isa != Isa::Neon {
-        on.run("hide-wide-products", passes::hide_wide_products);
+        on.run("hide-wide-products", hide_wide_products);
     }
     on.run("end-blocks-at-barriers", end_blocks_at_barriers);
-    lowered.loops = on.try_run("canonicalize-cfg", passes::canonicalize_cfg)?;
+    lowered.loops = on.try_run("canonicalize-cfg", canonicalize_cfg)?;
     on.verify()?;
 
-    let plan = Plan::new(&lowered, prepared, variant, lanes);
-    let (text, scratch_bytes) = manager.produce(
-        "vectorize",
-        || Emitter::new(&lowered, prepared, variant, &plan, target.isa).module(),
-        |(text, _)| text.clone(),
-    );
+    let plan = || Plan::new(Kernel::new(&lowered, prepared, variant), lanes, target.isa);
+    let plan = manager.produce("plan-vectorization", plan, Plan::to_string);
+    let emit = || control::emit_module(&plan);
+    let module = manager.produce("vectorize", emit, |module| module.text.clone());
     let vectors = u64::from(lanes.parts * lanes.chunks);
     let has_loops = lowered.loops.iter().next().is_some();
-    let group_cost = (!has_loops).then(|| lowered.function.insts().count() as u64 * vectors);
-    Ok(VectorModule {
-        text,
-        scratch_bytes,
-        group_cost,
+    Ok(Vectorized {
+        module,
+        group_cost: (!has_loops).then(|| lowered.function.insts().count() as u64 * vectors),
         lanes,
-        is_large: plan.is_large,
+        optimizes_for_size: plan.optimizes_for_size(),
     })
 }
 
 fn compile(
-    module: &VectorModule,
+    vectorized: &Vectorized,
     target: &Target,
     flags: &[&str],
     toolchain: &Toolchain,
 ) -> Result<Vec<u8>, Error> {
     // With one lane, it is the thread's own loops that are worth vectorising.
-    let loops = if module.lanes.count() == 1 {
+    let loops = if vectorized.lanes.count() == 1 {
         "-fvectorize"
     } else {
         "-fno-vectorize"
     };
     // Scheduling takes quadratic time, and the processor reorders instructions anyway.
-    let schedules = format!("-enable-misched={}", !module.is_large);
+    let schedules = format!("-enable-misched={}", !vectorized.optimizes_for_size);
     // Sinking each part's arithmetic to its store would keep the parts from overlapping.
     let common =
         "-x ir -O2 -fPIC -fno-slp-vectorize -mllvm -disable-machine-sink -w - -o -".split(' ');
@@ -197,26 +191,5 @@ fn compile(
         .into_iter()
         .chain(flags.iter().copied())
         .chain(common);
-    Ok(toolchain.clang(arguments, &module.text)?)
-}
-
-/// Makes the lanes past the threadgroup's last thread return at once.
-fn retire_spare_lanes(function: &mut Function, threads: u32) {
-    let (mut builder, body) = passes::prepend_entry(function);
-    let exit = builder.function.append_block();
-    let index = builder.query(Query::LocalIndex);
-    let exists = builder.compare_with(IntPredicate::Ult, index, threads.into());
-    builder.branch(exists, body, exit);
-}
-
-fn end_blocks_at_barriers(function: &mut Function) {
-    for mut block in function.layout.clone() {
-        while let Some(position) = function[block]
-            .insts
-            .iter()
-            .position(|&value| function[value].op == Op::Barrier)
-        {
-            block = function.split_block(block, position + 1);
-        }
-    }
+    Ok(toolchain.clang(arguments, &vectorized.module.text)?)
 }
