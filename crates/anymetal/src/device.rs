@@ -1,7 +1,7 @@
 //! Devices: their facts and their queues.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anymetal_hal::{self as hal, Limits};
 use anymetal_process::fork;
@@ -9,7 +9,7 @@ use anymetal_process::fork;
 use crate::error::refuse;
 use crate::memory::AddressMap;
 use crate::schedule::Queue;
-use crate::{CommandQueue, Error, Event, Result};
+use crate::{CommandQueue, Error, Event, Library, Result};
 
 /// A processor that runs kernels.
 #[derive(Clone)]
@@ -21,6 +21,8 @@ struct Inner {
     /// Where launches go.
     queue: Arc<Queue>,
     addresses: AddressMap,
+    /// The kernels of unaligned blits, compiled on first use.
+    blit_library: OnceLock<Library>,
     fork_generation: u64,
 }
 
@@ -31,6 +33,7 @@ impl Device {
             queue: Queue::new(&backend)?,
             backend,
             addresses: AddressMap::default(),
+            blit_library: OnceLock::new(),
             fork_generation: fork::generation(),
         })))
     }
@@ -50,7 +53,7 @@ impl Device {
         &self.info().limits
     }
 
-    /// Whether it is the frugal one of a machine's GPUs.
+    /// Whether it is the low-power one of a machine's GPUs.
     pub fn is_low_power(&self) -> bool {
         self.info().low_power
     }
@@ -118,6 +121,10 @@ impl Device {
 
     pub(crate) fn addresses(&self) -> &AddressMap {
         &self.0.addresses
+    }
+
+    pub(crate) fn blit_library(&self) -> &OnceLock<Library> {
+        &self.0.blit_library
     }
 
     /// Refuses `what`, which `owner` made, unless that is this device.

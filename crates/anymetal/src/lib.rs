@@ -33,6 +33,7 @@ mod launch;
 mod library;
 mod log;
 mod memory;
+pub mod mtl;
 pub mod ops;
 mod options;
 mod sampler;
@@ -44,14 +45,14 @@ pub use anymetal_hal::{Limits, Storage};
 pub use half::{bf16, f16};
 
 pub use arguments::{Argument, Element, Value};
-pub use commands::{BlitEncoder, CommandBuffer, CommandQueue, ComputeEncoder};
+pub use commands::{BlitEncoder, CommandBuffer, CommandQueue, ComputeEncoder, Validation};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use grid::{Grid, Size};
 pub use kernel::Kernel;
 pub use launch::Launch;
 pub use library::{ConstantKey, Library};
-pub use memory::{Buffer, ReadGuard, Texture, WriteGuard};
+pub use memory::{Buffer, ReadGuard, Strides, Texture, TextureRegion, WriteGuard};
 pub use options::{Bounds, CompileOptions};
 pub use sampler::{Sampler, SamplerOptions};
 pub use schedule::{Event, Status, Submission};
@@ -71,7 +72,9 @@ pub mod reflect {
 
 /// Arrays whose types are known only at run time, as bindings to other languages need.
 pub mod dynamic {
-    pub use crate::arguments::{ElementType, HostArray, Pointer, Record, RecordField};
+    pub use crate::arguments::{
+        ElementType, HostArray, Pointer, Record, RecordField, convert_numbers,
+    };
     pub use crate::memory::HostView;
 }
 

@@ -167,7 +167,8 @@ impl fmt::Debug for Library {
 }
 
 impl ConstantKey {
-    fn names(&self, name: &str, index: u32) -> bool {
+    /// Whether it means the constant with this name and index.
+    pub(crate) fn names(&self, name: &str, index: u32) -> bool {
         match self {
             Self::Name(own) => own == name,
             Self::Index(own) => *own == index,

@@ -1,5 +1,7 @@
 //! Samplers that the host chooses.
 
+use std::fmt;
+
 use anymetal_reflect::{AddressMode, BorderColor, Coordinates, Filter, SamplerState};
 
 use crate::error::refuse;
@@ -76,5 +78,26 @@ impl Device {
             }
         }
         Ok(Sampler(state))
+    }
+}
+
+/// Lists its choices by name, as in `linear, repeat, normalized, opaque_black`.
+impl fmt::Display for Sampler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(state) = self;
+        let filters = one_or_each(&[state.min_filter.name(), state.mag_filter.name()]);
+        let modes = one_or_each(&state.address.map(AddressMode::name));
+        let (coordinates, border_color) = (state.coordinates, state.border_color);
+        write!(
+            formatter,
+            "{filters}, {modes}, {coordinates}, {border_color}"
+        )
+    }
+}
+
+fn one_or_each(names: &[&str]) -> String {
+    match names {
+        [first, rest @ ..] if rest.iter().all(|name| name == first) => (*first).to_owned(),
+        _ => names.join("/"),
     }
 }

@@ -1,11 +1,12 @@
-//! Converts values to bytes in the layout of a Metal type. Errors are the ends of sentences.
+//! Converts values to bytes in the layout of a Metal type. An error is a bare message, before which
+//! the caller names the parameter or constant.
 
 use anymetal_hal::InlineBytes;
 use anymetal_reflect::{DataType, Field, Scalar, Shape};
-use half::{bf16, f16};
 
 use super::Value;
 use super::element::is_padded;
+use super::number::scalar_bits;
 use crate::suggest;
 
 type Packed<T> = Result<T, String>;
@@ -178,60 +179,6 @@ fn overlap(first: &Field, second: &Field) -> bool {
         && second.offset < first.offset + first.data_type.size
 }
 
-fn scalar_bits(scalar: Scalar, value: &Value) -> Packed<u64> {
-    let (integer, real) = match *value {
-        Value::Bool(truth) => (Some(truth.into()), truth.into()),
-        Value::Int(integer) => (Some(integer), integer as f64),
-        Value::Float(real) => ((real.fract() == 0.0).then_some(real as i128), real),
-        _ => {
-            return Err(format!(
-                "{} takes a number, not {}",
-                scalar.name(),
-                value.describe()
-            ));
-        }
-    };
-    let finite =
-        |bits: u64, is_infinite: bool| (!is_infinite || real.is_infinite()).then_some(bits);
-    let bits = match scalar {
-        Scalar::Float => finite((real as f32).to_bits().into(), (real as f32).is_infinite()),
-        Scalar::Half => {
-            let half = f16::from_f32(round_to_odd(real));
-            finite(half.to_bits().into(), half.is_infinite())
-        }
-        Scalar::BFloat => {
-            let bfloat = bf16::from_f32(round_to_odd(real));
-            finite(bfloat.to_bits().into(), bfloat.is_infinite())
-        }
-        _ => {
-            let width = if scalar == Scalar::Bool {
-                1
-            } else {
-                8 * scalar.size()
-            };
-            let least = if scalar.is_signed_integer() {
-                -(1_i128 << (width - 1))
-            } else {
-                0
-            };
-            integer
-                .filter(|integer| (least..least + (1 << width)).contains(integer))
-                .map(|integer| integer as u64)
-        }
-    };
-    bits.ok_or_else(|| format!("{} does not fit in {}", value.describe(), scalar.name()))
-}
-
-/// Narrows so that rounding again to a shorter type equals rounding once.
-fn round_to_odd(real: f64) -> f32 {
-    let nearest = real as f32;
-    if !nearest.is_finite() || f64::from(nearest) == real {
-        return nearest;
-    }
-    let rounded_away_from_zero = f64::from(nearest).abs() > real.abs();
-    f32::from_bits((nearest.to_bits() - u32::from(rounded_away_from_zero)) | 1)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -242,36 +189,6 @@ mod tests {
 
     fn floats(values: &[f32]) -> Packed<Vec<u8>> {
         Ok(bytemuck::cast_slice(values).to_vec())
-    }
-
-    #[test]
-    fn numbers_must_fit() {
-        let scalar = |scalar, value: Value| scalar_bits(scalar, &value).ok();
-        assert_eq!(scalar(Scalar::Char, (-128).into()), Some(-128_i64 as u64));
-        assert_eq!(scalar(Scalar::Char, 128.into()), None);
-        assert_eq!(scalar(Scalar::UInt, (-1).into()), None);
-        assert_eq!(scalar(Scalar::ULong, u64::MAX.into()), Some(u64::MAX));
-        assert_eq!(scalar(Scalar::Int, 2.0.into()), Some(2));
-        assert_eq!(scalar(Scalar::Bool, 2.into()), None);
-        for real in [2.5, f64::NAN, f64::INFINITY, 1e300] {
-            assert_eq!(scalar(Scalar::Long, real.into()), None);
-        }
-        assert_eq!(scalar(Scalar::Float, 1e39.into()), None);
-        assert_eq!(scalar(Scalar::Half, 65520.into()), None);
-        assert_eq!(scalar(Scalar::Half, f64::NEG_INFINITY.into()), Some(0xfc00));
-    }
-
-    #[test]
-    fn short_floats_are_rounded_once() {
-        let just_above_a_tie = |ulp: f64| Value::Float(1.0 + ulp / 2.0 + 1e-12);
-        assert_eq!(
-            scalar_bits(Scalar::Half, &just_above_a_tie(1.0 / 1024.0)),
-            Ok(0x3c01)
-        );
-        assert_eq!(
-            scalar_bits(Scalar::BFloat, &just_above_a_tie(1.0 / 128.0)),
-            Ok(0x3f81)
-        );
     }
 
     #[test]

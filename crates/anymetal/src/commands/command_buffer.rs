@@ -1,26 +1,14 @@
-//! Queues and command buffers, and the order in which they may be used.
+//! Command buffers, and the order in which their methods may be called.
 
-use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+use std::{fmt, mem};
 
-use super::{BlitEncoder, ComputeEncoder};
+use super::queue::{DeferredCommit, Place};
+use super::{BlitEncoder, CommandQueue, ComputeEncoder, Validation};
 use crate::error::refuse;
-use crate::schedule::{Batch, Queue, Step};
+use crate::schedule::{Batch, Step};
 use crate::{Device, Event, Result, Status, Submission};
-
-/// Runs command buffers in the order of their commits.
-///
-/// Launches have a queue of their own. Work on different queues is ordered by [`Event`]s, and by its
-/// commits where one writes memory that the other uses.
-#[derive(Clone)]
-pub struct CommandQueue {
-    device: Device,
-    queue: Arc<OpenQueue>,
-}
-
-/// A queue that can be committed to, until this is dropped.
-struct OpenQueue(Arc<Queue>);
 
 /// A list of commands that is encoded, committed once, and then run in order.
 #[derive(Clone)]
@@ -36,6 +24,8 @@ struct Inner {
 struct Recording {
     phase: Phase,
     steps: Vec<Step>,
+    /// Present once it is enqueued.
+    place: Option<Place>,
 }
 
 #[derive(Default, PartialEq)]
@@ -52,30 +42,15 @@ pub(super) struct Encoding {
     steps: Vec<Step>,
 }
 
-impl CommandQueue {
-    pub(crate) fn new(device: &Device, queue: Arc<Queue>) -> Self {
-        Self {
-            device: device.clone(),
-            queue: Arc::new(OpenQueue(queue)),
-        }
-    }
-
-    /// The device that it feeds.
-    pub fn device(&self) -> &Device {
-        &self.device
-    }
-
-    /// An empty command buffer.
-    pub fn command_buffer(&self) -> CommandBuffer {
-        CommandBuffer(Arc::new(Inner {
-            queue: self.clone(),
+impl CommandBuffer {
+    pub(super) fn new(queue: CommandQueue) -> Self {
+        Self(Arc::new(Inner {
+            queue,
             submission: Submission::new(),
             recording: Mutex::default(),
         }))
     }
-}
 
-impl CommandBuffer {
     /// The device that it will run on.
     pub fn device(&self) -> &Device {
         self.0.queue.device()
@@ -83,12 +58,22 @@ impl CommandBuffer {
 
     /// Opens an encoder for dispatches. Only one encoder is open at a time.
     pub fn compute(&self) -> Result<ComputeEncoder> {
-        self.open_encoder().map(ComputeEncoder::new)
+        self.compute_with(Validation::Strict)
+    }
+
+    /// As [`Self::compute`], with a choice of how strict the encoder is.
+    pub fn compute_with(&self, validation: Validation) -> Result<ComputeEncoder> {
+        Ok(ComputeEncoder::new(self.open_encoder()?, validation))
     }
 
     /// Opens an encoder for copies and fills. Only one encoder is open at a time.
     pub fn blit(&self) -> Result<BlitEncoder> {
-        self.open_encoder().map(BlitEncoder::new)
+        self.blit_with(Validation::Strict)
+    }
+
+    /// As [`Self::blit`], with a choice of how strict the encoder is.
+    pub fn blit_with(&self, validation: Validation) -> Result<BlitEncoder> {
+        Ok(BlitEncoder::new(self.open_encoder()?, validation))
     }
 
     /// Raises `event` to `value` once the commands before this point are finished.
@@ -107,16 +92,52 @@ impl CommandBuffer {
         Ok(())
     }
 
+    /// Reserves its place in the queue, so that it runs before any command buffer that is enqueued
+    /// or committed later. A second call, or one after the commit, does nothing.
+    ///
+    /// Those later ones are held back until this one is committed. Reading a buffer does not wait
+    /// for work that is held back, so wait for its command buffer instead. That wait also returns
+    /// any error that the queue has for its commands when their turn comes.
+    pub fn enqueue(&self) {
+        let mut recording = self.lock();
+        if recording.phase != Phase::Committed && recording.place.is_none() {
+            recording.place = Some(self.0.queue.reserve());
+        }
+    }
+
     /// Hands the commands to the queue, and returns without waiting for them.
     pub fn commit(&self) -> Result<()> {
+        self.commit_and_notify(|| ())
+    }
+
+    /// As [`Self::commit`], and calls `on_scheduled` once no [enqueued](Self::enqueue) command
+    /// buffer holds this one back: within this call, or within the commit that releases it. If this
+    /// call fails, it is never called.
+    pub fn commit_and_notify(&self, on_scheduled: impl FnOnce() + Send + 'static) -> Result<()> {
+        let Inner {
+            queue, submission, ..
+        } = &*self.0;
         self.device().backend()?;
         let mut recording = self.recording("commit")?;
         if recording.steps.is_empty() {
             recording.steps.push(Step::Run(Batch::default()));
         }
-        let OpenQueue(queue) = &*self.0.queue.queue;
-        queue.commit(&mut recording.steps, &self.0.submission)?;
+        let Some(place) = recording.place.or_else(|| queue.reserve_if_blocked()) else {
+            queue.commit_now(&mut recording.steps, submission)?;
+            recording.phase = Phase::Committed;
+            drop(recording);
+            on_scheduled();
+            return Ok(());
+        };
+        let commit = DeferredCommit {
+            steps: mem::take(&mut recording.steps),
+            submission: submission.clone(),
+            on_scheduled: Box::new(on_scheduled),
+        };
+        submission.mark_committed();
         recording.phase = Phase::Committed;
+        drop(recording);
+        queue.commit_at(place, commit);
         Ok(())
     }
 
@@ -161,7 +182,7 @@ impl CommandBuffer {
         })
     }
 
-    /// The recording, if it is time to do `action`.
+    /// Locks the recording, or refuses `action` if an encoder is open or it is committed.
     fn recording(&self, action: &str) -> Result<MutexGuard<'_, Recording>> {
         let recording = self.lock();
         match recording.phase {
@@ -198,12 +219,6 @@ fn push_step(steps: &mut Vec<Step>, step: Step) {
     }
 }
 
-impl Drop for OpenQueue {
-    fn drop(&mut self) {
-        self.0.close();
-    }
-}
-
 impl Drop for Encoding {
     fn drop(&mut self) {
         let mut recording = self.command_buffer.lock();
@@ -211,15 +226,6 @@ impl Drop for Encoding {
         for step in self.steps.drain(..) {
             push_step(&mut recording.steps, step);
         }
-    }
-}
-
-impl fmt::Debug for CommandQueue {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("CommandQueue")
-            .field("device", &self.device.id())
-            .finish()
     }
 }
 

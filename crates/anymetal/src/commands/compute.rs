@@ -1,16 +1,17 @@
 //! The encoder of dispatches, with Metal's tables of bindings.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::{fmt, mem};
 
 use anymetal_hal::{self as hal, Access, InlineBytes};
 use anymetal_reflect::ParameterKind;
 
+use super::Validation;
 use super::command_buffer::Encoding;
 use crate::arguments::DispatchBuilder;
 use crate::error::refuse;
 use crate::grid::ResolvedGrid;
-use crate::kernel::Pipeline;
+use crate::kernel::{Pipeline, Slot};
 use crate::memory::{Region, join_regions};
 use crate::schedule::Batch;
 use crate::{Buffer, Error, Grid, Kernel, Result, Sampler, Size, Texture, grid};
@@ -24,6 +25,8 @@ const INDIRECT_LENGTH: usize = size_of::<[u32; 3]>();
 /// are not compared. A call that fails encodes nothing.
 pub struct ComputeEncoder {
     encoding: Encoding,
+    validation: Validation,
+    warnings: Vec<String>,
     kernel: Option<Kernel>,
     buffers: BTreeMap<u32, Binding>,
     textures: BTreeMap<u32, Texture>,
@@ -33,14 +36,16 @@ pub struct ComputeEncoder {
 }
 
 enum Binding {
-    Buffer(Region),
+    Buffer { whole: Region, from_offset: Region },
     Bytes(InlineBytes),
 }
 
 impl ComputeEncoder {
-    pub(super) fn new(encoding: Encoding) -> Self {
+    pub(super) fn new(encoding: Encoding, validation: Validation) -> Self {
         Self {
             encoding,
+            validation,
+            warnings: Vec::new(),
             kernel: None,
             buffers: BTreeMap::new(),
             textures: BTreeMap::new(),
@@ -63,9 +68,15 @@ impl ComputeEncoder {
     /// Binds `buffer`, from `offset` bytes on, to `[[buffer(index)]]`.
     pub fn set_buffer<T>(&mut self, index: u32, buffer: &Buffer<T>, offset: usize) -> Result<()> {
         check_index(index, ParameterKind::Buffer)?;
-        let region = self.region_from(buffer, offset)?;
-        self.buffers.insert(index, Binding::Buffer(region));
-        Ok(())
+        self.bind_buffer(index, buffer.region.clone(), offset)
+    }
+
+    /// Binds the buffer at `[[buffer(index)]]` again, from another offset.
+    pub fn set_buffer_offset(&mut self, index: u32, offset: usize) -> Result<()> {
+        let Some(Binding::Buffer { whole, .. }) = self.buffers.get(&index) else {
+            refuse!("no buffer is bound at index {index}");
+        };
+        self.bind_buffer(index, whole.clone(), offset)
     }
 
     /// Binds a copy of the bytes of `data` to `[[buffer(index)]]`.
@@ -75,7 +86,7 @@ impl ComputeEncoder {
             size_of_val(data),
             self.encoding.device().limits().max_inline_bytes,
         );
-        if length > limit {
+        if length > limit && self.validation == Validation::Strict {
             refuse!("{length} bytes are too many for set_bytes, which takes {limit}; use a buffer");
         }
         let bytes = if length == 0 {
@@ -105,10 +116,22 @@ impl ComputeEncoder {
         Ok(())
     }
 
+    /// Removes whatever is bound at `index` among the parameters of this kind, as binding `nil`
+    /// does in Metal.
+    pub fn unbind(&mut self, kind: ParameterKind, index: u32) {
+        match kind {
+            ParameterKind::Buffer => drop(self.buffers.remove(&index)),
+            ParameterKind::Texture => drop(self.textures.remove(&index)),
+            ParameterKind::Sampler => drop(self.samplers.remove(&index)),
+            ParameterKind::Threadgroup => drop(self.threadgroup_memory.remove(&index)),
+            _ => {}
+        }
+    }
+
     /// Lets this encoder's later dispatches reach `buffer` through a pointer that holds its
     /// [`address`](Buffer::address), as Metal's `useResource` does.
     pub fn use_buffer<T>(&mut self, buffer: &Buffer<T>) -> Result<()> {
-        let region = self.region_from(buffer, 0)?;
+        let region = self.region_from(&buffer.region, 0)?;
         self.indirect.push(region);
         Ok(())
     }
@@ -133,7 +156,8 @@ impl ComputeEncoder {
         offset: usize,
         group_size: impl Into<Size>,
     ) -> Result<()> {
-        let Some(counts) = self.region_from(counts, offset)?.part(0, INDIRECT_LENGTH) else {
+        let rest = self.region_from(&counts.region, offset)?;
+        let Some(counts) = rest.part(0, INDIRECT_LENGTH) else {
             refuse!(
                 "an indirect dispatch reads {INDIRECT_LENGTH} bytes, but the buffer has fewer after offset {offset}"
             );
@@ -151,8 +175,20 @@ impl ComputeEncoder {
         })
     }
 
+    /// What [`Validation::Lenient`] has let pass since the last call, as messages for the user.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        mem::take(&mut self.warnings)
+    }
+
     /// Ends the encoder, as dropping it does.
     pub fn end(self) {}
+
+    fn bind_buffer(&mut self, index: u32, whole: Region, offset: usize) -> Result<()> {
+        let from_offset = self.region_from(&whole, offset)?;
+        self.buffers
+            .insert(index, Binding::Buffer { whole, from_offset });
+        Ok(())
+    }
 
     fn encode(
         &mut self,
@@ -166,18 +202,21 @@ impl ComputeEncoder {
         let grid = resolve(pipeline, &mut batch)?;
         let mut builder = DispatchBuilder::new(pipeline, &mut batch);
         builder.has_open_ends = true;
+        let mut warnings = Vec::new();
         for slot in pipeline.slots() {
-            let (kind, index) = (slot.parameter.kind, slot.parameter.index);
-            let unbound = || {
-                slot.error(format_args!(
-                    "it is unbound; nothing is set at {} index {index}",
-                    kind.name()
-                ))
-            };
-            match kind {
-                ParameterKind::Buffer => match self.buffers.get(&index).ok_or_else(unbound)? {
-                    Binding::Buffer(region) => builder.push_buffer(slot, region)?,
-                    Binding::Bytes(bytes) => builder.push_bytes(slot, bytes.clone())?,
+            let (index, unbound) = (slot.parameter.index, || self.unbound_error(pipeline, slot));
+            match slot.parameter.kind {
+                ParameterKind::Buffer => match self.buffers.get(&index) {
+                    Some(Binding::Buffer { from_offset, .. }) => {
+                        builder.push_buffer(slot, from_offset)?
+                    }
+                    Some(Binding::Bytes(bytes)) => builder.push_bytes(slot, bytes.clone())?,
+                    // Metal needs no buffer for a parameter that the running threads never reach.
+                    None if self.validation == Validation::Lenient => {
+                        warnings.push(format!("{}, so it gets an empty one", unbound()));
+                        builder.push_bytes(slot, InlineBytes::new())?
+                    }
+                    None => return Err(unbound()),
                 },
                 ParameterKind::Threadgroup => builder
                     .push_threadgroup(*self.threadgroup_memory.get(&index).ok_or_else(unbound)?),
@@ -192,14 +231,14 @@ impl ComputeEncoder {
         }
         builder.reach(&self.indirect)?;
         builder.finish(grid)?;
+        self.warnings.append(&mut warnings);
         if !batch.commands.is_empty() {
             self.encoding.push(batch);
         }
         Ok(())
     }
 
-    fn region_from<T>(&self, buffer: &Buffer<T>, offset: usize) -> Result<Region> {
-        let region = &buffer.region;
+    fn region_from(&self, region: &Region, offset: usize) -> Result<Region> {
         self.encoding
             .device()
             .check_owns(&region.allocation.device, "buffer")?;
@@ -209,6 +248,21 @@ impl ComputeEncoder {
                 "offset {offset} is beyond the buffer's {} bytes",
                 region.length
             ),
+        }
+    }
+
+    fn unbound_error(&self, pipeline: &Pipeline, slot: Slot<'_>) -> Error {
+        let (kind, index) = (slot.parameter.kind.name(), slot.parameter.index);
+        match self.validation {
+            Validation::Strict => slot.error(format_args!(
+                "it is unbound; nothing is set at {kind} index {index}"
+            )),
+            // Programs written for Metal bind by index, so the message leads with that.
+            Validation::Lenient => Error::argument(format!(
+                "no {kind} is bound at index {index} for `{}` of kernel `{}`",
+                slot.parameter.name,
+                pipeline.name()
+            )),
         }
     }
 }

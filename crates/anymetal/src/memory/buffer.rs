@@ -151,6 +151,11 @@ impl<T: Element> Buffer<T> {
         Self::of(part().ok_or_else(outside)?)
     }
 
+    /// The `length` bytes from `offset` bytes on, as Metal's API names part of a buffer.
+    pub fn byte_range(&self, offset: usize, length: usize) -> Result<Buffer> {
+        Buffer::of(self.region.byte_range(offset, length)?)
+    }
+
     /// The same bytes as elements of another type.
     pub fn cast<U: Element>(&self) -> Result<Buffer<U>> {
         Buffer::of(self.region.clone())
@@ -158,8 +163,7 @@ impl<T: Element> Buffer<T> {
 
     /// A copy of its contents.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let out_of_memory = |()| anymetal_hal::Error::out_of_memory(self.region.length);
-        let mut data = bytemuck::allocation::try_zeroed_vec(self.len()).map_err(out_of_memory)?;
+        let mut data = zeroed_vec(self.len())?;
         self.copy_to(&mut data)?;
         Ok(data)
     }
@@ -226,6 +230,12 @@ impl<T: Element> Buffer<T> {
     pub fn host_view(&self) -> Result<HostView> {
         HostView::new(&self.region)
     }
+}
+
+/// Allocates on the host, with an error rather than an abort if memory runs out.
+pub(super) fn zeroed_vec<T: Element>(length: usize) -> Result<Vec<T>> {
+    let out_of_memory = |()| anymetal_hal::Error::out_of_memory(length * size_of::<T>());
+    Ok(bytemuck::allocation::try_zeroed_vec(length).map_err(out_of_memory)?)
 }
 
 /// The memory that a binding copies from or to may be an argument of unfinished work.

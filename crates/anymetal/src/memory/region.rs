@@ -35,6 +35,16 @@ impl Region {
         })
     }
 
+    /// As [`Self::part`], with an error for the user.
+    pub(crate) fn byte_range(&self, offset: usize, length: usize) -> Result<Self> {
+        self.part(offset, length).ok_or_else(|| {
+            Error::argument(format!(
+                "{length} bytes at offset {offset} are not within the buffer's {}",
+                self.length
+            ))
+        })
+    }
+
     /// The length with the allocation's padding, if the region reaches it.
     pub(crate) fn padded_length(&self) -> usize {
         let end = self.offset + self.length;

@@ -8,12 +8,12 @@ use anymetal_reflect::{PixelFormat, Scalar, TextureKind};
 use super::Region;
 use crate::arguments::ElementType;
 use crate::error::refuse;
-use crate::{Buffer, Device, Element, Result, Size};
+use crate::{Buffer, Device, Element, Result, Size, Storage};
 
 /// Apple silicon's limit on the width and height of what is not 3-D.
-const LONGEST_SIDE: usize = 16384;
+const MAX_SIDE: usize = 16384;
 /// Its limit on each side of a 3-D texture, and on an array's layers.
-const LONGEST_DEPTH: usize = 2048;
+const MAX_DEPTH: usize = 2048;
 
 /// An image that kernels read, write and sample. Clones share it.
 ///
@@ -24,6 +24,8 @@ pub struct Texture {
     /// It is only ever copied whole, and never viewed.
     pub(crate) texels: Buffer,
     pub(crate) descriptor: TextureDescriptor,
+    /// Private storage only forbids the host's access. The memory is the same either way.
+    pub(crate) storage: Storage,
 }
 
 impl Device {
@@ -55,6 +57,7 @@ impl Device {
         Ok(Texture {
             texels: Buffer::of(Region::texels(self, &descriptor)?)?,
             descriptor,
+            storage: Storage::Shared,
         })
     }
 }
@@ -66,10 +69,10 @@ fn check_size(kind: TextureKind, size: Size) -> Result<[u32; 3]> {
     }
     for (axis, &side) in sides.iter().enumerate() {
         let (what, limit) = match axis {
-            _ if kind.is_array() && axis + 1 == kind.axes() => ("number of layers", LONGEST_DEPTH),
-            _ if kind == TextureKind::D3 => (["width", "height", "depth"][axis], LONGEST_DEPTH),
-            0 => ("width", LONGEST_SIDE),
-            _ => ("height", LONGEST_SIDE),
+            _ if kind.is_array() && axis + 1 == kind.axes() => ("number of layers", MAX_DEPTH),
+            _ if kind == TextureKind::D3 => (["width", "height", "depth"][axis], MAX_DEPTH),
+            0 => ("width", MAX_SIDE),
+            _ => ("height", MAX_SIDE),
         };
         if !(1..=limit).contains(&side) {
             refuse!("the {what} of a {kind} texture must be from 1 to {limit}, not {side}");
@@ -126,7 +129,15 @@ impl Texture {
         typed.copy_from(texels)
     }
 
+    pub(super) fn check_host_access(&self) -> Result<()> {
+        if self.storage == Storage::Private {
+            refuse!("the host reaches a private texture only through blits");
+        }
+        Ok(())
+    }
+
     fn typed<T: Element>(&self) -> Result<Buffer<T>> {
+        self.check_host_access()?;
         let (format, given) = (self.format(), T::element_type());
         let stored = ElementType::Scalar(format.scalar());
         if given != stored && given != ElementType::Scalar(Scalar::UChar) {

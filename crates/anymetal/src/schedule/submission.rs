@@ -164,6 +164,18 @@ impl Submission {
         }
     }
 
+    /// Marks work as committed before it reaches a queue, so that it can be waited for.
+    pub(crate) fn mark_committed(&self) {
+        self.set_status(&mut Lock::take(), Status::Committed);
+    }
+
+    /// Ends work that will never reach a queue.
+    pub(crate) fn fail(&self, error: Error) {
+        let mut lock = Lock::take();
+        self.record(&mut lock, Err(error), Failure::new);
+        self.complete(&mut lock);
+    }
+
     pub(super) fn is_only_handle(&self) -> bool {
         Arc::strong_count(&self.0) == 1
     }

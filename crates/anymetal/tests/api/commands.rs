@@ -5,7 +5,8 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
-use anymetal::{Grid, Status};
+use anymetal::reflect::ParameterKind;
+use anymetal::{Grid, Status, Validation};
 
 use crate::{assert_refused, kernel, on_each_device};
 
@@ -57,6 +58,76 @@ fn events_order_queues_whose_handles_are_gone() {
         earlier.commit()?;
         drop((earlier, x));
         assert_eq!(y.to_vec()?, [9; 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_lenient_encoder_takes_long_bytes_and_unbound_buffers() {
+    on_each_device(|device| {
+        let y = device.buffer(&[-1.0_f32; 2000])?;
+        let long: Vec<f32> = (0..2000).map(|n| n as f32).collect();
+        let commands = device.command_queue()?.command_buffer();
+        assert_refused(commands.compute()?.set_bytes(0, &long), "too many");
+
+        let mut encoder = commands.compute_with(Validation::Lenient)?;
+        encoder.set_kernel(&kernel(device, "copy")?)?;
+        encoder.set_bytes(0, &long)?;
+        assert_refused(encoder.set_buffer_offset(0, 4), "no buffer is bound");
+        encoder.set_buffer(1, &y, 400)?;
+        encoder.set_buffer_offset(1, 4)?;
+        encoder.dispatch(Grid::threads(1999))?;
+        assert!(encoder.take_warnings().is_empty());
+
+        encoder.unbind(ParameterKind::Buffer, 0);
+        encoder.dispatch(Grid::threads(0))?;
+        assert_eq!(
+            encoder.take_warnings(),
+            ["no buffer is bound at index 0 for `x` of kernel `copy`, so it gets an empty one"]
+        );
+        encoder.end();
+        commands.commit()?;
+        assert_eq!(y.to_vec()?, [&[-1.0], &long[..1999]].concat());
+        Ok(())
+    });
+}
+
+#[test]
+fn an_enqueued_command_buffer_holds_back_later_ones() {
+    on_each_device(|device| {
+        let (queue, x) = (device.command_queue()?, device.zeros::<u8>(4)?);
+        let (first, second) = (queue.command_buffer(), queue.command_buffer());
+        let (sender, scheduled) = mpsc::channel();
+        let notify = |name: &'static str| {
+            let sender = sender.clone();
+            move || sender.send(name).unwrap()
+        };
+        first.enqueue();
+        second.blit()?.fill(&x, 2)?;
+        second.commit_and_notify(notify("second"))?;
+        assert_refused(second.commit(), "already committed");
+        assert!(!second.wait_timeout(Duration::from_millis(1))?);
+        assert!(scheduled.try_recv().is_err());
+
+        first.blit()?.fill(&x, 1)?;
+        first.commit_and_notify(notify("first"))?;
+        assert_eq!(Vec::from_iter(scheduled.try_iter()), ["first", "second"]);
+        second.wait()?;
+        assert_eq!(x.to_vec()?, [2; 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn work_that_can_never_be_released_fails() {
+    on_each_device(|device| {
+        let queue = device.command_queue()?;
+        let (abandoned, held) = (queue.command_buffer(), queue.command_buffer());
+        abandoned.enqueue();
+        held.commit()?;
+        let submission = held.submission()?.clone();
+        drop((queue, abandoned, held));
+        assert_refused(submission.wait(), "never ran");
         Ok(())
     });
 }

@@ -1,8 +1,10 @@
 //! What is particular to the Rust interface. The behaviour that all bindings share is tested from Python.
 
 mod arguments;
+mod blits;
 mod commands;
 mod guards;
+mod mtl;
 mod pitfalls;
 mod threads;
 

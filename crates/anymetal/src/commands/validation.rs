@@ -1,0 +1,17 @@
+//! How strictly an encoder follows Metal's documentation.
+
+/// How an encoder treats what Metal's documentation forbids but Apple silicon allows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Validation {
+    /// It is an error.
+    #[default]
+    Strict,
+    /// It works, for the sake of programs that were written on a Mac:
+    ///
+    /// - A blit may start and end at any byte.
+    /// - [`set_bytes`](crate::ComputeEncoder::set_bytes) takes any length.
+    /// - A buffer parameter with nothing bound gets an empty buffer, and a
+    ///   [warning](crate::ComputeEncoder::take_warnings).
+    Lenient,
+}
