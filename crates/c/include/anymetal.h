@@ -30,7 +30,7 @@
 #endif
 
 // Counts the additions to this interface.
-#define AM_REVISION 3
+#define AM_REVISION 4
 
 // Encodes copies and fills, for one thread at a time.
 typedef struct am_blit am_blit;
@@ -427,7 +427,7 @@ typedef struct am_texture_info {
 // float.
 #define AM_FLOAT 12
 
-// double, which Metal lacks. It labels an array, so that a kernel refuses it by name.
+// double, which Metal lacks. am_convert_numbers narrows it, and a kernel refuses it by name.
 #define AM_DOUBLE 13
 
 // void, or a type whose contents are not described.
@@ -782,6 +782,15 @@ am_status am_library_get_info(const struct am_library *library,
 
 // Releases a library.
 void am_library_release(struct am_library *library);
+
+// Converts `count` numbers from `source`, which is AM_DOUBLE, AM_LONG or AM_ULONG, to any of Metal's
+// scalar types at `destination`. The two must not overlap. As with a kernel's arguments, a number
+// that does not fit is refused, and `destination` is then partly written. Since revision 4.
+am_status am_convert_numbers(am_scalar source_scalar,
+                             const void *source,
+                             size_t count,
+                             am_scalar destination_scalar,
+                             void *destination);
 
 // Combines two buffers of one type and shape, or a buffer and a number, element by element.
 //

@@ -10,7 +10,7 @@ use anymetal::{Argument, Buffer, Storage, Value};
 use crate::arena::Lent;
 use crate::convert::{check_extent, decode, encode, items, required, room};
 use crate::device::am_device;
-use crate::error::{Result, am_status, call, create, give, refuse, release};
+use crate::error::{Result, am_status, call, create, give, release};
 use crate::reflection::{am_scalar, decode_scalar, encode_scalar};
 
 /// A row-major array in memory that kernels reach directly.
@@ -210,12 +210,7 @@ pub(crate) fn bytes<'a>(buffer: Option<&'a am_buffer>, name: &str) -> Result<&'a
 }
 
 fn part(buffer: Option<&am_buffer>, offset: usize, size: usize) -> Result<Buffer> {
-    let bytes = bytes(buffer, "buffer")?;
-    let (end, length) = (offset.saturating_add(size), bytes.len());
-    if end > length {
-        refuse!("{size} bytes at offset {offset} are not within the buffer's {length}");
-    }
-    Ok(bytes.slice(offset..end)?)
+    Ok(bytes(buffer, "buffer")?.byte_range(offset, size)?)
 }
 
 impl am_buffer {

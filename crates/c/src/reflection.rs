@@ -40,7 +40,7 @@ pub const AM_HALF: am_scalar = 10;
 pub const AM_BFLOAT: am_scalar = 11;
 /// float.
 pub const AM_FLOAT: am_scalar = 12;
-/// double, which Metal lacks. It labels an array, so that a kernel refuses it by name.
+/// double, which Metal lacks. am_convert_numbers narrows it, and a kernel refuses it by name.
 pub const AM_DOUBLE: am_scalar = 13;
 
 /// What a type is made of.

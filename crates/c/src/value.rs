@@ -16,7 +16,7 @@ use crate::sampler::am_sampler;
 use crate::texture::am_texture;
 
 /// Deeper than any real type; it stops a list that holds itself.
-const DEEPEST_NESTING: usize = 64;
+const MAX_NESTING: usize = 64;
 
 /// What an am_value is, and so which of its fields count.
 pub type am_value_kind = u32;
@@ -174,7 +174,7 @@ pub extern "C" fn am_value_indexed(index: u32, value: am_value) -> am_value {
     am_value { index, ..value }
 }
 
-/// The unsafe methods need all that the value points to to be valid for the lifetime of their result.
+/// The unsafe methods require that whatever the value points to outlives their result.
 impl am_value {
     fn memory(
         kind: am_value_kind,
@@ -258,8 +258,8 @@ impl am_value {
     }
 
     unsafe fn nested(&self, depth: usize) -> Result<Value> {
-        if depth == DEEPEST_NESTING {
-            refuse!("the value is nested more than {DEEPEST_NESTING} deep");
+        if depth == MAX_NESTING {
+            refuse!("the value is nested more than {MAX_NESTING} deep");
         }
         // SAFETY: the caller's promise covers the items.
         let members = || unsafe { items(self.pointer.cast::<Self>(), self.count, "a list") };

@@ -90,6 +90,7 @@
   [am_buffer_get_info _pointer _pointer]
   [am_buffer_read _pointer _size _pointer _size]
   [am_buffer_contents _pointer _pointer]
+  [am_convert_numbers _scalar _pointer _size _scalar _pointer]
   [am_texture_create _pointer _symbol _symbol _size _size _size _pointer]
   [am_texture_get_info _pointer _pointer]
   [am_texture_read _pointer _pointer _size]

@@ -4,33 +4,35 @@
 
 (require ffi/cvector (except-in ffi/unsafe ->) ffi/unsafe/cvector racket/contract/base
          "buffer.rkt" (submod "buffer.rkt" internal) "c.rkt" "device.rkt" "errors.rkt"
-         "foreign.rkt" "ops.rkt")
+         "foreign.rkt" "ops.rkt" (submod "value.rkt" internal))
 (provide (contract-out
           [list->buffer (->* (list?) (#:type element-type/c #:device device?) buffer?)]
           [buffer->list (-> buffer? any)]
           [cvector->buffer (->* (cvector?) (#:shape shape/c #:device device?) buffer?)]
           [buffer->cvector (-> buffer? cvector?)]))
 
-;; C has no half or bfloat, so lists of those go by way of float.
+;; C has no half or bfloat, so buffers of those are read by way of float.
 (define ctypes
   (hasheq 'bool _stdbool 'char _int8 'uchar _uint8 'short _int16 'ushort _uint16 'int _int32
           'uint _uint32 'long _int64 'ulong _uint64 'float _float))
 
+;; The items go to the C library as 64-bit numbers. It narrows them, and refuses those that overflow.
 (define (list->buffer items #:type [type 'float] #:device [device (default-device)])
-  (cond
-    [(hash-ref ctypes type #f)
-     => (lambda (ctype)
-          (define shape (shape-of items))
-          (check-shape items shape)
-          (define data (malloc (max 1 (apply * shape)) ctype 'atomic))
-          (define convert (converter type ctype))
-          (let store ([item items] [rank (length shape)] [next 0])
-            (cond
-              [(zero? rank) (ptr-set! data ctype next (convert item))
-                            (add1 next)]
-              [else (for/fold ([next next]) ([part (in-list item)]) (store part (sub1 rank) next))]))
-          (create-buffer 'list->buffer device type shape data))]
-    [else (buffer-cast (list->buffer items #:device device) type)]))
+  (define shape (shape-of items))
+  (check-shape items shape)
+  (define count (apply * shape))
+  (define-values (wide-type wide-ctype widen) (widening type))
+  (define wide (malloc (max 1 count) wide-ctype 'atomic))
+  (let store ([item items] [rank (length shape)] [next 0])
+    (cond
+      [(zero? rank)
+       (ptr-set! wide wide-ctype next
+                 (or (widen item) (refuse 'list->buffer "~e does not fit in ~a" item type)))
+       (add1 next)]
+      [else (for/fold ([next next]) ([part (in-list item)]) (store part (sub1 rank) next))]))
+  (define data (malloc (max 1 count) (hash-ref ctypes type _uint16) 'atomic))
+  (with-c 'list->buffer (call am_convert_numbers wide-type wide count type data))
+  (create-buffer 'list->buffer device type shape data))
 
 (define (shape-of item)
   (cond
@@ -45,18 +47,16 @@
   (unless (null? (cdr shape))
     (for ([row (in-list items)]) (check-shape row (cdr shape)))))
 
-;; Checks the range itself, since `ptr-set!` lets some integers wrap.
-(define (converter type ctype)
-  (define (unfit item) (refuse 'list->buffer "~e does not fit the type ~a" item type))
+;; The 64-bit type that carries items of `type`, its ctype, and a function that converts an item to
+;; it or gives #f. That function checks the range, since `ptr-set!` lets some integers wrap.
+(define (widening type)
+  (define ((integer-within least most) item)
+    (and (integer? item) (<= least item most) (inexact->exact item)))
   (case type
-    [(float) (lambda (item) (if (real? item) (real->double-flonum item) (unfit item)))]
-    [(bool) (lambda (item) (if (boolean? item) item (unfit item)))]
-    [else
-     (define span (expt 256 (ctype-sizeof ctype)))
-     (define least (if (memq type '(char short int long)) (/ span -2) 0))
-     (define most (+ least span -1))
-     (lambda (item)
-       (if (and (integer? item) (<= least item most)) (inexact->exact item) (unfit item)))]))
+    [(float half bfloat) (values 'double _double real->double)]
+    [(bool) (values 'long _int64 (lambda (item) (and (boolean? item) (if item 1 0))))]
+    [(ulong) (values 'ulong _uint64 (integer-within 0 (sub1 (expt 2 64))))]
+    [else (values 'long _int64 (integer-within (- (expt 2 63)) (sub1 (expt 2 63))))]))
 
 (define (buffer->list buffer)
   (cond

@@ -7,12 +7,21 @@
          (submod "texture.rkt" internal))
 (provide threadgroup-memory? (contract-out [threadgroup-memory (-> size? threadgroup-memory?)]))
 (module+ internal (provide number/c datum/c name/c name->string ->value timeout->value
-                           keyed-values pack))
+                           keyed-values pack real->double))
 
 (struct threadgroup-memory (size))
 
+;; The nearest double, or #f for what is not real, or is finite but would become infinite.
+(define (real->double value)
+  (cond
+    [(flonum? value) value]
+    [(real? value) (let ([double (real->double-flonum value)]) (and (rational? double) double))]
+    [else #f]))
+
 (define (metal-number? value)
-  (if (exact-integer? value) (<= (- (expt 2 63)) value (sub1 (expt 2 64))) (real? value)))
+  (if (exact-integer? value)
+      (<= (- (expt 2 63)) value (sub1 (expt 2 64)))
+      (and (real->double value) #t)))
 
 (define (name? value)
   (and (or (symbol? value) (string? value)) (text? (name->string value))))

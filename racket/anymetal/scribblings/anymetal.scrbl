@@ -131,9 +131,9 @@ The length counts all elements.}
                                      [#:device device device? (default-device)])
                        buffer?]
               @defproc[(buffer->list [buffer buffer?]) any/c])]{
-Copies. Each level of nesting is an axis, so a buffer with no axis gives one number. An integer
-that does not fit is refused. Numbers for @racket['half] and @racket['bfloat] are rounded to
-@racket['float] first.}
+Copies. Each level of nesting is an axis, so a buffer with no axis gives one number. As with a
+kernel's arguments, a number that does not fit is refused: one outside an integer type's range, or a
+finite one that would become infinite.}
 
 @defproc[(cvector->buffer [data cvector?] [#:shape shape shape (cvector-length data)]
                           [#:device device device? (default-device)])

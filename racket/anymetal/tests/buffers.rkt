@@ -21,6 +21,25 @@
   (check-refused (cvector->buffer (cvector _pointer #f)) "pointer")
   (check-refused (buffer->cvector (make-buffer 1 #:type 'half)) "half"))
 
+(test-case "a finite number never becomes infinite"
+  (for ([row `((float 1e39) (float -1e39) (float ,(expt 10 39)) (float ,(expt 10 400))
+               (float ,(/ (expt 10 400) 3)) (half 65520) (half -1e5) (bfloat 3.4e38))])
+    (check-refused (list->buffer (list 0 (cadr row)) #:type (car row)) "does not fit"))
+  (check-equal? (buffer->list (list->buffer '(65519 -inf.0) #:type 'half)) '(65504.0 -inf.0))
+  (check-equal? (buffer->list (list->buffer (list (expt 2 100) 1/4))) (list (expt 2.0 100) 0.25))
+  (check-refused (buffer-fill! (make-buffer 1) 1e39) "does not fit")
+  (check-violation (buffer-fill! (make-buffer 1) (/ (expt 10 400) 3)) "real-within-64-bits?"))
+
+(test-case "an integer never wraps"
+  (for ([row `((long ,(expt 2 63)) (long ,(- -1 (expt 2 63))) (long ,(expt 2.0 63)) (ulong -1)
+               (ulong ,(expt 2 64)) (uint ,(expt 2 32)) (uchar ,(expt 2 64)) (int +inf.0))])
+    (check-refused (list->buffer (cdr row) #:type (car row)) "does not fit"))
+  (check-equal? (buffer->list (list->buffer '(-2.0) #:type 'char)) '(-2)))
+
+(test-case "a short float is rounded once"
+  (define just-above-a-tie (+ 1 1/2048 1e-12))
+  (check-equal? (buffer->list (list->buffer (list just-above-a-tie) #:type 'half)) '(1.0009765625)))
+
 (test-case "shapes follow nesting"
   (define nested '(((1 2) (3 4) (5 6)) ((7 8) (9 10) (11 12))))
   (define buffer (list->buffer nested #:type 'short))

@@ -21,6 +21,24 @@ TEST(buffers_are_read_written_and_viewed) {
     am_buffer_release(x);
 }
 
+TEST(numbers_are_narrowed_if_they_fit) {
+    uint16_t halves[3];
+    OK(am_convert_numbers(AM_DOUBLE, (double[]){1, -0.5, 65504}, 3, AM_HALF, halves));
+    CHECK(halves[0] == 0x3c00 && halves[1] == 0xb800 && halves[2] == 0x7bff);
+    int8_t bytes[2];
+    OK(am_convert_numbers(AM_LONG, (int64_t[]){-128, 127}, 2, AM_CHAR, bytes));
+    CHECK(bytes[0] == -128 && bytes[1] == 127);
+    OK(am_convert_numbers(AM_LONG, NULL, 0, AM_CHAR, NULL));
+
+    REFUSED(am_convert_numbers(AM_DOUBLE, &(double){65520}, 1, AM_HALF, halves), "does not fit");
+    REFUSED(am_convert_numbers(AM_DOUBLE, &(double){1.5}, 1, AM_CHAR, bytes), "does not fit");
+    REFUSED(am_convert_numbers(AM_ULONG, &(uint64_t){~0ull}, 1, AM_CHAR, bytes), "does not fit");
+    REFUSED(am_convert_numbers(AM_FLOAT, &(float){1}, 1, AM_HALF, halves), "AM_DOUBLE");
+    REFUSED(am_convert_numbers(AM_LONG, NULL, 1, AM_CHAR, bytes), "source is NULL");
+    REFUSED(am_convert_numbers(AM_LONG, &(int64_t){1}, 1, AM_CHAR, NULL), "destination is NULL");
+    REFUSED(am_convert_numbers(AM_LONG, &(int64_t){1}, SIZE_MAX, AM_CHAR, bytes), "cannot have");
+}
+
 static void count_release(void *count) { ++*(int *)count; }
 
 TEST(wrapped_memory_is_given_back_once) {
