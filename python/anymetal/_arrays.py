@@ -18,6 +18,10 @@ Array = NDArray[Any]
 Dtype = np.dtype[Any]
 Shape = tuple[int, ...]
 
+_FLOATS = ("float32", "float16", "bfloat16")
+_WIDE_TYPES = (np.float64, np.int64, np.uint64)
+"""What NumPy makes of Python's numbers."""
+
 
 def bfloat16() -> Dtype:
     import ml_dtypes  # Slow to import, and few programs need it.
@@ -73,19 +77,20 @@ def contiguous(data: Any, dtype: Any) -> Array:
             data = view(data)
         elif isinstance(data, np.ndarray):
             _native._wait_for_writers(data)
-        if dtype is not None:
-            return _convert(data, np.dtype(dtype))
-        array = np.asarray(data, order="C")
-        if isinstance(data, np.generic) or not isinstance(data, int | float | list | tuple | range):
-            return array
-        if array.dtype == np.float64:
-            return array.astype(np.float32)
-        if array.dtype in (np.int64, np.uint64):
-            narrow = array.astype(np.int32)
-            if not np.array_equal(narrow, array):
-                raise ValueError("the numbers do not fit int32; give a dtype")
-            return narrow
-        return array
+        is_python_data = isinstance(data, int | float | list | tuple | range) and not isinstance(
+            data, np.generic
+        )
+        if dtype is None:
+            array = np.asarray(data, order="C")
+            is_wide = is_python_data and array.dtype in _WIDE_TYPES
+            return _narrow_to_32_bits(array) if is_wide else array
+        element = np.dtype(dtype)
+        # NumPy's own conversion would let a number that is too large for bfloat16 become infinite.
+        if is_python_data and element.base.name in _FLOATS:
+            wide = np.asarray(data, order="C")
+            if wide.dtype in _WIDE_TYPES:
+                data = _narrow(wide, element.base)
+        return _convert(data, element)
 
 
 def texels(data: Any, dtype: Dtype | None) -> Array:
@@ -148,6 +153,23 @@ def select(shape: Shape, key: Any) -> tuple[int, Shape]:
     if count and not (ascends and last - first + 1 == count):
         raise ArgumentError("a slice of a buffer must be contiguous; slice buffer.numpy() instead")
     return first if count else 0, tuple(selected)
+
+
+def _narrow_to_32_bits(array: Array) -> Array:
+    try:
+        return _narrow(array, np.dtype(np.float32 if array.dtype.kind == "f" else np.int32))
+    except ValueError as error:
+        raise ValueError(f"{error}; give a dtype") from None
+
+
+def _narrow(array: Array, dtype: Dtype) -> Array:
+    """Converts 64-bit numbers as a kernel's arguments are."""
+    narrow = np.empty(array.shape, dtype.newbyteorder("="))
+    try:
+        _native._convert_numbers(array, narrow)
+    except ArgumentError as error:
+        raise ValueError(str(error)) from None
+    return narrow
 
 
 def _convert(data: Any, dtype: Dtype) -> Array:

@@ -69,6 +69,9 @@ class TestMaking:
         [
             lambda device: device.array([2**31]),
             lambda device: device.array([1e39]),
+            lambda device: device.array([65520], np.float16),
+            lambda device: device.array([3.4e38], am.bfloat16),
+            lambda device: device.array([1j], np.float32),
             lambda device: device.array([[1], [2, 3]]),
             lambda device: device.array([None]),
             lambda device: device.array([1, 2], ("f4", 4)),

@@ -1,11 +1,12 @@
 """Textures and samplers in PyObjC's `Metal`."""
 
+import re
+
 import numpy as np
 import pytest
 
 import anymetal as am
 from anymetal.compat import Metal, pymetallic
-from anymetal.compat.Metal._formats import PIXEL_FORMATS
 from anymetal.compat.pymetallic import helpers, kernels
 
 from .helpers import MARKS
@@ -99,11 +100,36 @@ def test_a_texture_keeps_what_its_descriptor_said(program):
     assert not pixels_of(made, np.float16, 2).any()
 
 
+def pixel_formats():
+    """The name and the MTLPixelFormat of each, from the regular layout of Metal's enumeration."""
+    offsets = {"Unorm": 0, "Unorm_sRGB": 1, "Snorm": 2, "Uint": 3, "Sint": 4, "Float": 5}
+    families = [
+        ({"R8": 10, "RG8": 30, "RGBA8": 70}, "Unorm Snorm Uint Sint"),
+        ({"R16": 20, "RG16": 60, "RGBA16": 110}, "Unorm Snorm Uint Sint Float"),
+        ({"R32": 50, "RG32": 100, "RGBA32": 120}, "Uint Sint Float"),
+        ({"RGBA8": 70, "BGRA8": 80}, "Unorm Unorm_sRGB"),
+    ]
+    return {
+        family + encoding: first + offsets[encoding]
+        for firsts, encodings in families
+        for family, first in firsts.items()
+        for encoding in encodings.split()
+    }
+
+
+def test_formats_have_metals_names_and_numbers():
+    prefix = "MTLPixelFormat"
+    names = [name for name in dir(Metal) if name.startswith(prefix) and name != prefix]
+    assert {name.removeprefix(prefix): getattr(Metal, name) for name in names} == pixel_formats()
+
+
 def test_every_format_keeps_its_bytes(program):
-    for format in PIXEL_FORMATS.values():
-        data = np.random.default_rng(0).integers(0, 256, (2, 3, format.texel_size), np.uint8)
-        made = picture(program, format.name, data)
-        assert np.array_equal(pixels_of(made, np.uint8, format.texel_size), data), format
+    for format in pixel_formats():
+        channels, bits = re.match(r"([A-Z]+)(\d+)", format).groups()
+        texel_size = len(channels) * int(bits) // 8
+        data = np.random.default_rng(0).integers(0, 256, (2, 3, texel_size), np.uint8)
+        made = picture(program, format, data)
+        assert np.array_equal(pixels_of(made, np.uint8, texel_size), data), format
 
 
 def test_a_kernel_sees_the_format(program):
@@ -277,7 +303,7 @@ def test_bad_regions(program):
     blit = program.queue.commandBuffer().blitCommandEncoder()
     with pytest.raises(am.ArgumentError, match="not within the buffer's 8"):
         getattr(blit, UPLOAD)(program.buffer([0, 0]), 0, 5, 0, (4, 2, 1), made, 0, 0, (0, 0, 0))
-    with pytest.raises(am.ArgumentError, match="R8Uint cannot be copied to R16Uint"):
+    with pytest.raises(am.ArgumentError, match="r8uint cannot be copied to r16uint"):
         wider, corner = texture(program, "R16Uint", 4), (0, 0, 0)
         getattr(blit, FROM_TEXTURE + TO_TEXTURE)(made, 0, 0, corner, (1, 1, 1), wider, 0, 0, corner)
 

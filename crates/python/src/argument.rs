@@ -70,7 +70,7 @@ fn usable_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
         return Ok((&texture.get().inner).into());
     }
     if let Ok(sampler) = object.cast_exact::<Sampler>() {
-        return Ok((&sampler.get().inner).into());
+        return Ok((&sampler.get().0).into());
     }
     if let Some(number) = numpy_number(object)? {
         return Ok(number.into());

@@ -13,8 +13,8 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 
-use crate::array::{adopt, bytes_to_copy, memory_of};
-use crate::convert::python_module;
+use crate::array::{adopt, contiguous_bytes, memory_of};
+use crate::convert::{index, python_module};
 use crate::device::Device;
 use crate::dtype::{element_type, ends_in_padding, scalar_dtype};
 use crate::error::{OrRaise, check_status, refuse, without_gil};
@@ -25,6 +25,11 @@ pub(crate) const STORAGES: [(&str, Storage); 3] = [
     ("managed", Storage::Managed),
     ("private", Storage::Private),
 ];
+
+pub(crate) fn storage_name(storage: Storage) -> &'static str {
+    let entry = STORAGES.into_iter().find(|&(_, each)| each == storage);
+    entry.expect("each storage mode has a name").0
+}
 
 /// A contiguous array in memory that kernels reach directly.
 ///
@@ -99,7 +104,7 @@ impl Buffer {
         let data = adopt(data)?.map_or_else(|| data.clone(), |(array, _)| array);
         let array = python_module!(py, "_arrays").call_method1("contiguous", (data, dtype))?;
         let array = array.cast::<PyUntypedArray>()?;
-        let (layout, contents) = (Layout::of(array)?, bytes_to_copy(array));
+        let (layout, contents) = (Layout::of(array)?, contiguous_bytes(array));
         let bytes = without_gil(py, || device.buffer_in(contents, storage))?;
         Ok(Self::new(bytes, layout))
     }
@@ -156,6 +161,11 @@ impl Buffer {
         Ok(Self::new(array.bytes().clone(), layout))
     }
 
+    pub(crate) fn of_bytes(py: Python<'_>, bytes: anymetal::Buffer) -> PyResult<Self> {
+        let layout = Layout::new(vec![bytes.len()], numpy::dtype::<u8>(py))?;
+        Ok(Self::new(bytes, layout))
+    }
+
     fn new(bytes: anymetal::Buffer, layout: Layout) -> Self {
         Self {
             bytes,
@@ -210,9 +220,8 @@ impl Buffer {
 
     /// "shared", "managed" or "private".
     #[getter]
-    fn storage(&self) -> Option<&'static str> {
-        let is_mine = |&(_, storage): &(&str, Storage)| storage == self.bytes.storage();
-        STORAGES.into_iter().find(is_mine).map(|(name, _)| name)
+    fn storage(&self) -> &'static str {
+        storage_name(self.bytes.storage())
     }
 
     /// Where kernels find its first byte. To follow a pointer that holds it, a dispatch needs the
@@ -249,6 +258,13 @@ impl Buffer {
         let arguments = (self.shape(py)?, self.dtype(), dtype);
         let pair = python_module!(py, "_arrays").call_method1("reinterpret", arguments)?;
         self.part(py, 0, Layout::from_pair(&pair)?)
+    }
+
+    /// The `length` bytes from `offset` on. Unlike a slice, it is refused rather than cut to fit.
+    fn _byte_range(&self, offset: &Object<'_>, length: &Object<'_>) -> PyResult<Self> {
+        let py = offset.py();
+        let (offset, length) = (index(offset, "the offset")?, index(length, "the length")?);
+        Self::of_bytes(py, self.bytes.byte_range(offset, length).or_raise(py)?)
     }
 
     /// A copy converted to `dtype`. Floats become integers by truncating and clamping.
@@ -412,7 +428,7 @@ impl Buffer {
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let (shape, dtype, id) = (self.shape(py)?, self.dtype(), self.bytes.device().id());
-        let storage = self.storage().unwrap_or_default();
+        let storage = self.storage();
         Ok(format!(
             "<anymetal.Buffer {shape} {dtype}, {storage} on {id}>"
         ))

@@ -1,5 +1,8 @@
 //! Queues and command buffers.
 
+use std::cell::RefCell;
+
+use anymetal::Validation;
 use pyo3::prelude::*;
 
 use crate::convert::{instance, unsigned};
@@ -8,6 +11,12 @@ use crate::encoder::{BlitEncoder, ComputeEncoder};
 use crate::error::{OrRaise, without_gil};
 use crate::event::Event;
 use crate::submission::Submission;
+
+thread_local! {
+    /// The `on_scheduled` callbacks that this thread's current commit has released. They are called
+    /// once it has the GIL again, so that their exceptions come out of that commit.
+    static DUE_CALLBACKS: RefCell<Vec<Py<PyAny>>> = const { RefCell::new(Vec::new()) };
+}
 
 /// Runs command buffers in the order of their commits. Events order work between queues.
 #[pyclass(frozen, module = "anymetal")]
@@ -44,9 +53,21 @@ impl CommandBuffer {
         self.0.compute().or_raise(py).map(ComputeEncoder::new)
     }
 
+    /// As `compute`, for an encoder that allows what Apple silicon does.
+    fn _lenient_compute(&self, py: Python<'_>) -> PyResult<ComputeEncoder> {
+        let encoder = self.0.compute_with(Validation::Lenient);
+        encoder.or_raise(py).map(ComputeEncoder::new)
+    }
+
     /// Opens an encoder for copies and fills, to use in a `with` block.
     fn blit(&self, py: Python<'_>) -> PyResult<BlitEncoder> {
         self.0.blit().or_raise(py).map(BlitEncoder::new)
+    }
+
+    /// As `blit`, for an encoder that takes any range of bytes.
+    fn _lenient_blit(&self, py: Python<'_>) -> PyResult<BlitEncoder> {
+        let encoder = self.0.blit_with(Validation::Lenient);
+        encoder.or_raise(py).map(BlitEncoder::new)
     }
 
     /// Raises `event` to `value` once the commands before this point are finished.
@@ -67,6 +88,26 @@ impl CommandBuffer {
     fn commit(this: &Bound<'_, Self>) -> PyResult<()> {
         let Self(commands) = this.get();
         without_gil(this.py(), || commands.commit())?;
-        Submission::hand_over_callbacks(this.as_super())
+        Submission::register_callbacks(this.as_super())
+    }
+
+    /// Reserves its place in the queue.
+    fn _enqueue(&self, py: Python<'_>) -> PyResult<()> {
+        without_gil(py, || {
+            self.0.enqueue();
+            Ok(())
+        })
+    }
+
+    /// As `commit`, and calls `on_scheduled()` once no enqueued command buffer holds this one back.
+    /// All commits to a queue must be made this way if any is.
+    fn _commit_and_notify(this: &Bound<'_, Self>, on_scheduled: Py<PyAny>) -> PyResult<()> {
+        let (py, Self(commands)) = (this.py(), this.get());
+        let notify = || DUE_CALLBACKS.with_borrow_mut(|due| due.push(on_scheduled));
+        let mut outcome = without_gil(py, || commands.commit_and_notify(notify));
+        for callback in DUE_CALLBACKS.take() {
+            outcome = outcome.and(callback.call0(py).map(drop));
+        }
+        outcome.and(Submission::register_callbacks(this.as_super()))
     }
 }

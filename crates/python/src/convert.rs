@@ -42,6 +42,13 @@ pub(crate) fn unsigned<T: TryFrom<u64>>(object: &Bound<'_, PyAny>, name: &str) -
     }
 }
 
+/// As [`unsigned`], but what is no integer at all is a `TypeError`, as it is in PyObjC.
+pub(crate) fn index<T: TryFrom<u64>>(object: &Bound<'_, PyAny>, name: &str) -> PyResult<T> {
+    protect_thread();
+    object.extract::<i128>()?;
+    unsigned(object, name)
+}
+
 /// As [`unsigned`], with zero for an argument that was left out.
 pub(crate) fn offset(object: Option<&Bound<'_, PyAny>>) -> PyResult<usize> {
     object.map_or(Ok(0), |object| unsigned(object, "offset"))

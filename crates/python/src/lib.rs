@@ -20,6 +20,7 @@ mod exporter;
 mod internal;
 mod kernel;
 mod library;
+mod mtl;
 mod ops;
 mod options;
 mod sampler;
@@ -35,6 +36,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         argument::{_wait_for_writers, Threadgroup},
+        array::_convert_numbers,
         buffer::{_borrow, _lend, _locate_on_gpu, Buffer},
         commands::{CommandBuffer, CommandQueue},
         device::{Device, device, devices},
@@ -49,6 +51,10 @@ mod _native {
         },
         kernel::Kernel,
         library::{_is_current, _warnings, Library},
+        mtl::{
+            _math_mode, _new_sampler, _new_texture, _pixel_formats, _storage_in, _supports_family,
+            _supports_feature_set, ConstantValues, Heap, HeapBuffer,
+        },
         ops::{_binary, _cast, _fill, _matmul, _sum, _unary},
         sampler::Sampler,
         signals::_set_main_thread,

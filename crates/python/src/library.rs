@@ -217,6 +217,14 @@ fn warning_records(
         .collect()
 }
 
+/// A function constant's name or index.
+pub(crate) fn constant_key(key: &Bound<'_, PyAny>) -> PyResult<ConstantKey> {
+    Ok(match key.extract::<&str>() {
+        Ok(name) => name.into(),
+        Err(_) => unsigned::<u32>(key, "a function constant's index")?.into(),
+    })
+}
+
 fn constant_values(constants: &Bound<'_, PyDict>) -> PyResult<Vec<(ConstantKey, Value)>> {
     let py = constants.py();
     let constant = |item: Bound<'_, PyAny>| {
@@ -224,11 +232,7 @@ fn constant_values(constants: &Bound<'_, PyDict>) -> PyResult<Vec<(ConstantKey, 
         let given = value(&given).map_err(|error| {
             ArgumentError::new_err(format!("function constant `{key}`: {}", error.value(py)))
         })?;
-        let key = match key.extract::<&str>() {
-            Ok(name) => name.into(),
-            Err(_) => unsigned::<u32>(&key, "a function constant's index")?.into(),
-        };
-        Ok((key, given))
+        Ok((constant_key(&key)?, given))
     };
     constants.items().iter().map(constant).collect()
 }

@@ -11,7 +11,7 @@ use crate::buffer::Buffer;
 use crate::convert::{choice, class_name, instance};
 use crate::dtype::element_type;
 use crate::error::{ArgumentError, refuse, without_gil};
-use crate::value::{numpy_number, plain_number};
+use crate::value::{numpy_number, plain_number, to_object};
 
 pub(crate) type Object<'py> = Bound<'py, PyAny>;
 type Out<'a, 'py> = Option<&'a Object<'py>>;
@@ -182,9 +182,5 @@ pub(crate) fn _fill(a: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
 #[pyfunction]
 pub(crate) fn _sum<'py>(a: &Object<'py>) -> PyResult<Object<'py>> {
     let (py, a) = (a.py(), array(a, "a")?);
-    match without_gil(py, || ops::sum(&a))? {
-        Value::Int(total) => total.into_bound_py_any(py),
-        Value::Float(total) => total.into_bound_py_any(py),
-        other => unreachable!("a sum is a number, not {other:?}"),
-    }
+    to_object(py, &without_gil(py, || ops::sum(&a))?)
 }

@@ -10,10 +10,7 @@ use crate::error::{OrRaise, refuse, unknown_keyword};
 /// The argument for a `sampler` parameter. Make one with `sampler`.
 #[pyclass(frozen, eq, hash, module = "anymetal")]
 #[derive(PartialEq, Hash)]
-pub(crate) struct Sampler {
-    pub(crate) inner: anymetal::Sampler,
-    description: String,
-}
+pub(crate) struct Sampler(pub(crate) anymetal::Sampler);
 
 impl Sampler {
     pub(crate) fn new(
@@ -43,26 +40,14 @@ impl Sampler {
             .address_by_axis(address)
             .coordinates(coordinates)
             .border_color(border_color);
-        let filters = one_or_each(&[min_filter.name(), mag_filter.name()]);
-        let modes = one_or_each(&address.map(AddressMode::name));
-        Ok(Self {
-            inner: device.sampler(&options).or_raise(py)?,
-            description: format!("{filters}, {modes}, {coordinates}, {border_color}"),
-        })
+        device.sampler(&options).or_raise(py).map(Self)
     }
 }
 
 #[pymethods]
 impl Sampler {
     fn __repr__(&self) -> String {
-        format!("<anymetal.Sampler {}>", self.description)
-    }
-}
-
-fn one_or_each(names: &[&str]) -> String {
-    match names {
-        [first, rest @ ..] if rest.iter().all(|name| name == first) => (*first).to_owned(),
-        _ => names.join("/"),
+        format!("<anymetal.Sampler {}>", self.0)
     }
 }
 

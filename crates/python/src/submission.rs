@@ -19,8 +19,9 @@ use crate::wait::wait;
 #[pyclass(frozen, subclass, weakref, module = "anymetal")]
 pub(crate) struct Submission {
     work: Work,
-    /// A callback keeps this object alive, so it is handed over only once the work is sure to end.
-    early_callbacks: Mutex<Vec<Py<PyAny>>>,
+    /// Callbacks that were given before the commit. A registered one keeps this object alive until
+    /// the work ends, which would leak a command buffer that is never committed.
+    pending_callbacks: Mutex<Vec<Py<PyAny>>>,
 }
 
 enum Work {
@@ -37,12 +38,12 @@ impl Submission {
         Self::new(Work::Commands(commands))
     }
 
-    /// Hands the callbacks given so far to the work, if it is committed.
-    pub(crate) fn hand_over_callbacks(this: &Bound<'_, Self>) -> PyResult<()> {
+    /// Registers the pending callbacks with the work, if that is committed.
+    pub(crate) fn register_callbacks(this: &Bound<'_, Self>) -> PyResult<()> {
         let Ok(submission) = this.get().committed() else {
             return Ok(());
         };
-        let callbacks = mem::take(&mut *this.get().early_callbacks());
+        let callbacks = mem::take(&mut *this.get().pending_callbacks());
         for callback in callbacks {
             let argument = this.clone().unbind();
             let call = move |py: Python<'_>| {
@@ -63,7 +64,7 @@ impl Submission {
     fn new(work: Work) -> Self {
         Self {
             work,
-            early_callbacks: Mutex::default(),
+            pending_callbacks: Mutex::default(),
         }
     }
 
@@ -79,8 +80,8 @@ impl Submission {
         committed.map_or(Status::NotCommitted, anymetal::Submission::status)
     }
 
-    fn early_callbacks(&self) -> MutexGuard<'_, Vec<Py<PyAny>>> {
-        let callbacks = self.early_callbacks.lock();
+    fn pending_callbacks(&self) -> MutexGuard<'_, Vec<Py<PyAny>>> {
+        let callbacks = self.pending_callbacks.lock();
         callbacks.unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -134,8 +135,8 @@ impl Submission {
         if !callback.is_callable() {
             refuse!("callback must be callable, not {}", class_name(&callback));
         }
-        this.get().early_callbacks().push(callback.unbind());
-        Self::hand_over_callbacks(this)
+        this.get().pending_callbacks().push(callback.unbind());
+        Self::register_callbacks(this)
     }
 
     fn __await__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
@@ -146,7 +147,7 @@ impl Submission {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        match self.early_callbacks.try_lock() {
+        match self.pending_callbacks.try_lock() {
             Ok(callbacks) => callbacks.iter().try_for_each(|one| visit.call(one)),
             Err(_) => Ok(()),
         }
@@ -154,7 +155,7 @@ impl Submission {
 
     fn __clear__(&self) {
         // Dropped after the lock is, since dropping can run Python code.
-        let _callbacks = mem::take(&mut *self.early_callbacks());
+        let _callbacks = mem::take(&mut *self.pending_callbacks());
     }
 
     fn __repr__(this: &Bound<'_, Self>) -> String {

@@ -7,11 +7,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::bytes_to_copy;
+use crate::array::{contiguous_bytes, write_into};
 use crate::convert::{named, python_module};
 use crate::device::Device;
 use crate::dtype::{element_type, scalar_dtype};
-use crate::error::{refuse, without_gil};
+use crate::error::{OrRaise, refuse, without_gil};
+use crate::mtl;
 
 type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -23,6 +24,13 @@ pub(crate) struct Texture {
 }
 
 impl Texture {
+    pub(crate) fn from_native(inner: anymetal::Texture) -> Self {
+        let mut shape = inner.size()[..inner.kind().axes()].to_vec();
+        shape.reverse();
+        shape.push(inner.format().channels());
+        Self { inner, shape }
+    }
+
     pub(crate) fn copy_of(
         device: &anymetal::Device,
         data: &Bound<'_, PyAny>,
@@ -34,7 +42,7 @@ impl Texture {
         let shape = array.shape().to_vec();
         let kind = match kind {
             Some(kind) => named(kind)?,
-            None => usual_kind(&shape, format)?,
+            None => infer_kind(&shape, format)?,
         };
         let (sides, channels) = match shape.split_at_checked(kind.axes()) {
             Some((sides, [])) => (sides, 1),
@@ -51,7 +59,7 @@ impl Texture {
                 "the format {format} has {} channel(s), but the array has {channels}",
                 format.channels()
             ),
-            None => usual_format(&array, channels)?,
+            None => infer_format(&array, channels)?,
         };
         let mut size = [1; 3];
         size[..sides.len()].copy_from_slice(sides);
@@ -125,6 +133,42 @@ impl Texture {
         without_gil(py, || self.inner.copy_from(bytes))
     }
 
+    /// The bytes that a region spans in memory that has these strides.
+    fn _region_byte_len(
+        &self,
+        region: &Bound<'_, PyAny>,
+        strides: &Bound<'_, PyAny>,
+    ) -> PyResult<usize> {
+        let py = region.py();
+        let (region, strides) = (mtl::region(region)?, mtl::strides(strides)?);
+        self.inner.region_byte_len(region, strides).or_raise(py)
+    }
+
+    /// Waits for pending work, and copies a region to a contiguous array.
+    fn _read_region(
+        &self,
+        region: &Bound<'_, PyAny>,
+        data: &Array<'_>,
+        strides: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (region, strides) = (mtl::region(region)?, mtl::strides(strides)?);
+        write_into(data, |bytes| self.inner.read_region(region, bytes, strides))
+    }
+
+    /// Waits for pending work, and replaces a region with a contiguous array.
+    fn _write_region(
+        &self,
+        region: &Bound<'_, PyAny>,
+        data: &Array<'_>,
+        strides: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (region, strides) = (mtl::region(region)?, mtl::strides(strides)?);
+        let bytes = contiguous_bytes(data);
+        without_gil(data.py(), || {
+            self.inner.write_region(region, bytes, strides)
+        })
+    }
+
     #[pyo3(signature = (dtype=None, copy=None))]
     fn __array__<'py>(
         &self,
@@ -172,11 +216,11 @@ fn bytes_of<'a>(array: &'a Array<'_>, format: PixelFormat) -> PyResult<&'a [u8]>
     if given != stored {
         refuse!("a {format} texture holds {stored}, but the array holds {given}");
     }
-    Ok(bytes_to_copy(array))
+    Ok(contiguous_bytes(array))
 }
 
 /// A last axis of up to four is taken for channels, unless that would leave one axis.
-fn usual_kind(shape: &[usize], format: Option<PixelFormat>) -> PyResult<TextureKind> {
+fn infer_kind(shape: &[usize], format: Option<PixelFormat>) -> PyResult<TextureKind> {
     let has_channels = match (format.map(PixelFormat::channels), shape) {
         (Some(2..), _) | (_, [_, _, _, _] | [_, _, 1]) => true,
         (None, [_, _, last]) => *last <= 4,
@@ -192,7 +236,7 @@ fn usual_kind(shape: &[usize], format: Option<PixelFormat>) -> PyResult<TextureK
     })
 }
 
-fn usual_format(array: &Array<'_>, channels: usize) -> PyResult<PixelFormat> {
+fn infer_format(array: &Array<'_>, channels: usize) -> PyResult<PixelFormat> {
     if ![1, 2, 4].contains(&channels) {
         refuse!(
             "a texture has 1, 2 or 4 channels, not {channels}; Metal has no RGB format, so add an alpha channel"

@@ -4,10 +4,10 @@ use anymetal::Value;
 use anymetal::dynamic::ElementType;
 use anymetal::reflect::Scalar;
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt, PyMapping, PySequence, PyString, PyType};
+use pyo3::{IntoPyObjectExt, intern};
 
 use crate::buffer::Buffer;
 use crate::convert::{class_name, python_module};
@@ -15,10 +15,24 @@ use crate::dtype::element_type;
 use crate::error::refuse;
 
 /// Deeper than any real type; it stops a list that holds itself.
-const DEEPEST_NESTING: usize = 64;
+const MAX_NESTING: usize = 64;
 
 pub(crate) fn value(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     nested_value(object, 0)
+}
+
+/// A number, or a list of them, as Python's.
+pub(crate) fn to_object<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    match value {
+        Value::Bool(truth) => truth.into_bound_py_any(py),
+        Value::Int(integer) => integer.into_bound_py_any(py),
+        Value::Float(real) => real.into_bound_py_any(py),
+        Value::List(items) => {
+            let items = items.iter().map(|item| to_object(py, item));
+            items.collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
+        }
+        other => unreachable!("only numbers come back from the crate, not {other:?}"),
+    }
 }
 
 /// The value of one of Python's own numbers.
@@ -62,8 +76,8 @@ fn nested_value(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
     if let Ok(buffer) = object.cast_exact::<Buffer>() {
         return Ok(buffer.get().value());
     }
-    if depth == DEEPEST_NESTING {
-        refuse!("the value is nested more than {DEEPEST_NESTING} deep");
+    if depth == MAX_NESTING {
+        refuse!("the value is nested more than {MAX_NESTING} deep");
     }
     let inner = |item: &Bound<'_, PyAny>| nested_value(item, depth + 1);
     let list = || {

@@ -1,12 +1,10 @@
-"""Ranges of bytes, as C's pointers, offsets and lengths give them."""
+"""The bytes of the objects that programs pass where C takes a pointer."""
 
-import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import ArgumentError, Buffer
 from .objc import varlist
 
 
@@ -21,13 +19,3 @@ def pointed_at(data: object, length: int) -> NDArray[np.uint8]:
     if not 0 <= length <= memory.size:
         raise ValueError(f"the length is {length}, but the data has {memory.size} bytes")
     return memory[:length]
-
-
-def part(buffer: Buffer, offset: int, length: int) -> Buffer:
-    """A range of a buffer of bytes. Unlike a slice, it is never cut to fit."""
-    offset, length = operator.index(offset), operator.index(length)
-    if not 0 <= offset <= offset + length <= buffer.nbytes:
-        raise ArgumentError(
-            f"{length} bytes at offset {offset} are not within the buffer's {buffer.nbytes}"
-        )
-    return buffer[offset : offset + length]

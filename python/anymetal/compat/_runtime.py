@@ -5,8 +5,8 @@ A stray write is an error elsewhere in anymetal. Here it is a warning.
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
-from typing import Any, SupportsInt
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, SupportsInt, TypeVar
 
 from numpy.typing import NDArray
 
@@ -16,17 +16,13 @@ from .. import (
     Device,
     Error,
     KernelError,
-    Texture,
     _warnings,
     device,
     devices,
 )
-from .._types import Storage
 
 Size = Sequence[SupportsInt]
-
-STORAGES: tuple[Storage, ...] = ("shared", "managed", "private")
-"""In the order of Metal's storage modes."""
+_Result = TypeVar("_Result")
 
 
 class KernelWarning(RuntimeWarning):
@@ -60,11 +56,11 @@ def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
 
 
 _stray_write_warning = threading.Lock()
-"""Taken for good by the first warning."""
+"""An atomic flag: the first warning acquires it, and nothing releases it."""
 
 
 @contextlib.contextmanager
-def _excusing_stray_writes() -> Iterator[None]:
+def _stray_writes_as_warnings() -> Iterator[None]:
     try:
         yield
     except KernelError as error:
@@ -76,12 +72,17 @@ def _excusing_stray_writes() -> Iterator[None]:
 
 def wait(commands: CommandBuffer) -> None:
     """Waits for a command buffer, and raises any error but a stray write."""
-    with _excusing_stray_writes():
+    with _stray_writes_as_warnings():
         commands.wait()
 
 
-def view(resource: Buffer | Texture) -> NDArray[Any]:
-    """A buffer's memory, or a copy of a texture's, once the work that uses it is done."""
-    while True:  # Each failure of that work is raised once.
-        with _excusing_stray_writes():
-            return resource.numpy()
+def access(read_or_write: Callable[[], _Result]) -> _Result:
+    """Reaches a resource from the host, and raises any error of earlier work but a stray write."""
+    while True:  # Each failure of that work is raised once, before anything is read or written.
+        with _stray_writes_as_warnings():
+            return read_or_write()
+
+
+def view(buffer: Buffer) -> NDArray[Any]:
+    """A buffer's memory, once the work that uses it is done."""
+    return access(buffer.numpy)

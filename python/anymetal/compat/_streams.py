@@ -1,4 +1,4 @@
-"""Keeps the launches of the drop-in modules in order on each device."""
+"""Remembers the launches that nobody has waited for, so that their errors become exceptions."""
 
 import collections
 import contextlib
@@ -6,8 +6,8 @@ import functools
 import threading
 from collections.abc import Callable, Sequence
 
-from .. import Buffer, CommandBuffer, Device
-from ._dispatch import Encoder, Pipeline
+from .. import Buffer, CommandBuffer, Device, Kernel
+from ._dispatch import Encoder
 from ._runtime import Size, wait
 
 
@@ -18,22 +18,22 @@ class Stream:
     """
 
     def __init__(self, device: Device, wait: Callable[[CommandBuffer], object]) -> None:
-        self._device, self._wait = device, wait
+        self._wait = wait
         self.queue = device.command_queue()
         self._unfinished: collections.deque[CommandBuffer] = collections.deque()
         self._lock = threading.RLock()
 
     def launch(
         self,
-        pipeline: Pipeline,
+        kernel: Kernel,
         buffers: Sequence[Buffer | None],
         grid: Size,
         group_size: Size,
     ) -> CommandBuffer:
         """Starts a kernel on `grid` threads. A buffer's place in the list is its index."""
         commands = self.queue.command_buffer()
-        with Encoder(self._device, commands) as encoder:
-            encoder.set_pipeline(pipeline)
+        with Encoder(commands) as encoder:
+            encoder.native.set_kernel(kernel)
             for index, buffer in enumerate(buffers):
                 encoder.set_buffer(index, buffer)
             encoder.dispatch_threads(grid, group_size)

@@ -74,7 +74,7 @@ class Function:
             raise error("Function not found")
         self._device = kernel._device
         with _runtime.raising(error):
-            self._pipeline = _dispatch.Pipeline(kernel._native[name])
+            self._pipeline = _dispatch.build(kernel._native[name])
 
     def __call__(self, *count_and_buffers: Any) -> "Run":
         """Starts `count` threads, and as many more as fill the last threadgroup."""
@@ -93,7 +93,7 @@ class Function:
             (each if isinstance(each, Buffer) else Buffer(self._device, each))._native
             for each in arguments
         ]
-        group = self._pipeline.max_threads
+        group = self._pipeline.max_threads_per_group
         threads = int(count) + -int(count) % group
         with _runtime.raising(error):
             stream = _streams.stream(self._device._native)

@@ -1,6 +1,5 @@
 """Queues and command buffers."""
 
-import collections
 import threading
 import time
 from collections.abc import Callable
@@ -34,10 +33,9 @@ class MTLCommandQueue(DeviceObject):
     def __init__(self, device: "MTLDevice") -> None:
         super().__init__(device)
         self._native = device._native.command_queue()
-        self._lock = threading.RLock()
-        # Enqueued command buffers, which reach the device once they and all before are committed.
-        self._line: collections.deque[MTLCommandBuffer] = collections.deque()
         self._waits_for_events = False
+        # The command buffers that are committed, but held back by one that is only enqueued.
+        self._unscheduled: set[MTLCommandBuffer] = set()
 
     def commandBuffer(self) -> "MTLCommandBuffer":
         return MTLCommandBuffer(self)
@@ -101,23 +99,25 @@ class MTLCommandBuffer(Debuggable):
         self._completed_handlers.append(handler)
 
     def enqueue(self) -> None:
-        with self._queue._lock:
-            if self._status == STATUS["NotEnqueued"]:
-                self._status = STATUS["Enqueued"]
-                self._queue._line.append(self)
+        self._native._enqueue()
+        if self._status == STATUS["NotEnqueued"]:
+            self._status = STATUS["Enqueued"]
 
     def commit(self) -> None:
-        line = self._queue._line
-        with self._queue._lock:
-            self._check_uncommitted()
-            self._native.blit().end()  # Refuses an open encoder now, even if our turn comes later.
-            self.enqueue()
-            self._status = STATUS["Committed"]
-            while line and line[0]._status == STATUS["Committed"]:
-                line.popleft()._schedule()
+        self._check_uncommitted()
+        self._queue._unscheduled.add(self)
+        if self._queue._waits_for_events:
+            for commands in [*self._queue._unscheduled]:
+                for buffer in [*commands._buffers]:
+                    buffer._cache_view()
+        try:
+            self._native._commit_and_notify(self._on_scheduled)
+        finally:
+            if not self._is_committed():
+                self._queue._unscheduled.discard(self)
 
     def waitUntilScheduled(self) -> None:
-        if self._status < STATUS["Committed"]:
+        if not self._is_committed():
             raise ArgumentError("the command buffer is not committed, so it would never run")
         self._scheduled.wait()
 
@@ -126,7 +126,7 @@ class MTLCommandBuffer(Debuggable):
         self._record_outcome()
 
     def status(self) -> int:
-        return self._status
+        return max(self._status, STATUS["Committed"]) if self._is_committed() else self._status
 
     def error(self) -> NSError | None:
         return self._error
@@ -140,16 +140,16 @@ class MTLCommandBuffer(Debuggable):
     kernelStartTime = GPUStartTime
     kernelEndTime = GPUEndTime
 
+    def _is_committed(self) -> bool:
+        return self._native.status != "not_committed"
+
     def _check_uncommitted(self) -> None:
-        if self._status >= STATUS["Committed"]:
+        if self._is_committed():
             raise ArgumentError("the command buffer is already committed")
 
-    def _schedule(self) -> None:
-        if self._queue._waits_for_events:
-            for buffer in self._buffers:
-                buffer._keep_a_view()
+    def _on_scheduled(self) -> None:
+        self._queue._unscheduled.discard(self)
         self._buffers.clear()
-        self._native.commit()
         self._status = STATUS["Scheduled"]
         self._scheduled_handlers, handlers = [], self._scheduled_handlers
         try:
@@ -169,9 +169,9 @@ class MTLCommandBuffer(Debuggable):
             _runtime.wait(self._native)
         except Error as error:
             code = COMMAND_BUFFER_ERROR["Internal"]
-            is_news = self._error is None
+            is_first_report = self._error is None
             self._error = NSError(COMMAND_BUFFER_ERROR_DOMAIN, code, str(error))
-            if is_news:  # Few programs look at `error()`.
+            if is_first_report:  # Few programs look at `error()`.
                 _runtime.warn(f"a command buffer failed: {error}")
         finally:
             if self._native.done:

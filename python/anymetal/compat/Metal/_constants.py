@@ -1,9 +1,11 @@
 """Metal's enumerations."""
 
-from ._formats import PIXEL_FORMATS
+import re
+
+from ..._native import _pixel_formats
 
 
-def _counting(names: str, start: int = 0) -> dict[str, int]:
+def _numbered(names: str, start: int = 0) -> dict[str, int]:
     return {name: value for value, name in enumerate(names.split(), start)}
 
 
@@ -11,46 +13,52 @@ def _versions(family: str, *values: int) -> dict[str, int]:
     return {f"_{family}_v{version}": value for version, value in enumerate(values, 1)}
 
 
-SCALAR_TYPES = {
-    "Float": (3, "float32"),
-    "Half": (16, "float16"),
-    "Int": (29, "int32"),
-    "UInt": (33, "uint32"),
-    "Short": (37, "int16"),
-    "UShort": (41, "uint16"),
-    "Char": (45, "int8"),
-    "UChar": (49, "uint8"),
-    "Bool": (53, "bool"),
-    "Long": (81, "int64"),
-    "ULong": (85, "uint64"),
-    "BFloat": (121, "bfloat16"),
-}
-"""The `MTLDataType` and the dtype of each. Its vectors of 2, 3 and 4 have the next numbers."""
+def _pixel_format_name(name: str) -> str:
+    """Metal's spelling: `rgba8unorm_srgb` becomes `RGBA8Unorm_sRGB`."""
+    channels, bits, encoding = re.split(r"(\d+)", name)
+    return channels.upper() + bits + encoding.capitalize().replace("srgb", "sRGB")
 
-STATUS = _counting("NotEnqueued Enqueued Committed Scheduled Completed Error")
-MATH_MODE = _counting("Safe Relaxed Fast")
-MATH_FUNCTIONS = _counting("Fast Precise")
-FUNCTION_TYPE = _counting("Vertex Fragment Kernel", 1)
-PURGEABLE_STATE = _counting("KeepCurrent NonVolatile Volatile Empty", 1)
-LIBRARY_ERROR = _counting(
+
+_SCALAR_TYPES = {
+    "Float": 3,
+    "Half": 16,
+    "Int": 29,
+    "UInt": 33,
+    "Short": 37,
+    "UShort": 41,
+    "Char": 45,
+    "UChar": 49,
+    "Bool": 53,
+    "Long": 81,
+    "ULong": 85,
+    "BFloat": 121,
+}
+"""The `MTLDataType` of each. Its vectors of 2, 3 and 4 have the next numbers."""
+
+STATUS = _numbered("NotEnqueued Enqueued Committed Scheduled Completed Error")
+MATH_MODE = _numbered("Safe Relaxed Fast")
+MATH_FUNCTIONS = _numbered("Fast Precise")
+FUNCTION_TYPE = _numbered("Vertex Fragment Kernel", 1)
+PURGEABLE_STATE = _numbered("KeepCurrent NonVolatile Volatile Empty", 1)
+LIBRARY_ERROR = _numbered(
     "Unsupported Internal CompileFailure CompileWarning FunctionNotFound FileNotFound", 1
 )
 COMMAND_BUFFER_ERROR = {
-    **_counting("None Internal Timeout PageFault AccessRevoked"),
-    **_counting("NotPermitted OutOfMemory InvalidResource Memoryless DeviceRemoved", 7),
+    **_numbered("None Internal Timeout PageFault AccessRevoked"),
+    **_numbered("NotPermitted OutOfMemory InvalidResource Memoryless DeviceRemoved", 7),
     "StackOverflow": 12,
 }
-TEXTURE_TYPE = {**_counting("1D 1DArray 2D 2DArray"), "3D": 7}
-TEXTURE_USAGE = {**_counting("Unknown ShaderRead ShaderWrite"), "RenderTarget": 4}
+TEXTURE_TYPE = {**_numbered("1D 1DArray 2D 2DArray"), "3D": 7}
+TEXTURE_USAGE = {**_numbered("Unknown ShaderRead ShaderWrite"), "RenderTarget": 4}
 LIBRARY_ERROR_DOMAIN = "MTLLibraryErrorDomain"
 COMMAND_BUFFER_ERROR_DOMAIN = "MTLCommandBufferErrorDomain"
 STORAGE_MODE_SHIFT = 4
 
 _GPU_FAMILY = {
     **{f"Apple{generation}": 1000 + generation for generation in range(1, 11)},
-    **_counting("Mac1 Mac2", 2001),
-    **_counting("Common1 Common2 Common3", 3001),
-    **_counting("Metal3 Metal4", 5001),
+    **_numbered("Mac1 Mac2", 2001),
+    **_numbered("Common1 Common2 Common3", 3001),
+    **_numbered("Metal3 Metal4", 5001),
 }
 _MAC_FEATURE_SET = {
     **_versions("macOS_GPUFamily1", 10000, 10001, 10003, 10004),
@@ -58,32 +66,24 @@ _MAC_FEATURE_SET = {
     **_versions("OSX_GPUFamily1", 10000, 10001),
 }
 
-# Every device answers as the first Apple silicon Macs do, whose limits it has.
-SUPPORTED_FAMILIES = {
-    value
-    for name, value in _GPU_FAMILY.items()
-    if name not in ("Apple8", "Apple9", "Apple10", "Metal4")
-}
-SUPPORTED_FEATURE_SETS = set(_MAC_FEATURE_SET.values())
-
-_STORAGE_MODE = _counting("Shared Managed Private Memoryless")
-_CPU_CACHE_MODE = _counting("DefaultCache WriteCombined")
-HAZARD_TRACKING_MODE = _counting("Default Untracked Tracked")
+STORAGE_MODE = _numbered("Shared Managed Private Memoryless")
+_CPU_CACHE_MODE = _numbered("DefaultCache WriteCombined")
+HAZARD_TRACKING_MODE = _numbered("Default Untracked Tracked")
 
 _ENUMERATIONS = {
-    "MTLArgumentBuffersTier": _counting("1 2"),
+    "MTLArgumentBuffersTier": _numbered("1 2"),
     "MTLBarrierScope": {"Buffers": 1, "Textures": 2},
     "MTLCPUCacheMode": _CPU_CACHE_MODE,
     "MTLCommandBufferError": COMMAND_BUFFER_ERROR,
-    "MTLCommandBufferErrorOption": _counting("None EncoderExecutionStatus"),
+    "MTLCommandBufferErrorOption": _numbered("None EncoderExecutionStatus"),
     "MTLCommandBufferStatus": STATUS,
     "MTLDataType": {
         name + length: first + place
-        for name, (first, _) in SCALAR_TYPES.items()
+        for name, first in _SCALAR_TYPES.items()
         for place, length in enumerate(["", "2", "3", "4"])
     },
-    "MTLDeviceLocation": _counting("BuiltIn Slot External"),
-    "MTLDispatchType": _counting("Serial Concurrent"),
+    "MTLDeviceLocation": _numbered("BuiltIn Slot External"),
+    "MTLDispatchType": _numbered("Serial Concurrent"),
     "MTLFeatureSet": {
         **_MAC_FEATURE_SET,
         "_macOS_ReadWriteTextureTier2": 10002,
@@ -105,13 +105,13 @@ _ENUMERATIONS = {
         for minor in range(last + 1)
     },
     "MTLLibraryError": LIBRARY_ERROR,
-    "MTLLibraryOptimizationLevel": _counting("Default Size"),
+    "MTLLibraryOptimizationLevel": _numbered("Default Size"),
     "MTLMathFloatingPointFunctions": MATH_FUNCTIONS,
     "MTLMathMode": MATH_MODE,
-    "MTLPipelineOption": {**_counting("None BindingInfo BufferTypeInfo"), "ArgumentInfo": 1},
-    "MTLPixelFormat": {format.name: value for value, format in PIXEL_FORMATS.items()},
+    "MTLPipelineOption": {**_numbered("None BindingInfo BufferTypeInfo"), "ArgumentInfo": 1},
+    "MTLPixelFormat": {_pixel_format_name(name): value for name, value in _pixel_formats()},
     "MTLPurgeableState": PURGEABLE_STATE,
-    "MTLReadWriteTextureTier": _counting("None 1 2"),
+    "MTLReadWriteTextureTier": _numbered("None 1 2"),
     "MTLResourceCPUCacheMode": {**_CPU_CACHE_MODE, "Shift": 0},
     "MTLResourceHazardTrackingMode": {
         **{name: mode << 8 for name, mode in HAZARD_TRACKING_MODE.items()},
@@ -119,17 +119,17 @@ _ENUMERATIONS = {
     },
     "MTLResourceOptions": {},
     "MTLResourceStorageMode": {
-        **{name: mode << STORAGE_MODE_SHIFT for name, mode in _STORAGE_MODE.items()},
+        **{name: mode << STORAGE_MODE_SHIFT for name, mode in STORAGE_MODE.items()},
         "Shift": STORAGE_MODE_SHIFT,
     },
     "MTLResourceUsage": {"Read": 1, "Write": 2, "Sample": 4},
-    "MTLSamplerAddressMode": _counting(
+    "MTLSamplerAddressMode": _numbered(
         "ClampToEdge MirrorClampToEdge Repeat MirrorRepeat ClampToZero ClampToBorderColor"
     ),
-    "MTLSamplerBorderColor": _counting("TransparentBlack OpaqueBlack OpaqueWhite"),
-    "MTLSamplerMinMagFilter": _counting("Nearest Linear"),
-    "MTLSamplerMipFilter": _counting("NotMipmapped Nearest Linear"),
-    "MTLStorageMode": _STORAGE_MODE,
+    "MTLSamplerBorderColor": _numbered("TransparentBlack OpaqueBlack OpaqueWhite"),
+    "MTLSamplerMinMagFilter": _numbered("Nearest Linear"),
+    "MTLSamplerMipFilter": _numbered("NotMipmapped Nearest Linear"),
+    "MTLStorageMode": STORAGE_MODE,
     "MTLTextureType": TEXTURE_TYPE,
     "MTLTextureUsage": TEXTURE_USAGE,
 }

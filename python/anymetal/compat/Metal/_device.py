@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ... import Buffer, Device, DeviceError
+from ..._native import _Heap, _storage_in, _supports_family, _supports_feature_set
 from .. import _bytes, _library_files, _runtime, objc
 from .._objects import NSObject
 from ..Foundation import NSURL, NSArray, NSError
 from ._commands import MTLCommandQueue
-from ._constants import SUPPORTED_FAMILIES, SUPPORTED_FEATURE_SETS
 from ._geometry import MTLSize
-from ._heaps import MTLHeap, MTLHeapDescriptor, MTLSizeAndAlign, size_in_heap
+from ._heaps import MTLHeap, MTLHeapDescriptor, MTLSizeAndAlign
 from ._library import (
     MTLCompileOptions,
     MTLComputePipelineDescriptor,
@@ -27,7 +27,7 @@ from ._library import (
     Pair,
     attempt,
 )
-from ._resources import MTLBuffer, MTLEvent, MTLFence, MTLSharedEvent, expect, storage_in
+from ._resources import MTLBuffer, MTLEvent, MTLFence, MTLSharedEvent, expect
 from ._samplers import MTLSamplerDescriptor, MTLSamplerState
 from ._textures import MTLTexture, MTLTextureDescriptor
 
@@ -97,10 +97,10 @@ class MTLDevice(NSObject):
         return now, now
 
     def supportsFamily_(self, family: int) -> bool:
-        return family in SUPPORTED_FAMILIES
+        return _supports_family(family)
 
     def supportsFeatureSet_(self, feature_set: int) -> bool:
-        return feature_set in SUPPORTED_FEATURE_SETS
+        return _supports_feature_set(feature_set)
 
     def supportsRaytracing(self) -> bool:
         return False
@@ -129,10 +129,10 @@ class MTLDevice(NSObject):
     def heapBufferSizeAndAlignWithLength_options_(
         self, length: int, options: int
     ) -> MTLSizeAndAlign:
-        return size_in_heap(length)
+        return MTLSizeAndAlign(*_Heap.size_and_align(length))
 
     def newBufferWithLength_options_(self, length: int, options: int) -> MTLBuffer | None:
-        storage = storage_in(options)
+        storage = _storage_in(options)
         return self._buffer(
             lambda: self._native.zeros(int(length), np.uint8, storage=storage), options
         )
@@ -140,7 +140,7 @@ class MTLDevice(NSObject):
     def newBufferWithBytes_length_options_(
         self, data: object, length: int, options: int
     ) -> MTLBuffer | None:
-        memory, storage = _bytes.pointed_at(data, length), storage_in(options)
+        memory, storage = _bytes.pointed_at(data, length), _storage_in(options)
         return self._buffer(lambda: self._native.array(memory, storage=storage), options)
 
     def newBufferWithBytesNoCopy_length_options_deallocator_(
@@ -189,7 +189,7 @@ class MTLDevice(NSObject):
         return attempt(lambda: MTLLibrary(self, _library_files.load(self._native, path)))
 
     def newLibraryWithFile_error_(self, path: str, error: object) -> Any:
-        return _alone_unless_wanted(self.newLibraryWithURL_error_(path, None), error)
+        return _drop_error_if_null(self.newLibraryWithURL_error_(path, None), error)
 
     def newDefaultLibrary(self) -> MTLLibrary | None:
         """A script has no application bundle, so its own folder stands for one."""
@@ -227,7 +227,7 @@ class MTLDevice(NSObject):
     def newComputePipelineStateWithDescriptor_error_(
         self, descriptor: MTLComputePipelineDescriptor, error: object
     ) -> Any:
-        return _alone_unless_wanted(attempt(lambda: MTLComputePipelineState(descriptor)), error)
+        return _drop_error_if_null(attempt(lambda: MTLComputePipelineState(descriptor)), error)
 
     def _unpack(self, contents: bytes) -> MTLLibrary:
         return MTLLibrary(self, _library_files.unpack(self._native, contents))
@@ -235,17 +235,19 @@ class MTLDevice(NSObject):
     def _buffer(self, allocate: Callable[[], Buffer], options: int) -> MTLBuffer | None:
         return self._allocate(lambda: MTLBuffer(self, allocate(), options))
 
-    def _allocate(self, make: Callable[[], _Resource]) -> _Resource | None:
+    def _allocate(self, make: Callable[[], _Resource | None]) -> _Resource | None:
+        """Gives None if memory runs out, as Metal does, and else counts the new resource."""
         try:
             resource = make()
         except (DeviceError, MemoryError) as error:
             _runtime.warn(str(error))
             return None
-        self._resources[id(resource)] = resource
+        if resource is not None:
+            self._resources[id(resource)] = resource
         return resource
 
 
-def _alone_unless_wanted(pair: Pair[object], error: object) -> object:
+def _drop_error_if_null(pair: Pair[object], error: object) -> object:
     """For the two selectors that older programs call with `objc.NULL` and expect no pair from."""
     if error is not objc.NULL:
         return pair

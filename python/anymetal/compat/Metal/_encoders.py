@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ... import ArgumentError, Buffer
-from .. import _blits, _bytes, _dispatch
+from ... import Buffer, Texture
+from .. import _bytes, _dispatch
 from .._objects import Copyable, accessors
 from .._runtime import Size
 from ._heaps import MTLHeap
 from ._library import MTLComputePipelineState
 from ._resources import DeviceObject, MTLBuffer, MTLFence, MTLResource, expect
 from ._samplers import MTLSamplerState
-from ._textures import MTLTexture, Triple
+from ._textures import MTLTexture, Triple, native_region
 
 if TYPE_CHECKING:
     from ._commands import MTLCommandBuffer
@@ -59,19 +59,17 @@ class _Encoder(Debuggable):
 class MTLComputeCommandEncoder(_Encoder):
     def __init__(self, commands: "MTLCommandBuffer", dispatch_type: int) -> None:
         super().__init__(commands)
-        self._encoder = _dispatch.Encoder(self._device._native, commands._native)
+        self._encoder = _dispatch.Encoder(commands._native)
         self._dispatch_type = dispatch_type
-        self._bound: dict[int, MTLBuffer | None] = {}
 
     def dispatchType(self) -> int:
         return self._dispatch_type
 
     def setComputePipelineState_(self, state: MTLComputePipelineState) -> None:
-        self._encoder.set_pipeline(expect(state, MTLComputePipelineState)._pipeline)
+        self._encoder.native.set_kernel(expect(state, MTLComputePipelineState)._kernel)
 
     def setBuffer_offset_atIndex_(self, buffer: MTLBuffer | None, offset: int, index: int) -> None:
         self._encoder.set_buffer(index, None if buffer is None else self._use(buffer), offset)
-        self._bound[index] = buffer
 
     def setBuffers_offsets_withRange_(
         self, buffers: Sequence[MTLBuffer | None], offsets: Sequence[int], indices: Sequence[int]
@@ -81,17 +79,13 @@ class MTLComputeCommandEncoder(_Encoder):
             self.setBuffer_offset_atIndex_(buffers[place], offsets[place], first + place)
 
     def setBufferOffset_atIndex_(self, offset: int, index: int) -> None:
-        if (buffer := self._bound.get(index)) is None:
-            raise ArgumentError(f"no buffer is bound at index {index}")
-        self.setBuffer_offset_atIndex_(buffer, offset, index)
+        self._encoder.native._set_buffer_offset(index, offset)
 
     def setBytes_length_atIndex_(self, data: object, length: int, index: int) -> None:
-        self._encoder.set_bytes(index, _bytes.pointed_at(data, length))
-        self._bound[index] = None
+        self._encoder.native.set_bytes(index, _bytes.pointed_at(data, length).tobytes())
 
     def setTexture_atIndex_(self, texture: MTLTexture | None, index: int) -> None:
-        native = None if texture is None else expect(texture, MTLTexture)._native
-        self._encoder.set_texture(index, native)
+        self._encoder.set_texture(index, None if texture is None else _texture(texture))
 
     def setTextures_withRange_(
         self, textures: Sequence[MTLTexture | None], indices: Sequence[int]
@@ -154,6 +148,8 @@ class MTLComputeCommandEncoder(_Encoder):
 
 
 class MTLBlitCommandEncoder(_Encoder):
+    """Each copy and fill opens and ends a native encoder of its own."""
+
     def copyFromBuffer_sourceOffset_toBuffer_destinationOffset_size_(
         self,
         source: MTLBuffer,
@@ -162,12 +158,14 @@ class MTLBlitCommandEncoder(_Encoder):
         destination_offset: int,
         size: int,
     ) -> None:
-        origin, target = self._use(source), self._use(destination)
-        _blits.copy(self._commands._native, origin, source_offset, target, destination_offset, size)
+        origin = self._use(source)._byte_range(source_offset, size)
+        target = self._use(destination)._byte_range(destination_offset, size)
+        with self._commands._native._lenient_blit() as blit:
+            blit.copy(origin, target)
 
     def fillBuffer_range_value_(self, buffer: MTLBuffer, range: Sequence[int], value: int) -> None:
-        offset, size = range
-        _blits.fill(self._commands._native, self._use(buffer), offset, size, value)
+        with self._commands._native._lenient_blit() as blit:
+            blit.fill(self._use(buffer)._byte_range(*range), value)
 
     def copyFromBuffer_sourceOffset_sourceBytesPerRow_sourceBytesPerImage_sourceSize_toTexture_destinationSlice_destinationLevel_destinationOrigin_(  # noqa: E501
         self,
@@ -181,9 +179,9 @@ class MTLBlitCommandEncoder(_Encoder):
         level: int,
         origin: Triple,
     ) -> None:
-        target = expect(destination, MTLTexture)._box(slice, level, origin, size)
-        box = target.laid_out(offset, row_stride, image_stride)
-        self._copy_to_texture(self._use(source), box, destination, target)
+        region, strides = native_region((origin, size), slice, level), (row_stride, image_stride)
+        with self._commands._native._lenient_blit() as blit:
+            blit._copy_to_region(self._use(source), offset, strides, _texture(destination), region)
 
     def copyFromTexture_sourceSlice_sourceLevel_sourceOrigin_sourceSize_toBuffer_destinationOffset_destinationBytesPerRow_destinationBytesPerImage_(  # noqa: E501
         self,
@@ -197,9 +195,11 @@ class MTLBlitCommandEncoder(_Encoder):
         row_stride: int,
         image_stride: int,
     ) -> None:
-        box = expect(source, MTLTexture)._box(slice, level, origin, size)
-        target, commands = box.laid_out(offset, row_stride, image_stride), self._commands._native
-        _blits.copy_box(commands, source._stage(commands), box, self._use(destination), target)
+        region, strides = native_region((origin, size), slice, level), (row_stride, image_stride)
+        with self._commands._native._lenient_blit() as blit:
+            blit._copy_from_region(
+                _texture(source), region, self._use(destination), offset, strides
+            )
 
     def copyFromTexture_sourceSlice_sourceLevel_sourceOrigin_sourceSize_toTexture_destinationSlice_destinationLevel_destinationOrigin_(  # noqa: E501
         self,
@@ -213,16 +213,14 @@ class MTLBlitCommandEncoder(_Encoder):
         level: int,
         origin: Triple,
     ) -> None:
-        box = expect(source, MTLTexture)._box(source_slice, source_level, source_origin, size)
-        target = expect(destination, MTLTexture)._box(slice, level, origin, size)
-        if source._format.texel_size != destination._format.texel_size:
-            names = source._format.name, destination._format.name
-            raise ArgumentError("texels of {} cannot be copied to {}".format(*names))
-        self._copy_to_texture(source._stage(self._commands._native), box, destination, target)
+        read = native_region((source_origin, size), source_slice, source_level)
+        written = native_region((origin, size), slice, level)
+        with self._commands._native._lenient_blit() as blit:
+            blit._copy_region(_texture(source), read, _texture(destination), written)
 
     def copyFromTexture_toTexture_(self, source: MTLTexture, destination: MTLTexture) -> None:
-        origin, target = expect(source, MTLTexture), expect(destination, MTLTexture)
-        _blits.copy_whole(self._commands._native, origin._native, target._native)
+        with self._commands._native._lenient_blit() as blit:
+            blit.copy(_texture(source), _texture(destination))
 
     def synchronizeResource_(self, resource: MTLResource) -> None:
         """Managed storage needs no synchronising."""
@@ -232,12 +230,8 @@ class MTLBlitCommandEncoder(_Encoder):
         self.synchronizeResource_(texture)
 
     def endEncoding(self) -> None:
-        """Each copy and fill was encoded by itself."""
+        pass
 
-    def _copy_to_texture(
-        self, source: Buffer, box: _blits.Box, destination: MTLTexture, target: _blits.Box
-    ) -> None:
-        commands = self._commands._native
-        texels = destination._stage(commands)
-        _blits.copy_box(commands, source, box, texels, target)
-        _blits.copy_whole(commands, texels, destination._native)
+
+def _texture(texture: MTLTexture) -> Texture:
+    return expect(texture, MTLTexture)._native

@@ -4,14 +4,13 @@ import dataclasses
 import weakref
 from typing import TYPE_CHECKING
 
+from ... import _native
 from .._objects import Copyable, Structure, accessors
-from .._runtime import STORAGES
+from ._constants import STORAGE_MODE
 from ._resources import DeviceObject, MTLBuffer, storage_mode_in
 
 if TYPE_CHECKING:
     from ._device import MTLDevice
-
-_ALIGNMENT = 256
 
 
 @dataclasses.dataclass(eq=False)
@@ -20,13 +19,9 @@ class MTLSizeAndAlign(Structure):
     align: int = 0
 
 
-def size_in_heap(length: int) -> MTLSizeAndAlign:
-    return MTLSizeAndAlign(length + -length % _ALIGNMENT, _ALIGNMENT)
-
-
 class MTLHeapDescriptor(Copyable):
     size, setSize_ = accessors(0)
-    storageMode, setStorageMode_ = accessors(STORAGES.index("private"))
+    storageMode, setStorageMode_ = accessors(STORAGE_MODE["Private"])
     cpuCacheMode, setCpuCacheMode_ = accessors(0)
     hazardTrackingMode, setHazardTrackingMode_ = accessors(0)
     type, setType_ = accessors(0)
@@ -38,24 +33,28 @@ class MTLHeapDescriptor(Copyable):
 class MTLHeap(DeviceObject):
     def __init__(self, device: "MTLDevice", descriptor: MTLHeapDescriptor) -> None:
         super().__init__(device)
-        self._descriptor = descriptor.copy()
+        self._native = _native._Heap(device._native, int(descriptor.size()))
+        self._storage_mode = descriptor.storageMode()
         self._buffers: weakref.WeakSet[MTLBuffer] = weakref.WeakSet()
 
     def size(self) -> int:
-        return size_in_heap(self._descriptor.size()).size
+        return self._native.size
 
     def storageMode(self) -> int:
-        return self._descriptor.storageMode()
+        return self._storage_mode
 
     def usedSize(self) -> int:
-        return sum(size_in_heap(buffer.length()).size for buffer in self._buffers)
+        return self._native.used_size
 
     def maxAvailableSizeWithAlignment_(self, alignment: int) -> int:
-        return self.size() - self.usedSize()
+        return self._native.available_size
 
     def newBufferWithLength_options_(self, length: int, options: int) -> MTLBuffer | None:
-        if length > self.size() - self.usedSize():
-            return None
-        if (buffer := self._device.newBufferWithLength_options_(length, options)) is not None:
+        def make() -> MTLBuffer | None:
+            if (share := self._native.allocate(int(length), options)) is None:
+                return None
+            buffer = MTLBuffer(self._device, share.buffer, options, heap_share=share)
             self._buffers.add(buffer)
-        return buffer
+            return buffer
+
+        return self._device._allocate(make)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ... import CompileError, Error, Kernel, Library
-from ..._arrays import dtype_named
-from ..._native import _warnings
+from ..._native import _ConstantValues, _math_mode, _warnings
 from ..._types import CompileOptions
-from .. import _bytes, _dispatch
+from .. import _bytes, _dispatch, _runtime
 from .._objects import NO_LABEL, Copyable, NSObject, accessors
 from ..Foundation import NSArray, NSError
 from ._constants import (
@@ -16,7 +15,6 @@ from ._constants import (
     LIBRARY_ERROR_DOMAIN,
     MATH_FUNCTIONS,
     MATH_MODE,
-    SCALAR_TYPES,
 )
 from ._resources import DeviceObject, expect
 
@@ -45,7 +43,7 @@ def failure(kind: str, reason: object) -> tuple[None, NSError]:
     return None, NSError(LIBRARY_ERROR_DOMAIN, LIBRARY_ERROR[kind], str(reason))
 
 
-class AlsoAPair:
+class UnpacksAsPair:
     """Acts as `(self, None)` too, for the selectors that only some programs expect a pair from."""
 
     def __iter__(self) -> Iterator[Any]:
@@ -80,53 +78,37 @@ class MTLCompileOptions(Copyable):
         self.setMathFloatingPointFunctions_(MATH_FUNCTIONS["Fast" if enabled else "Precise"])
 
     def _keywords(self) -> CompileOptions:
-        keywords = CompileOptions(
-            defines=self.preprocessorMacros(), language_version=self._language_version
+        return CompileOptions(
+            defines=self.preprocessorMacros(),
+            language_version=self._language_version,
+            math=_math_mode(self.mathMode(), self.mathFloatingPointFunctions()),
         )
-        wants_precision = self.mathFloatingPointFunctions() == MATH_FUNCTIONS["Precise"]
-        if wants_precision or self.mathMode() == MATH_MODE["Safe"]:
-            keywords["math"] = "safe"
-        elif self.mathMode() == MATH_MODE["Relaxed"]:
-            keywords["math"] = "relaxed"
-        return keywords
 
 
 class MTLFunctionConstantValues(NSObject):
     def __init__(self) -> None:
-        self._values: dict[int | str, object] = {}
+        self._native = _ConstantValues()
 
     def setConstantValue_type_atIndex_(self, value: object, type: int, index: int) -> None:
-        self._values[index] = _decode(value, type, 1)[0]
+        self._native.set(index, type, _constant_bytes(value, type, 1))
 
     def setConstantValue_type_withName_(self, value: object, type: int, name: str) -> None:
-        self._values[name] = _decode(value, type, 1)[0]
+        self._native.set(name, type, _constant_bytes(value, type, 1))
 
     def setConstantValues_type_withRange_(
         self, values: object, type: int, range: Sequence[int]
     ) -> None:
         first, count = range
-        self._values.update(enumerate(_decode(values, type, count), first))
+        self._native.set_range(first, count, type, _constant_bytes(values, type, count))
 
     def reset(self) -> None:
-        self._values.clear()
-
-    def _used_by(self, kernel: Kernel) -> dict[int, object]:
-        indices = {key: used.index for used in kernel.constants for key in (used.index, used.name)}
-        return {indices[key]: value for key, value in self._values.items() if key in indices}
+        self._native = _ConstantValues()
 
 
-def _decode(data: object, data_type: int, count: int) -> list[Any]:
-    """The numbers, or vectors, in an array of an `MTLDataType`."""
-    for first, name in SCALAR_TYPES.values():
-        if (length := data_type - first + 1) in (1, 2, 3, 4):
-            dtype = dtype_named(name)
-            stride = 4 if length == 3 else length
-            size = max(0, (count - 1) * stride + length) * dtype.itemsize
-            numbers = _bytes.pointed_at(data, size).view(dtype).tolist()
-            if length == 1:
-                return list(numbers)
-            return [numbers[start : start + length] for start in range(0, len(numbers), stride)]
-    raise ValueError(f"{data_type} is not the MTLDataType of a scalar or a vector")
+def _constant_bytes(data: object, data_type: int, count: int) -> bytes:
+    with _runtime.raising(ValueError):
+        length = _ConstantValues.byte_len(data_type, count)
+    return _bytes.pointed_at(data, length).tobytes()
 
 
 _NO_VALUES: MTLFunctionConstantValues | None = None
@@ -153,7 +135,7 @@ class MTLFunction(DeviceObject):
         return FUNCTION_TYPE["Kernel"]
 
 
-class MTLLibrary(AlsoAPair, DeviceObject):
+class MTLLibrary(UnpacksAsPair, DeviceObject):
     def __init__(self, device: "MTLDevice", native: Library) -> None:
         super().__init__(device)
         self._native = native
@@ -175,7 +157,9 @@ class MTLLibrary(AlsoAPair, DeviceObject):
             return failure("FunctionNotFound", f"the library has no kernel `{name}`")
 
         def specialise() -> MTLFunction:
-            constants = expect(values, MTLFunctionConstantValues)._used_by(self._native[name])
+            constants = expect(values, MTLFunctionConstantValues)._native.used_by(
+                self._native[name]
+            )
             return MTLFunction(self._device, self._native.kernel(name, constants))
 
         return attempt(specialise)
@@ -208,20 +192,20 @@ class MTLComputePipelineDescriptor(Copyable):
     ) = accessors(False)
 
 
-class MTLComputePipelineState(AlsoAPair, DeviceObject):
+class MTLComputePipelineState(UnpacksAsPair, DeviceObject):
     def __init__(self, descriptor: MTLComputePipelineDescriptor) -> None:
         function = expect(descriptor.computeFunction(), MTLFunction)
         super().__init__(function.device())
         self.setLabel_(descriptor.label())
-        self._pipeline = _dispatch.Pipeline(function._kernel)
-        limit = self._pipeline.max_threads
+        self._kernel = _dispatch.build(function._kernel)
+        limit = self._kernel.max_threads_per_group
         self._max_threads = min(limit, descriptor.maxTotalThreadsPerThreadgroup() or limit)
 
     def maxTotalThreadsPerThreadgroup(self) -> int:
         return self._max_threads
 
     def threadExecutionWidth(self) -> int:
-        return self._pipeline.execution_width
+        return self._kernel.execution_width
 
     def staticThreadgroupMemoryLength(self) -> int:
-        return self._pipeline.kernel.static_threadgroup_memory
+        return self._kernel.static_threadgroup_memory

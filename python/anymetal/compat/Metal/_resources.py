@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import NDArray
 
-from ... import ArgumentError, Buffer
-from ..._types import Storage
-from .. import _bytes, _runtime, objc
+from ... import Buffer
+from .. import _runtime, objc
 from .._objects import NO_LABEL, NSObject, accessors
 from ._constants import HAZARD_TRACKING_MODE, PURGEABLE_STATE, STORAGE_MODE_SHIFT
 
@@ -40,13 +39,6 @@ def storage_mode_in(options: int) -> int:
     return options >> STORAGE_MODE_SHIFT & 0xF
 
 
-def storage_in(options: int) -> Storage:
-    mode = storage_mode_in(options)
-    if mode >= len(_runtime.STORAGES):
-        raise ArgumentError(f"the options {options:#x} name no storage mode that anymetal has")
-    return _runtime.STORAGES[mode]
-
-
 class MTLResource(DeviceObject):
     """A buffer or a texture."""
 
@@ -72,10 +64,13 @@ class MTLResource(DeviceObject):
 
 
 class MTLBuffer(MTLResource):
-    def __init__(self, device: "MTLDevice", native: Buffer, options: int) -> None:
+    def __init__(
+        self, device: "MTLDevice", native: Buffer, options: int, heap_share: object = None
+    ) -> None:
         super().__init__(device, options)
         self._native = native
-        self._lasting_view: NDArray[Any] | None = None
+        self._heap_share = heap_share  # The buffer counts against its heap until this is dropped.
+        self._cached_view: NDArray[Any] | None = None
 
     def length(self) -> int:
         return self._native.nbytes
@@ -89,17 +84,20 @@ class MTLBuffer(MTLResource):
         """An `objc.varlist`, or `objc.NULL` for private storage."""
         if self._native.storage == "private":
             return objc.NULL
-        view = self._lasting_view
+        view = self._cached_view
         return objc.varlist((_runtime.view(self._native) if view is None else view).data)
 
     def didModifyRange_(self, range: Sequence[int]) -> None:
         """Managed storage needs no synchronising, so this only checks the range."""
-        _bytes.part(self._native, *range)
+        self._native._byte_range(*range)
 
-    def _keep_a_view(self) -> None:
-        """Lets `contents` return without waiting, for work that may be waiting for the host."""
-        if self._lasting_view is None and self._native.storage != "private":
-            self._lasting_view = _runtime.view(self._native)
+    def _cache_view(self) -> None:
+        """Takes a view now, so that `contents` need not wait for work that is committed later.
+
+        That work may wait for an event which the host signals only after it has called `contents`.
+        """
+        if self._cached_view is None and self._native.storage != "private":
+            self._cached_view = _runtime.view(self._native)
 
 
 class MTLEvent(DeviceObject):

@@ -1,28 +1,13 @@
 """Samplers."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from ... import ArgumentError
-from ..._types import AddressMode, BorderColor, Filter
+from ..._native import _new_sampler
 from .._objects import NO_LABEL, Copyable, accessors
 from ._resources import DeviceObject
 
 if TYPE_CHECKING:
     from ._device import MTLDevice
-
-_Name = TypeVar("_Name")
-
-# Each is in the order of Metal's enumeration.
-_FILTERS: tuple[Filter, ...] = ("nearest", "linear")
-_ADDRESS_MODES: tuple[AddressMode, ...] = (
-    "clamp_to_edge",
-    "mirror_clamp_to_edge",
-    "repeat",
-    "mirrored_repeat",
-    "clamp_to_zero",
-    "clamp_to_border",
-)
-_BORDER_COLORS: tuple[BorderColor, ...] = ("transparent_black", "opaque_black", "opaque_white")
 
 
 class MTLSamplerDescriptor(Copyable):
@@ -42,17 +27,4 @@ class MTLSamplerState(DeviceObject):
     def __init__(self, device: "MTLDevice", descriptor: MTLSamplerDescriptor) -> None:
         super().__init__(device)
         self.setLabel_(descriptor.label())
-        modes = descriptor.sAddressMode(), descriptor.tAddressMode(), descriptor.rAddressMode()
-        self._native = device._native.sampler(
-            min_filter=_name(_FILTERS, descriptor.minFilter(), "MTLSamplerMinMagFilter"),
-            mag_filter=_name(_FILTERS, descriptor.magFilter(), "MTLSamplerMinMagFilter"),
-            address=[_name(_ADDRESS_MODES, mode, "MTLSamplerAddressMode") for mode in modes],
-            border_color=_name(_BORDER_COLORS, descriptor.borderColor(), "MTLSamplerBorderColor"),
-            coord="normalized" if descriptor.normalizedCoordinates() else "pixel",
-        )
-
-
-def _name(names: tuple[_Name, ...], number: int, enumeration: str) -> _Name:
-    if number not in range(len(names)):
-        raise ArgumentError(f"{number!r} is not an {enumeration}")
-    return names[number]
+        self._native = _new_sampler(device._native, descriptor)

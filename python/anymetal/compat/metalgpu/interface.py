@@ -11,7 +11,7 @@ from typing import SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import Error, Library
+from ... import Error, Kernel, Library
 from .. import _dispatch, _runtime, _streams
 from .buffer import Buffer, element_type
 from .utils import anyToNumpy
@@ -31,7 +31,7 @@ class Interface:
         self._device = _runtime.default_device()
         self._stream = _streams.stream(self._device)
         self._library: Library | None = None
-        self._pipeline: _dispatch.Pipeline | None = None
+        self._pipeline: Kernel | None = None
         self._numbers = itertools.count()
         self._buffers: weakref.WeakValueDictionary[int, Buffer] = weakref.WeakValueDictionary()
         self.load_shader_from_string("kernel void emptyFunc() {}")
@@ -51,7 +51,7 @@ class Interface:
             print("[MetalGPU] Couldn't create function: no shader is loaded")
             return
         try:
-            self._pipeline = _dispatch.Pipeline(self._library[function_name])
+            self._pipeline = _dispatch.build(self._library[function_name])
         except Error as error:
             print(f"[MetalGPU] Couldn't create function: {error}")
 
@@ -59,7 +59,7 @@ class Interface:
         return self._pipeline.execution_width if self._pipeline else -1
 
     def maxThreadsPerGroup(self) -> int:
-        return self._pipeline.max_threads if self._pipeline else -1
+        return self._pipeline.max_threads_per_group if self._pipeline else -1
 
     def create_buffer(self, bufsize: int, buffer_type: object) -> Buffer:
         """A buffer of `bufsize` zeros."""
@@ -120,11 +120,11 @@ def _check_size(size: int) -> None:
         raise AssertionError("[MetalGPU] Buffer size must be greater than 0")
 
 
-def _group_size(pipeline: _dispatch.Pipeline, grid: tuple[int, int, int]) -> tuple[int, int, int]:
+def _group_size(pipeline: Kernel, grid: tuple[int, int, int]) -> tuple[int, int, int]:
     """The original's choice, which kernels with threadgroup memory depend on."""
     if grid[1:] == (1, 1):
-        return pipeline.max_threads, 1, 1
-    width = min(pipeline.execution_width, pipeline.max_threads)
-    rest = pipeline.max_threads // width
+        return pipeline.max_threads_per_group, 1, 1
+    width = min(pipeline.execution_width, pipeline.max_threads_per_group)
+    rest = pipeline.max_threads_per_group // width
     height = rest if grid[2] == 1 else math.isqrt(rest)
     return width, height, rest // height

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .. import _blits, _dispatch, _runtime, _streams
+from .. import _dispatch, _runtime, _streams
 from .._runtime import Size
 from ._resources import Buffer, ComputePipelineState, MetalError
 
@@ -23,9 +23,8 @@ class CommandQueue:
 class CommandBuffer:
     def __init__(self, command_queue: CommandQueue) -> None:
         self.command_queue = command_queue
-        self._device = command_queue.device._native
         with _runtime.raising(MetalError):
-            self._native = _streams.stream(self._device).queue.command_buffer()
+            self._native = _streams.stream(command_queue.device._native).queue.command_buffer()
 
     def make_compute_command_encoder(self) -> "ComputeCommandEncoder":
         return ComputeCommandEncoder(self)
@@ -58,11 +57,11 @@ class ComputeCommandEncoder:
     def __init__(self, command_buffer: CommandBuffer) -> None:
         self.command_buffer = command_buffer
         with _runtime.raising(MetalError):
-            self._encoder = _dispatch.Encoder(command_buffer._device, command_buffer._native)
+            self._encoder = _dispatch.Encoder(command_buffer._native)
 
     def set_compute_pipeline_state(self, pipeline: ComputePipelineState) -> None:
         with _runtime.raising(MetalError):
-            self._encoder.set_pipeline(pipeline._pipeline)
+            self._encoder.native.set_kernel(pipeline._pipeline)
 
     def set_buffer(self, buffer: Buffer, offset: int, index: int) -> None:
         with _runtime.raising(MetalError):
@@ -102,10 +101,11 @@ class BlitCommandEncoder:
         dest_offset: int,
         size: int,
     ) -> None:
-        source, destination = source_buffer._native, dest_buffer._native
-        commands = self.command_buffer._native
-        with _runtime.raising(MetalError):
-            _blits.copy(commands, source, source_offset, destination, dest_offset, size)
+        with _runtime.raising(MetalError), self.command_buffer._native._lenient_blit() as blit:
+            blit.copy(
+                source_buffer._native._byte_range(source_offset, size),
+                dest_buffer._native._byte_range(dest_offset, size),
+            )
 
     def end_encoding(self) -> None:
         """Each copy was encoded by itself."""

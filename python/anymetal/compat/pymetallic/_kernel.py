@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from ... import Device as _Device
+from ... import Kernel as _Kernel
 from ..._native import _is_current
-from .. import _dispatch, _runtime, _streams
+from .. import _runtime, _streams
 from .._runtime import Size
 from ._commands import CommandQueue
 from ._resources import Buffer, ComputePipelineState, Library, MetalError
@@ -40,13 +41,13 @@ class _KernelCache:
         """As in the original, `constants` and `options` tell entries apart and do nothing else."""
         settings = [sorted(map(str, (each or {}).items())) for each in (constants, options)]
         key = hashlib.sha256(repr((source, func_name, settings)).encode()).hexdigest()
-        kept = self._pipelines.get((device._native, key))
-        if kept is None or not _is_current(kept[0]._native):
+        cached = self._pipelines.get((device._native, key))
+        if cached is None or not _is_current(cached[0]._native):
             library = device.make_library(source)
             made = library, device.make_compute_pipeline_state(library.make_function(func_name))
             with self._lock:
                 # Threads that race all get the pipeline of the first to finish.
-                if self._pipelines.get((device._native, key)) is kept:
+                if self._pipelines.get((device._native, key)) is cached:
                     self._pipelines[device._native, key] = made
         with self._lock:
             self._requests[key] += 1
@@ -119,5 +120,5 @@ def launch(
 
 
 @functools.cache
-def _pipeline(device: _Device, source: str, name: str) -> _dispatch.Pipeline:
-    return _dispatch.Pipeline(device.compile(source)[name])
+def _pipeline(device: _Device, source: str, name: str) -> _Kernel:
+    return device.compile(source)[name]

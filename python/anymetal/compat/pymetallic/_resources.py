@@ -13,6 +13,9 @@ from .. import _dispatch, _runtime
 if TYPE_CHECKING:
     from ._device import Device
 
+_STORAGES: tuple[Storage, ...] = ("shared", "managed", "private")
+"""By the value of `Buffer.STORAGE_SHARED` and its kin."""
+
 
 class MetalError(Exception):
     pass
@@ -73,11 +76,11 @@ class Buffer:
 
 
 def _storage(mode: int) -> Storage:
-    if mode not in range(len(_runtime.STORAGES)):
+    if mode not in range(len(_STORAGES)):
         raise ValueError(
             f"Invalid storage_mode {mode}: Buffer has STORAGE_SHARED, _MANAGED and _PRIVATE"
         )
-    return _runtime.STORAGES[mode]
+    return _STORAGES[mode]
 
 
 class Library:
@@ -101,4 +104,4 @@ class ComputePipelineState:
     def __init__(self, device: "Device", function: Function) -> None:
         self.device, self.function = device, function
         with _runtime.raising(MetalError, "Failed to create compute pipeline state: "):
-            self._pipeline = _dispatch.Pipeline(function.library._native[function.name])
+            self._pipeline = _dispatch.build(function.library._native[function.name])

@@ -1,54 +1,28 @@
-//! The compute and blit encoders, as context managers.
-
-use std::sync::{Mutex, PoisonError};
+//! The encoder of dispatches.
 
 use anymetal::Grid;
+use anymetal::reflect::ParameterKind;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use super::EncoderCell;
 use crate::buffer::Buffer;
-use crate::convert::{self, instance, python_module, size, unsigned};
-use crate::error::{refuse, without_gil};
+use crate::convert::{self, choice, instance, python_module, size, unsigned};
 use crate::kernel::Kernel;
 use crate::sampler::Sampler;
 use crate::texture::Texture;
-
-/// An encoder until it ends. The lock is taken only without the GIL, so the two cannot deadlock.
-struct UntilEnded<E>(Mutex<Option<E>>);
-
-impl<E: Send> UntilEnded<E> {
-    fn encode(
-        &self,
-        py: Python<'_>,
-        command: impl FnOnce(&mut E) -> anymetal::Result<()> + Send,
-    ) -> PyResult<()> {
-        let outcome = without_gil(py, || {
-            let mut encoder = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            encoder.as_mut().map(command).transpose()
-        });
-        match outcome? {
-            Some(()) => Ok(()),
-            None => refuse!("the encoder has ended; open another on the command buffer"),
-        }
-    }
-
-    fn end(&self, py: Python<'_>) {
-        crate::exit::protect_thread();
-        py.detach(|| *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None);
-    }
-}
 
 /// Encodes dispatches, each of which sees the results of those before it.
 ///
 /// The kernel and the bindings persist from one dispatch to the next. As in Metal, element types
 /// are not compared.
 #[pyclass(frozen, module = "anymetal")]
-pub(crate) struct ComputeEncoder(UntilEnded<anymetal::ComputeEncoder>);
+pub(crate) struct ComputeEncoder(EncoderCell<anymetal::ComputeEncoder>);
 
 impl ComputeEncoder {
     pub(crate) fn new(encoder: anymetal::ComputeEncoder) -> Self {
-        Self(UntilEnded(Mutex::new(Some(encoder))))
+        Self(EncoderCell::new(encoder))
     }
 }
 
@@ -98,7 +72,7 @@ impl ComputeEncoder {
     /// Binds `sampler` to `[[sampler(index)]]`.
     fn set_sampler(&self, index: &Bound<'_, PyAny>, sampler: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, index) = (index.py(), unsigned(index, "index")?);
-        let Sampler { inner, .. } = instance(sampler, "sampler")?;
+        let Sampler(inner) = instance(sampler, "sampler")?;
         self.0
             .encode(py, |encoder| encoder.set_sampler(index, inner))
     }
@@ -167,71 +141,33 @@ impl ComputeEncoder {
             .encode(py, |encoder| encoder.dispatch_indirect(bytes, offset, size))
     }
 
-    /// Ends the encoder, as leaving its `with` block does.
-    fn end(&self, py: Python<'_>) {
-        self.0.end(py);
-    }
-
-    fn __enter__(this: Py<Self>) -> Py<Self> {
-        this
-    }
-
-    #[pyo3(signature = (*exception))]
-    fn __exit__(&self, exception: &Bound<'_, PyTuple>) {
-        self.end(exception.py());
-    }
-}
-
-/// One end of a copy.
-enum Copied<'a> {
-    Buffer(&'a anymetal::Buffer),
-    Texture(&'a anymetal::Texture),
-}
-
-impl<'a> Copied<'a> {
-    fn of(object: &'a Bound<'_, PyAny>, name: &str) -> PyResult<Self> {
-        Ok(match object.cast::<Texture>() {
-            Ok(texture) => Self::Texture(&texture.get().inner),
-            Err(_) => Self::Buffer(&instance::<Buffer>(object, name)?.bytes),
-        })
-    }
-}
-
-/// Encodes copies and fills. Slice a buffer to reach part of it, at multiples of four bytes.
-#[pyclass(frozen, module = "anymetal")]
-pub(crate) struct BlitEncoder(UntilEnded<anymetal::BlitEncoder>);
-
-impl BlitEncoder {
-    pub(crate) fn new(encoder: anymetal::BlitEncoder) -> Self {
-        Self(UntilEnded(Mutex::new(Some(encoder))))
-    }
-}
-
-#[pymethods]
-impl BlitEncoder {
-    /// Copies the bytes of `source` to `destination`, which is as large and does not overlap it.
-    ///
-    /// Each is a Buffer or a Texture.
-    fn copy(&self, source: &Bound<'_, PyAny>, destination: &Bound<'_, PyAny>) -> PyResult<()> {
-        let py = source.py();
-        let (from, to) = (
-            Copied::of(source, "source")?,
-            Copied::of(destination, "destination")?,
-        );
-        self.0.encode(py, |encoder| match (from, to) {
-            (Copied::Buffer(from), Copied::Buffer(to)) => encoder.copy(from, to),
-            (Copied::Buffer(from), Copied::Texture(to)) => encoder.copy_to_texture(from, to),
-            (Copied::Texture(from), Copied::Buffer(to)) => encoder.copy_from_texture(from, to),
-            (Copied::Texture(from), Copied::Texture(to)) => encoder.copy_texture(from, to),
-        })
-    }
-
-    /// Sets every byte of `buffer` to `value`.
-    fn fill(&self, buffer: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        let Buffer { bytes, .. } = instance(buffer, "buffer")?;
-        let byte = unsigned(value, "value")?;
+    /// Binds the buffer at `[[buffer(index)]]` again, from another offset.
+    fn _set_buffer_offset(
+        &self,
+        py: Python<'_>,
+        index: &Bound<'_, PyAny>,
+        offset: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (index, offset) = (unsigned(index, "index")?, unsigned(offset, "offset")?);
         self.0
-            .encode(buffer.py(), |encoder| encoder.fill(bytes, byte))
+            .encode(py, |encoder| encoder.set_buffer_offset(index, offset))
+    }
+
+    /// Removes the "buffer", "texture" or "sampler" at `index`.
+    fn _unbind(&self, kind: &Bound<'_, PyAny>, index: &Bound<'_, PyAny>) -> PyResult<()> {
+        use ParameterKind::{Buffer, Sampler, Texture};
+        let kinds = [Buffer, Texture, Sampler].map(|kind| (kind.name(), kind));
+        let py = kind.py();
+        let (kind, index) = (choice(kind, "kind", &kinds)?, unsigned(index, "index")?);
+        self.0.encode(py, |encoder| {
+            encoder.unbind(kind, index);
+            Ok(())
+        })
+    }
+
+    /// What a lenient encoder has let pass since the last call.
+    fn _take_warnings(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.0.encode(py, |encoder| Ok(encoder.take_warnings()))
     }
 
     /// Ends the encoder, as leaving its `with` block does.
