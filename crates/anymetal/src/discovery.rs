@@ -13,8 +13,8 @@ impl Device {
     /// The device that `ANYMETAL_DEVICE` names, or else the first present of `metal`, `cuda` and `cpu`.
     pub fn system_default() -> Result<Self> {
         if let Some(id) = environment::os_string("ANYMETAL_DEVICE") {
-            let blame = |error| Error::device(format!("ANYMETAL_DEVICE: {error}"));
-            return Self::open(&id.to_string_lossy()).map_err(blame);
+            let name_variable = |error| Error::device(format!("ANYMETAL_DEVICE: {error}"));
+            return Self::open(&id.to_string_lossy()).map_err(name_variable);
         }
         let present = Backend::DEFAULTS
             .into_iter()

@@ -19,7 +19,7 @@ pub struct Error(Box<hal::Error>);
 pub enum ErrorKind {
     /// The source was refused; see [`Error::diagnostics`].
     Compile,
-    /// An argument was wrong, or an object was used out of turn.
+    /// An argument was wrong, or an object was used in the wrong state.
     Argument,
     /// A kernel went wrong while running.
     Kernel,

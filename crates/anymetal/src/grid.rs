@@ -8,7 +8,7 @@ use crate::Result;
 use crate::error::refuse;
 use crate::kernel::Pipeline;
 
-/// The largest threadgroup that is chosen unasked.
+/// The largest threadgroup that is chosen by default.
 const DEFAULT_THREADS: u32 = 256;
 
 /// A count along x, y and z. A `usize`, or an array of up to three, converts to it.
@@ -155,8 +155,9 @@ fn default_group_size(pipeline: &Pipeline, threads: [u32; 3]) -> [u32; 3] {
     })
 }
 
-/// Picks from few shapes, since each costs a compilation: rows one SIMD-group wide, stacked where
-/// the grid has height, and smaller groups where large ones would leave the device idle.
+/// Picks from few shapes, since each shape is compiled separately. Rows are one SIMD-group wide and
+/// are stacked if the grid has height. Groups shrink if there would otherwise be too few to fill
+/// the device.
 fn choose_group_size(threads: [u32; 3], limit: u32, width: u32, parallel_groups: u32) -> [u32; 3] {
     let total = Size::of(threads).product() as u64;
     let busy = u32::try_from(total / u64::from(parallel_groups.max(1))).unwrap_or(u32::MAX);

@@ -188,7 +188,7 @@ impl fmt::Debug for Kernel {
 }
 
 impl Pipeline {
-    pub(crate) fn info(&self) -> &hal::KernelInfo {
+    pub(crate) fn info(&self) -> &hal::PipelineInfo {
         self.backend.info()
     }
 

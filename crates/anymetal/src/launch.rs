@@ -13,8 +13,8 @@ use crate::memory::Region;
 use crate::schedule::Batch;
 use crate::{Argument, Buffer, Grid, Kernel, Result, Submission, suggest};
 
-/// Without a loop, this many threads are over before anyone could press Ctrl-C twice.
-const FEW_THREADS: usize = 1 << 22;
+/// A kernel without loops runs this many threads too quickly to need cancellation.
+const MAX_BRIEF_THREADS: usize = 1 << 22;
 
 /// A run of a kernel, made by [`Kernel::launch`]. It can be run many times.
 ///
@@ -91,8 +91,9 @@ impl<'a> Launch<'a> {
         self.kernel.device().queue().run(batch)
     }
 
+    /// Whether it may run for long, on a device that can cancel it.
     pub(crate) fn is_worth_watching(&self) -> bool {
-        (self.kernel.may_loop() || self.grid.thread_count() > FEW_THREADS)
+        (self.kernel.may_loop() || self.grid.thread_count() > MAX_BRIEF_THREADS)
             && (self.kernel.device().backend()).is_ok_and(|backend| backend.can_stop())
     }
 
@@ -107,9 +108,9 @@ impl<'a> Launch<'a> {
         let pipeline = self.kernel.pipeline()?;
         let arguments = self.arrange(pipeline)?;
         let mut builder = DispatchBuilder::new(pipeline, batch);
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe { bind_all(&mut builder, &arguments)? };
-        builder.reach(&self.indirect)?;
+        builder.add_indirect_buffers(&self.indirect)?;
         builder.finish(self.grid.resolve(pipeline)?)
     }
 
@@ -128,13 +129,13 @@ impl<'a> Launch<'a> {
             );
         }
         for (index, (name, _)) in self.named.iter().enumerate() {
-            let is_called_so = |parameter: &Parameter| parameter.name == *name;
-            match parameters.iter().position(is_called_so) {
+            let has_name = |parameter: &Parameter| parameter.name == *name;
+            match parameters.iter().position(has_name) {
                 Some(position)
                     if position >= self.positional.len()
                         && self.named[..index].iter().all(|(other, _)| other != name) => {}
                 Some(_) => refuse!("parameter `{name}` of kernel `{kernel}` is given twice"),
-                None if self.kernel.parameters().iter().any(is_called_so) => {
+                None if self.kernel.parameters().iter().any(has_name) => {
                     refuse!(
                         "parameter `{name}` of kernel `{kernel}` is switched off by a function constant"
                     )

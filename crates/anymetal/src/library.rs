@@ -96,7 +96,7 @@ impl Library {
             let Some(constant) = plain
                 .constants()
                 .iter()
-                .find(|constant| key.names(&constant.name, constant.index))
+                .find(|constant| key.matches(&constant.name, constant.index))
             else {
                 self.check_declares(&key)?;
                 continue;
@@ -128,7 +128,12 @@ impl Library {
         self.device().backend()?;
         let declared = self.0.backend.constants()?;
         match key {
-            _ if declared.iter().any(|(name, index)| key.names(name, *index)) => Ok(()),
+            _ if declared
+                .iter()
+                .any(|(name, index)| key.matches(name, *index)) =>
+            {
+                Ok(())
+            }
             ConstantKey::Index(index) => {
                 refuse!("the library has no function constant with index {index}")
             }
@@ -168,7 +173,7 @@ impl fmt::Debug for Library {
 
 impl ConstantKey {
     /// Whether it means the constant with this name and index.
-    pub(crate) fn names(&self, name: &str, index: u32) -> bool {
+    pub(crate) fn matches(&self, name: &str, index: u32) -> bool {
         match self {
             Self::Name(own) => own == name,
             Self::Index(own) => *own == index,

@@ -34,17 +34,17 @@ impl Arena {
 }
 
 /// A description for C, with all that it points to.
-pub(crate) struct Lent<T> {
+pub(crate) struct WithArena<T> {
     pub(crate) pointer: *const T,
     _arena: Arena,
 }
 
 // SAFETY: an arena holds plain data that nothing changes once it is lent.
-unsafe impl<T> Send for Lent<T> {}
+unsafe impl<T> Send for WithArena<T> {}
 // SAFETY: as above.
-unsafe impl<T> Sync for Lent<T> {}
+unsafe impl<T> Sync for WithArena<T> {}
 
-impl<T: 'static> Lent<T> {
+impl<T: 'static> WithArena<T> {
     pub(crate) fn new(describe: impl FnOnce(&mut Arena) -> T) -> Self {
         let mut arena = Arena::default();
         let description = describe(&mut arena);

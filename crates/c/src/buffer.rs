@@ -7,16 +7,16 @@ use anymetal::dynamic::{ElementType, HostView};
 use anymetal::ops::Array;
 use anymetal::{Argument, Buffer, Storage, Value};
 
-use crate::arena::Lent;
-use crate::convert::{check_extent, decode, encode, items, required, room};
+use crate::arena::WithArena;
+use crate::convert::{bytes_mut, check_extent, decode, encode, items, required};
 use crate::device::am_device;
-use crate::error::{Result, am_status, call, create, give, release};
+use crate::error::{Result, am_status, call, call_with_output, create, release};
 use crate::reflection::{am_scalar, decode_scalar, encode_scalar};
 
 /// A row-major array in memory that kernels reach directly.
 pub struct am_buffer {
     pub(crate) array: Array,
-    info: Lent<am_buffer_info>,
+    info: WithArena<am_buffer_info>,
     contents: Mutex<Option<HostView>>,
 }
 
@@ -137,7 +137,7 @@ pub extern "C" fn am_buffer_get_info(
     buffer: Option<&am_buffer>,
     info: Option<&mut *const am_buffer_info>,
 ) -> am_status {
-    give(info, || Ok(required(buffer, "buffer")?.info.pointer))
+    call_with_output(info, || Ok(required(buffer, "buffer")?.info.pointer))
 }
 
 /// Waits for work that writes the buffer, and copies `size` bytes from `offset` on to `data`,
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn am_buffer_read(
     call(|| {
         let part = part(buffer, offset, size)?;
         // SAFETY: the caller passes room for `size` bytes, which are only written.
-        Ok(part.copy_to(unsafe { room(data.cast(), size, "data")? })?)
+        Ok(part.copy_to(unsafe { bytes_mut(data.cast(), size, "data")? })?)
     })
 }
 
@@ -179,7 +179,7 @@ pub extern "C" fn am_buffer_contents(
     buffer: Option<&am_buffer>,
     data: Option<&mut *mut c_void>,
 ) -> am_status {
-    give(data, || {
+    call_with_output(data, || {
         let buffer = required(buffer, "buffer")?;
         let view = buffer.array.bytes().host_view()?;
         let kept = buffer.contents.lock();
@@ -195,7 +195,7 @@ pub extern "C" fn am_buffer_address(
     buffer: Option<&am_buffer>,
     address: Option<&mut u64>,
 ) -> am_status {
-    give(address, || Ok(bytes(buffer, "buffer")?.address()))
+    call_with_output(address, || Ok(bytes(buffer, "buffer")?.address()))
 }
 
 /// Releases a buffer. Its memory lives on while views or unfinished work use it.
@@ -215,7 +215,7 @@ fn part(buffer: Option<&am_buffer>, offset: usize, size: usize) -> Result<Buffer
 
 impl am_buffer {
     pub(crate) fn new(array: Array) -> Self {
-        let info = Lent::new(|arena| am_buffer_info {
+        let info = WithArena::new(|arena| am_buffer_info {
             scalar: encode_scalar(array.scalar()),
             storage: encode(array.bytes().storage(), &STORAGES),
             size: array.bytes().len(),
@@ -251,7 +251,7 @@ impl Layout<'_> {
     unsafe fn new(scalar: am_scalar, shape: *const usize, rank: usize) -> Result<Self> {
         Ok(Self {
             element: ElementType::Scalar(decode_scalar(scalar)?),
-            // SAFETY: the caller's promise is the same.
+            // SAFETY: the caller upholds the same contract.
             shape: unsafe { items(shape, rank, "shape")? },
         })
     }

@@ -4,7 +4,7 @@ use anymetal::{CommandBuffer, CommandQueue};
 
 use crate::convert::required;
 use crate::device::am_device;
-use crate::error::{Result, am_status, call, create, offer, release};
+use crate::error::{Result, am_status, call, create, create_if_wanted, release};
 use crate::submission::{am_event, am_submission};
 
 /// Runs command buffers in the order of their commits.
@@ -67,7 +67,7 @@ pub extern "C" fn am_commands_commit(
     commands: Option<&am_commands>,
     submission: Option<&mut *mut am_submission>,
 ) -> am_status {
-    offer(submission, || {
+    create_if_wanted(submission, || {
         let commands = inner(commands)?;
         commands.commit()?;
         Ok(am_submission::new(commands.submission()?.clone()))

@@ -29,7 +29,11 @@ pub(crate) unsafe fn items<'a, T>(start: *const T, count: usize, name: &str) -> 
 /// # Safety
 ///
 /// `start` is null, or points to `size` bytes that nothing else uses for `'a`.
-pub(crate) unsafe fn room<'a>(start: *mut u8, size: usize, name: &str) -> Result<&'a mut [u8]> {
+pub(crate) unsafe fn bytes_mut<'a>(
+    start: *mut u8,
+    size: usize,
+    name: &str,
+) -> Result<&'a mut [u8]> {
     if size == 0 {
         return Ok(&mut []);
     }
@@ -67,7 +71,7 @@ unsafe fn string<'a>(start: *const c_char, name: &str) -> Result<&'a [u8]> {
 ///
 /// As for [`string`].
 pub(crate) unsafe fn text<'a>(start: *const c_char, name: &str) -> Result<&'a str> {
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     let bytes = unsafe { string(start, name)? };
     str::from_utf8(bytes).map_err(|error| Failure::argument(format!("{name}: {error}")))
 }
@@ -76,7 +80,7 @@ pub(crate) unsafe fn text<'a>(start: *const c_char, name: &str) -> Result<&'a st
 ///
 /// As for [`string`].
 pub(crate) unsafe fn path<'a>(start: *const c_char, name: &str) -> Result<&'a Path> {
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     let bytes = unsafe { string(start, name)? };
     Ok(Path::new(OsStr::from_bytes(bytes)))
 }
@@ -90,7 +94,7 @@ pub(crate) unsafe fn named<T: FromStr<Err: Display>>(
     start: *const c_char,
     name: &str,
 ) -> Result<T> {
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     let parsed = unsafe { text(start, name)? }.parse::<T>();
     parsed.map_err(|error| Failure::argument(error.to_string()))
 }

@@ -5,14 +5,14 @@ use std::sync::OnceLock;
 
 use anymetal::Device;
 
-use crate::arena::Lent;
+use crate::arena::WithArena;
 use crate::convert::{required, text};
-use crate::error::{am_status, call, create, give, release};
+use crate::error::{am_status, call, call_with_output, create, release};
 
 /// A processor that runs kernels.
 pub struct am_device {
     pub(crate) inner: Device,
-    info: Lent<am_device_info>,
+    info: WithArena<am_device_info>,
 }
 
 /// The devices that are present, best first.
@@ -46,15 +46,15 @@ pub struct am_device_info {
 /// Lists the devices that were present at the first call. The list is valid for ever.
 #[unsafe(no_mangle)]
 pub extern "C" fn am_devices(list: Option<&mut *const am_device_list>) -> am_status {
-    static LIST: OnceLock<Lent<am_device_list>> = OnceLock::new();
+    static LIST: OnceLock<WithArena<am_device_list>> = OnceLock::new();
     let find = || {
         let devices = Device::all();
-        Lent::new(|arena| am_device_list {
+        WithArena::new(|arena| am_device_list {
             count: devices.len(),
             ids: arena.list(&devices, |arena, device| arena.text(device.id())),
         })
     };
-    give(list, || Ok(LIST.get_or_init(find).pointer))
+    call_with_output(list, || Ok(LIST.get_or_init(find).pointer))
 }
 
 /// Opens the device with an id such as "metal", "cuda:1" or "cpu". NULL opens the one that
@@ -82,7 +82,7 @@ pub extern "C" fn am_device_get_info(
     device: Option<&am_device>,
     info: Option<&mut *const am_device_info>,
 ) -> am_status {
-    give(info, || Ok(required(device, "device")?.info.pointer))
+    call_with_output(info, || Ok(required(device, "device")?.info.pointer))
 }
 
 /// On cpu and check, stops and fails all work that the device has been handed so far. Call it from
@@ -98,9 +98,9 @@ pub extern "C" fn am_device_release(device: Option<Box<am_device>>) {
     release(device);
 }
 
-fn describe(device: &Device) -> Lent<am_device_info> {
+fn describe(device: &Device) -> WithArena<am_device_info> {
     let limits = device.limits();
-    Lent::new(|arena| am_device_info {
+    WithArena::new(|arena| am_device_info {
         id: arena.text(device.id()),
         name: arena.text(device.name()),
         registry_id: device.registry_id(),

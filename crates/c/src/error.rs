@@ -8,7 +8,7 @@ use std::ptr;
 use anymetal::ErrorKind;
 use anymetal::reflect::{Diagnostic, Severity};
 
-use crate::arena::{Arena, Lent};
+use crate::arena::{Arena, WithArena};
 use crate::convert::required;
 
 /// The outcome of a call. Take a number that you do not know for a failure.
@@ -73,7 +73,7 @@ macro_rules! refuse {
 pub(crate) use refuse;
 
 thread_local! {
-    static LAST: RefCell<Option<Lent<am_error>>> = const { RefCell::new(None) };
+    static LAST: RefCell<Option<WithArena<am_error>>> = const { RefCell::new(None) };
 }
 
 /// This thread's latest failure, valid until its next. It is never NULL.
@@ -101,12 +101,15 @@ pub(crate) fn call(body: impl FnOnce() -> Result<()>) -> am_status {
         }
     };
     // The slot is gone only while the thread ends.
-    let _ = LAST.try_with(|last| last.replace(Some(failure.lend())));
+    let _ = LAST.try_with(|last| last.replace(Some(failure.describe_for_c())));
     failure.status
 }
 
 /// As [`call`], for a body whose result goes to `out`.
-pub(crate) fn give<T>(out: Option<&mut T>, body: impl FnOnce() -> Result<T>) -> am_status {
+pub(crate) fn call_with_output<T>(
+    out: Option<&mut T>,
+    body: impl FnOnce() -> Result<T>,
+) -> am_status {
     call(|| {
         let out = required(out, "the pointer for the result")?;
         *out = body()?;
@@ -122,11 +125,14 @@ pub(crate) fn create<T>(
     if let Some(out) = &mut out {
         **out = ptr::null_mut();
     }
-    give(out, || Ok(Box::into_raw(Box::new(body()?))))
+    call_with_output(out, || Ok(Box::into_raw(Box::new(body()?))))
 }
 
 /// As [`create`], for a handle that the caller need not take.
-pub(crate) fn offer<T>(out: Option<&mut *mut T>, body: impl FnOnce() -> Result<T>) -> am_status {
+pub(crate) fn create_if_wanted<T>(
+    out: Option<&mut *mut T>,
+    body: impl FnOnce() -> Result<T>,
+) -> am_status {
     match out {
         Some(_) => create(out, body),
         None => call(|| body().map(drop)),
@@ -153,8 +159,8 @@ impl Failure {
         Self::new(AM_ERROR_ARGUMENT, message)
     }
 
-    pub(crate) fn lend(&self) -> Lent<am_error> {
-        Lent::new(|arena| am_error {
+    pub(crate) fn describe_for_c(&self) -> WithArena<am_error> {
+        WithArena::new(|arena| am_error {
             status: self.status,
             message: arena.text(&self.message),
             diagnostic_count: self.diagnostics.len(),

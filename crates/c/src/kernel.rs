@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use anymetal::{Kernel, Launch};
 
-use crate::arena::Lent;
+use crate::arena::WithArena;
 use crate::convert::{items, required, text};
-use crate::error::{Result, am_status, call, create, give, offer, release};
+use crate::error::{Result, am_status, call, call_with_output, create, create_if_wanted, release};
 use crate::grid::am_grid;
 use crate::library::am_library;
 use crate::reflection::{am_kernel_info, describe_kernel};
@@ -17,7 +17,7 @@ use crate::value::am_value;
 /// A kernel, with a choice of function constants.
 pub struct am_kernel {
     pub(crate) inner: Kernel,
-    info: Lent<am_kernel_info>,
+    info: WithArena<am_kernel_info>,
     limits: OnceLock<am_kernel_limits>,
 }
 
@@ -63,7 +63,7 @@ pub extern "C" fn am_kernel_get_info(
     kernel: Option<&am_kernel>,
     info: Option<&mut *const am_kernel_info>,
 ) -> am_status {
-    give(info, || Ok(required(kernel, "kernel")?.info.pointer))
+    call_with_output(info, || Ok(required(kernel, "kernel")?.info.pointer))
 }
 
 /// Gives a kernel's limits, for as long as this handle lives. Its required constants must be set.
@@ -72,7 +72,7 @@ pub extern "C" fn am_kernel_get_limits(
     kernel: Option<&am_kernel>,
     limits: Option<&mut *const am_kernel_limits>,
 ) -> am_status {
-    give(limits, || {
+    call_with_output(limits, || {
         let kernel = required(kernel, "kernel")?;
         let found = am_kernel_limits {
             max_threads_per_group: kernel.inner.max_threads_per_group()?,
@@ -106,7 +106,7 @@ pub unsafe extern "C" fn am_kernel_submit(
     argument_count: usize,
     submission: Option<&mut *mut am_submission>,
 ) -> am_status {
-    offer(submission, || {
+    create_if_wanted(submission, || {
         // SAFETY: the caller passes that many values, whose arrays outlive the work.
         let mut launch = unsafe { launch(kernel, grid, arguments, argument_count)? };
         Ok(am_submission::new(launch.submit()?))
@@ -141,7 +141,7 @@ unsafe fn launch<'a>(
     count: usize,
 ) -> Result<Launch<'a>> {
     let mut launch = required(kernel, "kernel")?.inner.launch(grid.resolve()?);
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     unsafe {
         for value in items(arguments, count, "arguments")? {
             match (value.timeout()?, value.name()?) {

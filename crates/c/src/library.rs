@@ -4,16 +4,16 @@ use std::ffi::c_char;
 
 use anymetal::{CompileOptions, Device, Library};
 
-use crate::arena::Lent;
+use crate::arena::WithArena;
 use crate::convert::{self, required, text};
 use crate::device::am_device;
-use crate::error::{Result, am_diagnostic, am_status, create, describe, give, release};
+use crate::error::{Result, am_diagnostic, am_status, call_with_output, create, describe, release};
 use crate::options::am_options;
 
 /// The kernels of one piece of source.
 pub struct am_library {
     pub(crate) inner: Library,
-    info: Lent<am_library_info>,
+    info: WithArena<am_library_info>,
 }
 
 /// What a library holds.
@@ -75,7 +75,7 @@ pub extern "C" fn am_library_get_info(
     library: Option<&am_library>,
     info: Option<&mut *const am_library_info>,
 ) -> am_status {
-    give(info, || Ok(required(library, "library")?.info.pointer))
+    call_with_output(info, || Ok(required(library, "library")?.info.pointer))
 }
 
 /// Releases a library.
@@ -93,7 +93,7 @@ fn build(
     create(library, || {
         let options = options.map(|options| options.0.clone()).unwrap_or_default();
         let inner = compile(&required(device, "device")?.inner, &options)?;
-        let info = Lent::new(|arena| am_library_info {
+        let info = WithArena::new(|arena| am_library_info {
             kernel_count: inner.names().len(),
             kernel_names: arena.list(inner.names(), |arena, name| arena.text(name)),
             warning_count: inner.warnings().len(),

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use anymetal::dynamic::convert_numbers;
 
-use crate::convert::{items, room};
+use crate::convert::{bytes_mut, items};
 use crate::error::{am_status, call, refuse};
 use crate::reflection::{AM_DOUBLE, AM_LONG, AM_ULONG, am_scalar, decode_scalar};
 
@@ -29,7 +29,7 @@ pub unsafe extern "C" fn am_convert_numbers(
         // No scalar is longer than those, so this cannot overflow.
         let size = count * scalar.size() as usize;
         // SAFETY: the caller passes room for `count` scalars, apart from the source.
-        let bytes = unsafe { room(destination.cast(), size, "destination")? };
+        let bytes = unsafe { bytes_mut(destination.cast(), size, "destination")? };
         let numbers = numbers.iter().copied();
         Ok(match source_scalar {
             AM_DOUBLE => convert_numbers(numbers.map(f64::from_ne_bytes), scalar, bytes),

@@ -5,7 +5,7 @@ use anymetal::ops::{self, Array, Binary, Unary};
 
 use crate::buffer::am_buffer;
 use crate::convert::{decode, required};
-use crate::error::{Result, am_status, call, give, offer, refuse};
+use crate::error::{Result, am_status, call, call_with_output, create_if_wanted, refuse};
 use crate::reflection::{am_scalar, decode_scalar};
 use crate::value::{am_value, am_value_float, am_value_int, am_value_uint};
 
@@ -124,7 +124,7 @@ pub unsafe extern "C" fn am_ops_fill(buffer: Option<&am_buffer>, number: am_valu
 /// integers, and else an AM_VALUE_UINT.
 #[unsafe(no_mangle)]
 pub extern "C" fn am_ops_sum(a: Option<&am_buffer>, total: Option<&mut am_value>) -> am_status {
-    give(total, || {
+    call_with_output(total, || {
         let a = array(a, "a")?;
         Ok(match ops::sum(a)? {
             Value::Int(total) if a.scalar().is_signed_integer() => am_value_int(total as i64),
@@ -145,7 +145,7 @@ fn produce(
     operation: impl FnOnce(Option<&Array>) -> Result<Array>,
 ) -> am_status {
     let is_lost = out.is_none() && result.is_none();
-    offer(result, || {
+    create_if_wanted(result, || {
         if is_lost {
             refuse!("out and result are both NULL, so the result would be lost");
         }

@@ -8,7 +8,7 @@ use anymetal::reflect::{
     DataType, Field, FunctionConstant, Parameter, ParameterKind, Scalar, Shape,
 };
 
-use crate::arena::{Arena, Lent};
+use crate::arena::{Arena, WithArena};
 use crate::convert::{decode, encode};
 use crate::error::{Result, refuse};
 
@@ -160,8 +160,8 @@ pub(crate) fn encode_scalar(scalar: Scalar) -> am_scalar {
     encode(scalar, &SCALARS)
 }
 
-pub(crate) fn describe_kernel(kernel: &Kernel) -> Lent<am_kernel_info> {
-    Lent::new(|arena| am_kernel_info {
+pub(crate) fn describe_kernel(kernel: &Kernel) -> WithArena<am_kernel_info> {
+    WithArena::new(|arena| am_kernel_info {
         name: arena.text(kernel.name()),
         parameter_count: kernel.parameters().len(),
         parameters: arena.list(kernel.parameters(), describe_parameter),

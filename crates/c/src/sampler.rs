@@ -65,7 +65,7 @@ unsafe fn or_default<T: FromStr<Err: Display> + Default>(
     start: *const c_char,
     name: &str,
 ) -> Result<T> {
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     let chosen = (!start.is_null()).then(|| unsafe { named(start, name) });
     Ok(chosen.transpose()?.unwrap_or_default())
 }

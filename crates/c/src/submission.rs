@@ -7,7 +7,7 @@ use anymetal::{Event, Status, Submission};
 
 use crate::convert::{required, timeout};
 use crate::device::am_device;
-use crate::error::{Failure, am_error, am_status, call, create, give, refuse, release};
+use crate::error::{Failure, am_error, am_status, call, call_with_output, create, refuse, release};
 
 /// Work that was submitted or committed.
 pub struct am_submission(Submission);
@@ -49,7 +49,7 @@ pub extern "C" fn am_submission_wait_for(
     seconds: f64,
     done: Option<&mut bool>,
 ) -> am_status {
-    give(done, || {
+    call_with_output(done, || {
         let am_submission(submission) = required(submission, "submission")?;
         Ok(submission.wait_timeout(timeout(seconds)?)?)
     })
@@ -67,7 +67,7 @@ pub extern "C" fn am_submission_progress(
     submission: Option<&am_submission>,
     progress: Option<&mut am_progress>,
 ) -> am_status {
-    give(progress, || {
+    call_with_output(progress, || {
         Ok(match required(submission, "submission")?.0.status() {
             Status::NotCommitted | Status::Committed => AM_PROGRESS_COMMITTED,
             Status::Scheduled => AM_PROGRESS_SCHEDULED,
@@ -83,7 +83,7 @@ pub extern "C" fn am_submission_gpu_time(
     submission: Option<&am_submission>,
     seconds: Option<&mut f64>,
 ) -> am_status {
-    give(seconds, || {
+    call_with_output(seconds, || {
         match required(submission, "submission")?.0.gpu_time() {
             Some(time) => Ok(time.as_secs_f64()),
             None => refuse!("the work is not done, so it has no time yet"),
@@ -103,7 +103,9 @@ pub unsafe extern "C" fn am_submission_on_completed(
         let am_submission(submission) = required(submission, "submission")?;
         let (callback, context) = (required(callback, "callback")?, context.expose_provenance());
         Ok(submission.on_completed(move |outcome| {
-            let error = outcome.err().map(|error| Failure::from(error).lend());
+            let error = outcome
+                .err()
+                .map(|error| Failure::from(error).describe_for_c());
             let pointer = error.as_ref().map_or(ptr::null(), |error| error.pointer);
             // SAFETY: the caller gave this function for this context, on any thread.
             unsafe { callback(ptr::with_exposed_provenance_mut(context), pointer) };
@@ -132,7 +134,7 @@ pub extern "C" fn am_event_create(
 /// Gives the highest value signalled so far.
 #[unsafe(no_mangle)]
 pub extern "C" fn am_event_value(event: Option<&am_event>, value: Option<&mut u64>) -> am_status {
-    give(value, || Ok(required(event, "event")?.0.value()))
+    call_with_output(value, || Ok(required(event, "event")?.0.value()))
 }
 
 /// Raises an event's value. A lower one does nothing.
@@ -149,7 +151,7 @@ pub extern "C" fn am_event_wait_for(
     seconds: f64,
     reached: Option<&mut bool>,
 ) -> am_status {
-    give(reached, || {
+    call_with_output(reached, || {
         let am_event(event) = required(event, "event")?;
         Ok(event.wait_timeout(value, timeout(seconds)?))
     })

@@ -4,17 +4,17 @@ use std::ffi::{c_char, c_void};
 
 use anymetal::Texture;
 
-use crate::arena::Lent;
-use crate::convert::{items, named, required, room};
+use crate::arena::WithArena;
+use crate::convert::{bytes_mut, items, named, required};
 use crate::device::am_device;
-use crate::error::{Result, am_status, call, create, give, refuse, release};
+use crate::error::{Result, am_status, call, call_with_output, create, refuse, release};
 use crate::reflection::{am_scalar, encode_scalar};
 
 /// An image that kernels read, write and sample. On the host its texels lie row by row, with no
 /// padding.
 pub struct am_texture {
     pub(crate) inner: Texture,
-    info: Lent<am_texture_info>,
+    info: WithArena<am_texture_info>,
 }
 
 /// What a texture holds.
@@ -51,7 +51,7 @@ pub unsafe extern "C" fn am_texture_create(
         // SAFETY: the caller passes C strings.
         let (kind, format) = unsafe { (named(kind, "kind")?, named(format, "format")?) };
         let inner = device.blank_texture(kind, [width, height, depth], format)?;
-        let info = Lent::new(|arena| am_texture_info {
+        let info = WithArena::new(|arena| am_texture_info {
             kind: arena.text(kind.name()),
             format: arena.text(format.name()),
             scalar: encode_scalar(format.scalar()),
@@ -70,7 +70,7 @@ pub extern "C" fn am_texture_get_info(
     texture: Option<&am_texture>,
     info: Option<&mut *const am_texture_info>,
 ) -> am_status {
-    give(info, || Ok(required(texture, "texture")?.info.pointer))
+    call_with_output(info, || Ok(required(texture, "texture")?.info.pointer))
 }
 
 /// Waits for work that writes the texture, and copies all its texels, of `size` bytes, to `data`.
@@ -83,7 +83,7 @@ pub unsafe extern "C" fn am_texture_read(
     call(|| {
         let texture = whole(texture, size)?;
         // SAFETY: the caller passes room for `size` bytes, which are only written.
-        unsafe { room(data.cast(), size, "data")? }.copy_from_slice(&texture.to_vec()?);
+        unsafe { bytes_mut(data.cast(), size, "data")? }.copy_from_slice(&texture.to_vec()?);
         Ok(())
     })
 }

@@ -207,13 +207,13 @@ impl am_value {
     }
 
     pub(crate) unsafe fn name(&self) -> Result<Option<&str>> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         let name = || unsafe { text(self.name, "a value's name") };
         (!self.name.is_null()).then(name).transpose()
     }
 
     pub(crate) unsafe fn constant(&self) -> Result<(ConstantKey, Value)> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         let (name, value) = unsafe { (self.name()?, self.plain()?) };
         match (name, u32::try_from(self.index)) {
             (Some(name), Err(_)) => Ok((name.into(), value)),
@@ -223,7 +223,7 @@ impl am_value {
     }
 
     pub(crate) unsafe fn operand<'a>(&self) -> Result<Operand<'a>> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         Ok(unsafe {
             match self.kind {
                 AM_VALUE_BUFFER => Operand::Array(&self.buffer()?.array),
@@ -236,7 +236,7 @@ impl am_value {
         if self.index >= 0 {
             refuse!("only function constants go by index; arguments go in order or by name");
         }
-        // SAFETY: the caller's promise is the same, and it gives writable memory only as such.
+        // SAFETY: the caller upholds the same contract, and it gives writable memory only as such.
         Ok(unsafe {
             match self.kind {
                 AM_VALUE_BUFFER => self.buffer()?.argument(),
@@ -253,7 +253,7 @@ impl am_value {
 
     /// A number, a list or a record.
     pub(crate) unsafe fn plain(&self) -> Result<Value> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe { self.nested(0) }
     }
 
@@ -287,13 +287,13 @@ impl am_value {
     }
 
     unsafe fn buffer<'a>(&self) -> Result<&'a am_buffer> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe { self.handle("a value's buffer") }
     }
 
     /// `T` must be the type that the value's kind points to.
     unsafe fn handle<'a, T>(&self, name: &str) -> Result<&'a T> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         required(unsafe { self.pointer.cast::<T>().as_ref() }, name)
     }
 
@@ -307,7 +307,7 @@ impl am_value {
         };
         check_extent(self.pointer, self.count, element.size(), "an array")?;
         let stride = element.size().cast_signed();
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         Ok(unsafe { HostArray::new(self.pointer.cast(), element, &[self.count], &[stride])? })
     }
 }

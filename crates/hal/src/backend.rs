@@ -81,7 +81,7 @@ impl Backend {
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 pub unsafe fn locate_on_gpu(address: u64, stream: Option<usize>) -> Result<usize> {
     #[cfg(target_os = "linux")]
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     return unsafe { crate::cuda::locate(address, stream) };
     #[cfg(not(target_os = "linux"))]
     Err(Error::Device("CUDA needs Linux".to_owned()))

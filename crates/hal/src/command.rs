@@ -38,8 +38,9 @@ pub struct Dispatch {
     /// One for each of the kernel's parameters, in their order and of the right kind. Then come its
     /// log, if it has one, and the buffers that it reaches only through pointers.
     pub arguments: SmallVec<[Argument; 4]>,
-    /// Whether the arguments were bound by offset, so that the kernel may use only their starts.
-    pub has_open_ends: bool,
+    /// Whether buffers were bound by an offset alone. Each range then runs to its buffer's end,
+    /// though the kernel may use only its start, so two ranges that overlap need not alias.
+    pub has_unknown_lengths: bool,
     /// How many threads run.
     pub grid: Grid,
     /// The threads in a whole threadgroup: none is zero, and the kernel's limits are met.

@@ -1,8 +1,8 @@
-//! The shape of a dispatch, and whether a kernel can count that far.
+//! The extent of a dispatch, and the check that it fits the types of the kernel's built-ins.
 
 use anymetal_reflect::BuiltIn;
 
-use crate::{BufferRange, Dispatch, Error, Grid, KernelInfo, Result};
+use crate::{BufferRange, Dispatch, Error, Grid, PipelineInfo, Result};
 
 /// The extent of a dispatch in which some thread runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,8 +52,8 @@ impl Geometry {
 /// Refuses a grid of `threads` that is too large for Metal or for the kernel's built-ins.
 ///
 /// No count is zero.
-pub fn check_grid(kernel: &KernelInfo, threads: [u128; 3], group_size: [u32; 3]) -> Result<()> {
-    let KernelInfo {
+pub fn check_grid(kernel: &PipelineInfo, threads: [u128; 3], group_size: [u32; 3]) -> Result<()> {
+    let PipelineInfo {
         name: kernel,
         built_ins,
         ..

@@ -7,7 +7,7 @@ use anymetal_reflect::{BuiltInParameter, Parameter};
 pub struct DeviceInfo {
     /// The hardware's name.
     pub name: String,
-    /// Whether it is the frugal one of a machine's GPUs.
+    /// Whether it is the low-power one of a machine's GPUs.
     pub low_power: bool,
     /// Whether it drives no display.
     pub headless: bool,
@@ -63,9 +63,9 @@ impl Limits {
     }
 }
 
-/// Facts about a kernel whose function constants are fixed.
+/// Facts about a kernel whose function constants are fixed, which Metal calls a pipeline state.
 #[derive(Clone, Debug)]
-pub struct KernelInfo {
+pub struct PipelineInfo {
     /// Its name.
     pub name: String,
     /// What must be bound, in the order of positional arguments. Parameters that are switched off
@@ -74,11 +74,12 @@ pub struct KernelInfo {
     /// For each argument, whether the code may really write through it. It may write any that come
     /// after these.
     pub writes: Vec<bool>,
-    /// Whether it surely leaves alone the arguments that it does not write, even if it strays.
-    pub is_confined: bool,
+    /// Whether even an out-of-bounds write cannot change an argument that [`Self::writes`] says is
+    /// not written.
+    pub protects_read_only_arguments: bool,
     /// Whether it takes a buffer for the messages of `os_log`, after its parameters.
     pub logs: bool,
-    /// What the device supplies, as far as that is known.
+    /// Its built-in parameters, such as `thread_position_in_grid`, as far as they are known.
     pub built_ins: Vec<BuiltInParameter>,
     /// Whether its results depend on the size of its threadgroups.
     pub needs_group_size: bool,
@@ -118,7 +119,7 @@ pub enum Bounds {
     Raise,
     /// A read gives zero; a write is dropped.
     Ignore,
-    /// It happens.
+    /// Nothing is checked, so it is undefined behaviour.
     Unchecked,
 }
 

@@ -50,7 +50,7 @@ pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
 pub use error::{Error, Result};
 use geometry::Geometry;
 pub use geometry::check_grid;
-pub use info::{Access, Bounds, DeviceInfo, KernelInfo, Limits, Storage, Transfers};
+pub use info::{Access, Bounds, DeviceInfo, Limits, PipelineInfo, Storage, Transfers};
 pub use texture::TextureDescriptor;
 
 /// A processor that runs kernels. What it creates may outlive it.
@@ -107,7 +107,7 @@ pub trait Device: Send + Sync {
     /// Creates a queue.
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
-    /// Whether its queues heed the flag that [`Queue::finish`] is given.
+    /// Whether its queues poll the cancellation flag that [`Queue::finish`] is given.
     fn can_stop(&self) -> bool {
         false
     }
@@ -154,9 +154,9 @@ pub trait Library: Send + Sync {
 /// A kernel whose function constants are fixed. Back ends downcast it to their own type.
 pub trait Kernel: Any + Send + Sync {
     /// What it takes and what it needs.
-    fn info(&self) -> &KernelInfo;
+    fn info(&self) -> &PipelineInfo;
 
-    /// Whether a thread of it may repeat any code. If not, a small grid is sure to end soon.
+    /// Whether it may contain a loop. If not, a small grid is sure to end soon.
     fn may_loop(&self) -> bool {
         true
     }
@@ -188,7 +188,7 @@ pub trait Kernel: Any + Send + Sync {
 /// Memory that kernels can reach. Back ends downcast it to their own type.
 ///
 /// Where the device has memory of its own, a shared or managed buffer gets a host mirror when a
-/// view is first opened, and these rules keep the two alike:
+/// view is first opened, and these rules keep the two coherent:
 ///
 /// - Opening a view brings the mirror up to date.
 /// - While an [`Access::ReadWrite`] view is open, and once more after it closes, the mirror is
@@ -278,12 +278,12 @@ pub trait Queue: Send {
     fn abandon(&mut self);
 }
 
-/// Whether anyone can ask how long a batch took.
+/// Whether a batch's time on the device is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timing {
-    /// They can.
+    /// The back end measures it.
     Timed,
-    /// They cannot, so the back end may skip measuring.
+    /// Nobody will ask, so the back end may skip measuring.
     Untimed,
 }
 

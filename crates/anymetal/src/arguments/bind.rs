@@ -5,7 +5,7 @@ use anymetal_reflect::ParameterKind;
 
 use super::argument::Kind;
 use super::builder::check_length;
-use super::host_memory::Request;
+use super::host_memory::ArrayBinding;
 use super::{Argument, DispatchBuilder, pack};
 use crate::Result;
 
@@ -58,7 +58,9 @@ pub(crate) unsafe fn bind_all<'a>(
             (ParameterKind::Buffer, Kind::Value(value)) => {
                 let mut reached = Vec::new();
                 value.collect_buffers(&mut reached);
-                builder.reach(&reached).map_err(|error| slot.error(error))?;
+                builder
+                    .add_indirect_buffers(&reached)
+                    .map_err(|error| slot.error(error))?;
                 builder.push_bytes(
                     slot,
                     pack::pack_elements(declared, value).map_err(|problem| slot.error(problem))?,
@@ -92,10 +94,10 @@ pub(crate) unsafe fn bind_all<'a>(
                     return refusal(READ_ONLY);
                 }
                 check_length(slot, length)?;
-                let request = Request { slot, array };
+                let binding = ArrayBinding { slot, array };
                 if length == 0 {
                     builder.push_bytes(slot, InlineBytes::new())?;
-                } else if request.can_be_used_in_place()
+                } else if binding.can_be_used_in_place()
                     && let Some(region) = pipeline
                         .device
                         .addresses()
@@ -103,8 +105,8 @@ pub(crate) unsafe fn bind_all<'a>(
                 {
                     builder.push_buffer(slot, &region)?;
                 } else {
-                    // SAFETY: the caller's promise is the same.
-                    unsafe { builder.push_array(&request)? };
+                    // SAFETY: the caller upholds the same contract.
+                    unsafe { builder.push_array(&binding)? };
                 }
             }
             _ => return refusal("anymetal cannot bind this kind of parameter"),

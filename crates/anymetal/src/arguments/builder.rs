@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::overlaps::{HostSpan, bind_spans};
 use super::pointer::check_aligned;
-use super::read_only::{ValueCopy, complaint};
+use super::read_only::{ValueCopy, read_only_error};
 use crate::error::refuse;
 use crate::grid::ResolvedGrid;
 use crate::kernel::{Pipeline, Slot};
@@ -21,8 +21,8 @@ use crate::{Result, Sampler, Texture};
 /// Metal sizes threadgroup memory in units of this many bytes.
 const THREADGROUP_UNIT: usize = 16;
 
-/// A dispatch in the making, under the rules that launches and encoders share. Arguments are
-/// pushed in the order of the pipeline's slots.
+/// Builds one dispatch, with the checks that launches and encoders share. Arguments are pushed in
+/// the order of the pipeline's slots.
 pub(crate) struct DispatchBuilder<'a> {
     pub(super) pipeline: &'a Pipeline,
     pub(super) arguments: SmallVec<[hal::Argument; 4]>,
@@ -32,8 +32,9 @@ pub(crate) struct DispatchBuilder<'a> {
     indirect: Vec<Region>,
     /// The host's memory that the arguments so far use in place.
     pub(super) host_spans: SmallVec<[HostSpan; 4]>,
-    /// Whether buffers are bound by offset, with no length.
-    pub(crate) has_open_ends: bool,
+    /// Whether buffers are bound as in Metal, by an offset alone, so that each range runs to its
+    /// buffer's end.
+    pub(crate) has_unknown_lengths: bool,
     pub(super) batch: &'a mut Batch,
 }
 
@@ -47,7 +48,7 @@ impl<'a> DispatchBuilder<'a> {
             formats: Vec::new(),
             indirect: Vec::new(),
             host_spans: SmallVec::new(),
-            has_open_ends: false,
+            has_unknown_lengths: false,
             batch,
         }
     }
@@ -104,7 +105,7 @@ impl<'a> DispatchBuilder<'a> {
     }
 
     /// Lets the kernel reach `regions` through pointers.
-    pub(crate) fn reach(&mut self, regions: &[Region]) -> Result<()> {
+    pub(crate) fn add_indirect_buffers(&mut self, regions: &[Region]) -> Result<()> {
         for region in regions {
             self.pipeline
                 .device
@@ -135,8 +136,9 @@ impl<'a> DispatchBuilder<'a> {
         self.arguments.push(hal::Argument::Buffer(region.range()));
     }
 
-    /// Chooses the back end's kernel, and pushes the arguments that follow its parameters.
-    fn complete(&mut self) -> Result<Arc<dyn hal::Kernel>> {
+    /// Specialises the kernel for this dispatch's texture formats and indirect buffers, and pushes
+    /// the hidden arguments: the log, and then those buffers.
+    fn specialize(&mut self) -> Result<Arc<dyn hal::Kernel>> {
         let mut indirect = mem::take(&mut self.indirect);
         join_regions(&mut indirect);
         let kernel = self.pipeline.backend_for(Specialization {
@@ -155,15 +157,17 @@ impl<'a> DispatchBuilder<'a> {
                 info.writes.get(self.arguments.len()) != Some(&false),
             );
         }
-        if let Some(nothing) = indirect.first().and_then(|region| region.part(0, 0)) {
+        // The back end may round the number of indirect buffers up. The spare ones are empty.
+        if let Some(empty) = indirect.first().and_then(|region| region.part(0, 0)) {
             for _ in self.arguments.len()..info.writes.len() {
-                self.arguments.push(hal::Argument::Buffer(nothing.range()));
+                self.arguments.push(hal::Argument::Buffer(empty.range()));
             }
         }
         Ok(kernel)
     }
 
-    /// As in Metal, the bytes of a writable parameter are the kernel's to use up.
+    /// Passes bytes inline if it can, and else in a temporary buffer. As in Metal, a kernel may
+    /// overwrite the bytes of a writable parameter, and the result is discarded.
     pub(crate) fn push_bytes(&mut self, slot: Slot<'_>, bytes: InlineBytes) -> Result<()> {
         let device = &self.pipeline.device;
         if slot.is_written || bytes.is_empty() || bytes.len() > device.limits().max_inline_bytes {
@@ -173,7 +177,7 @@ impl<'a> DispatchBuilder<'a> {
                 self.batch.value_copies.push(ValueCopy {
                     region,
                     original: bytes,
-                    complaint: complaint(slot),
+                    read_only_error: read_only_error(slot),
                 });
             }
             return Ok(());
@@ -191,8 +195,8 @@ impl<'a> DispatchBuilder<'a> {
         self.arguments.push(hal::Argument::Threadgroup(length));
     }
 
-    /// Adds the dispatch to the batch, unless no thread runs. It also generates the code, so that no
-    /// compiler holds up a queue or uses up a time-out.
+    /// Adds the dispatch to the batch, unless its grid is empty. It generates the code now, so that
+    /// compiling neither blocks a queue nor counts against a time-out.
     pub(crate) fn finish(mut self, grid: ResolvedGrid) -> Result<()> {
         let (needed, limit) = (
             self.threadgroup_memory,
@@ -207,15 +211,15 @@ impl<'a> DispatchBuilder<'a> {
         let Some((grid, group_size)) = grid else {
             return Ok(());
         };
-        let kernel = self.complete()?;
+        let kernel = self.specialize()?;
         let device = &self.pipeline.device;
         // SAFETY: the batch keeps the wrapping allocations, and does not outlive the host arrays.
-        self.batch.has_own_buffers |=
+        self.batch.has_transient_buffers |=
             unsafe { bind_spans(device, &mut self.host_spans, &mut self.arguments)? };
         let dispatch = hal::Dispatch {
             kernel,
             arguments: self.arguments,
-            has_open_ends: self.has_open_ends,
+            has_unknown_lengths: self.has_unknown_lengths,
             grid,
             group_size,
         };

@@ -26,7 +26,8 @@ pub struct HostArray<'a> {
     borrow: PhantomData<&'a [u8]>,
 }
 
-/// Where an array's bytes lie: equal runs, visited by stepping along the axes.
+/// The strided layout of an array: contiguous runs of `run` bytes, one for each index along the
+/// axes.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Layout {
     pub(super) start: *mut u8,

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::host_array::Layout;
 use super::overlaps::HostSpan;
-use super::read_only::complaint;
+use super::read_only::read_only_error;
 use super::{DispatchBuilder, ElementType, HostArray};
 use crate::kernel::Slot;
 use crate::memory::{Owner, Region};
@@ -22,32 +22,34 @@ pub(crate) struct HostMemory {
     owners: SmallVec<[Owner; 2]>,
 }
 
-/// A contiguous, aligned stand-in for an array.
+/// A contiguous, aligned copy of an array, which the kernel gets instead of it.
 struct StagingCopy {
     buffer: Arc<dyn hal::Buffer>,
     memory: Memory,
     layout: Layout,
-    /// The size of the array's numbers, if they go back whole.
+    /// The size of the array's elements if they are scalars. One that changed is then written back
+    /// whole, rather than only its changed bytes.
     number_size: Option<usize>,
-    /// What it held at the start, if it is written. Only changes go back, since other arguments and
-    /// the host may write the rest meanwhile.
+    /// A snapshot from before the launch, if the kernel may write. Only what differs from it is
+    /// written back, since other arguments and the host may write the rest meanwhile.
     original: Option<Memory>,
     is_written_back: bool,
-    /// What to say of changes that cannot go back.
-    complaint: String,
+    /// The error for a kernel that modifies a read-only array.
+    read_only_error: String,
 }
 
 /// A host array that is not empty, and the parameter that takes it.
-pub(super) struct Request<'a> {
+pub(super) struct ArrayBinding<'a> {
     pub(super) slot: Slot<'a>,
     pub(super) array: &'a HostArray<'a>,
 }
 
-impl Request<'_> {
+impl ArrayBinding<'_> {
     pub(super) fn can_be_used_in_place(&self) -> bool {
         let layout = &self.array.layout;
         // A kernel can cast `const` away, which must not reach memory that is really read-only.
-        let is_at_risk = self.slot.is_written || !self.slot.pipeline.info().is_confined;
+        let is_at_risk =
+            self.slot.is_written || !self.slot.pipeline.info().protects_read_only_arguments;
         let is_protected = is_at_risk && self.array.access == Access::Read;
         layout.is_contiguous()
             && layout.start.addr().is_multiple_of(self.slot.alignment)
@@ -63,8 +65,8 @@ impl DispatchBuilder<'_> {
     /// # Safety
     ///
     /// The batch is finished or dropped within the array's lifetime.
-    pub(super) unsafe fn push_array(&mut self, request: &Request<'_>) -> Result<()> {
-        let (layout, is_written) = (&request.array.layout, request.is_written());
+    pub(super) unsafe fn push_array(&mut self, binding: &ArrayBinding<'_>) -> Result<()> {
+        let (layout, is_written) = (&binding.array.layout, binding.is_written());
         let access = if is_written {
             Access::ReadWrite
         } else {
@@ -72,8 +74,8 @@ impl DispatchBuilder<'_> {
         };
         self.batch.uses_array(layout.extent(), access);
         let memory = &mut self.batch.host_memory;
-        memory.owners.extend(request.array.owner.clone());
-        if request.can_be_used_in_place() {
+        memory.owners.extend(binding.array.owner.clone());
+        if binding.can_be_used_in_place() {
             self.host_spans.push(HostSpan {
                 position: self.arguments.len(),
                 addresses: layout.extent(),
@@ -81,14 +83,14 @@ impl DispatchBuilder<'_> {
                 allocation: None,
                 is_behind_pointer: false,
             });
-            // A place holder, until all the spans are known.
+            // A placeholder. `bind_spans` replaces it once all overlaps are known.
             self.arguments.push(hal::Argument::Threadgroup(0));
             return Ok(());
         }
-        let copy = memory.copy_of(&self.pipeline.device, request.array)?;
-        if request.slot.is_written && copy.original.is_none() {
+        let copy = memory.copy_of(&self.pipeline.device, binding.array)?;
+        if binding.slot.is_written && copy.original.is_none() {
             copy.original = Some(Memory::zeroed(layout.length)?);
-            copy.complaint = complaint(request.slot);
+            copy.read_only_error = read_only_error(binding.slot);
         }
         copy.is_written_back |= is_written;
         self.arguments.push(hal::Argument::Buffer(BufferRange {
@@ -122,7 +124,7 @@ impl HostMemory {
                 .then(|| array.element.size()),
             original: None,
             is_written_back: false,
-            complaint: String::new(),
+            read_only_error: String::new(),
         }))
     }
 
@@ -147,7 +149,7 @@ impl HostMemory {
         }
     }
 
-    /// Returns the results in the copies to the arrays. It is an error if a read-only one has any.
+    /// Writes the kernel's changes back to the arrays. A change to a read-only array is an error.
     ///
     /// # Safety
     ///
@@ -164,7 +166,7 @@ impl HostMemory {
             });
             if !copy.is_written_back {
                 if before != after {
-                    outcome = Err(hal::Error::Kernel(copy.complaint.clone()));
+                    outcome = Err(hal::Error::Kernel(copy.read_only_error.clone()));
                 }
                 continue;
             }
@@ -205,7 +207,7 @@ unsafe fn write_changed_numbers<const SIZE: usize>(target: *mut u8, before: &[u8
 /// As for [`ptr::copy_nonoverlapping`].
 #[inline]
 unsafe fn copy_run(source: *const u8, target: *mut u8, length: usize) {
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     unsafe {
         match length {
             4 => target

@@ -67,7 +67,7 @@ unsafe fn bind_group(
     arguments: &mut [hal::Argument],
 ) -> Result<()> {
     let start = ptr::with_exposed_provenance_mut(extent.start);
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the caller upholds the same contract.
     let buffer = unsafe { Region::wrap_backend(device, start, extent.len())? };
     if buffer.address() != extent.start as u64
         && group.iter().any(|span| span.is_behind_pointer)

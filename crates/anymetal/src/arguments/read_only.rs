@@ -1,5 +1,5 @@
-//! Notices a kernel that casts `const` away and writes to what was only lent for reading. It gets a
-//! copy, so the write would otherwise be lost without a word.
+//! Detects a kernel that casts `const` away and writes to a read-only argument. The kernel has only
+//! a copy, so the write would otherwise be lost silently.
 
 use anymetal_hal::{self as hal, InlineBytes};
 
@@ -10,7 +10,7 @@ use crate::memory::Region;
 pub(crate) struct ValueCopy {
     pub(super) region: Region,
     pub(super) original: InlineBytes,
-    pub(super) complaint: String,
+    pub(super) read_only_error: String,
 }
 
 impl ValueCopy {
@@ -22,14 +22,14 @@ impl ValueCopy {
         // SAFETY: the buffer has this length, and nothing writes it any more.
         unsafe { self.region.allocation.backend.read(0, &mut now)? };
         if now != self.original {
-            return Err(hal::Error::Kernel(self.complaint.clone()));
+            return Err(hal::Error::Kernel(self.read_only_error.clone()));
         }
         Ok(())
     }
 }
 
-/// What to say if the argument for `slot` is changed.
-pub(super) fn complaint(slot: Slot<'_>) -> String {
+/// The error message for a kernel that modifies the argument of `slot`.
+pub(super) fn read_only_error(slot: Slot<'_>) -> String {
     format!(
         "kernel `{}` cast `const` away and wrote to `{}`, whose argument is read-only; the write had \
          no effect",

@@ -201,7 +201,7 @@ impl ComputeEncoder {
         let mut batch = Batch::default();
         let grid = resolve(pipeline, &mut batch)?;
         let mut builder = DispatchBuilder::new(pipeline, &mut batch);
-        builder.has_open_ends = true;
+        builder.has_unknown_lengths = true;
         let mut warnings = Vec::new();
         for slot in pipeline.slots() {
             let (index, unbound) = (slot.parameter.index, || self.unbound_error(pipeline, slot));
@@ -229,7 +229,7 @@ impl ComputeEncoder {
                 _ => return Err(unbound()),
             }
         }
-        builder.reach(&self.indirect)?;
+        builder.add_indirect_buffers(&self.indirect)?;
         builder.finish(grid)?;
         self.warnings.append(&mut warnings);
         if !batch.commands.is_empty() {

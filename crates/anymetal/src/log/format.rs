@@ -1,11 +1,12 @@
 //! `printf` formats, with Metal's `%v4hlf` for vectors.
 //!
-//! Values know their own types, so a conversion that does not suit one still shows it truly.
+//! Each value carries its type, so it is printed correctly even if the conversion specifier is for
+//! another.
 
 use std::ffi::{CString, c_int};
 
 /// The largest width and precision: the longest message that Metal prints.
-const WIDEST: usize = 1024;
+const MAX_WIDTH: usize = 1024;
 
 /// A scalar, or one component of a vector.
 #[derive(Clone, Copy)]
@@ -76,10 +77,10 @@ fn amount(text: &mut &[u8], values: &mut Values) -> Option<c_int> {
     } else {
         let digits = take_while(text, u8::is_ascii_digit).iter();
         digits.fold(0_i64, |sum, digit| {
-            (sum * 10 + i64::from(digit - b'0')).min(WIDEST as i64)
+            (sum * 10 + i64::from(digit - b'0')).min(MAX_WIDTH as i64)
         })
     };
-    Some(amount.clamp(-(WIDEST as i64), WIDEST as i64) as c_int)
+    Some(amount.clamp(-(MAX_WIDTH as i64), MAX_WIDTH as i64) as c_int)
 }
 
 impl<'a> Conversion<'a> {
@@ -179,7 +180,7 @@ impl<'a> Conversion<'a> {
     /// Only the flags, which are all known ones, reach C from the kernel's own format.
     fn print(&self, ending: &[u8], call: impl FnOnce(&mut [u8], &CString) -> c_int) -> Vec<u8> {
         let format = CString::new([b"%", self.flags, b"*.*", ending].concat()).unwrap_or_default();
-        let mut out = vec![0; 2 * WIDEST];
+        let mut out = vec![0; 2 * MAX_WIDTH];
         let length = call(&mut out, &format);
         out.truncate(length.max(0) as usize);
         out
@@ -221,7 +222,10 @@ mod tests {
 
     #[test]
     fn widths_are_bounded() {
-        assert_eq!(shown("%99999999999999999999d", &[int(1)]).len(), WIDEST);
-        assert_eq!(shown("%*d", &[int(i32::MIN.into()), int(1)]).len(), WIDEST);
+        assert_eq!(shown("%99999999999999999999d", &[int(1)]).len(), MAX_WIDTH);
+        assert_eq!(
+            shown("%*d", &[int(i32::MIN.into()), int(1)]).len(),
+            MAX_WIDTH
+        );
     }
 }

@@ -1,5 +1,5 @@
-//! Finds the buffer behind a host address, so that a view of a buffer passed to a kernel as a host
-//! array means that buffer: no second copy is made.
+//! Maps host addresses to buffers. If a view of a buffer is passed to a kernel as a host array, the
+//! kernel then gets the buffer itself rather than a second copy.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -9,7 +9,7 @@ use anymetal_hal::{self as hal, Storage};
 
 use super::Region;
 use super::address_map::Registration;
-use crate::schedule::{Guarded, Usage};
+use crate::schedule::{Guarded, HazardTracker};
 use crate::{Device, Error, Result};
 
 /// Whatever keeps some host memory valid.
@@ -19,11 +19,11 @@ pub(crate) struct Allocation {
     pub(crate) device: Device,
     pub(crate) backend: Arc<dyn hal::Buffer>,
     pub(crate) storage: Storage,
-    pub(crate) usage: Guarded<Usage>,
+    pub(crate) hazards: Guarded<HazardTracker>,
     /// The bytes that users can reach.
     pub(super) length: usize,
-    /// Where the host sees it, and where other libraries do on a GPU. Each is set before anybody
-    /// else has the allocation, or under a hold that keeps all others away.
+    /// Its address on the host once it has a view, and on a GPU once another library shares it.
+    /// Each is set before the allocation is shared, or under an exclusive hold.
     pub(super) host_start: OnceLock<usize>,
     pub(super) lent_start: OnceLock<usize>,
     /// Declared after the back end's buffer, which points into it.
@@ -36,7 +36,7 @@ impl Allocation {
             device: device.clone(),
             backend,
             storage: Storage::Shared,
-            usage: Guarded::new(Usage::NONE),
+            hazards: Guarded::new(HazardTracker::NONE),
             length,
             host_start: OnceLock::new(),
             lent_start: OnceLock::new(),
@@ -48,7 +48,7 @@ impl Allocation {
         self.wrapped.is_some()
     }
 
-    /// The addresses at which it can be reached other than as this allocation.
+    /// The addresses through which it can be aliased, by a host array or by another library.
     pub(crate) fn shared_addresses(&self) -> Option<Range<usize>> {
         let start = *self.lent_start.get().or_else(|| self.host_start.get())?;
         Some(start..start + self.length)
@@ -164,7 +164,7 @@ impl Region {
         check_length(device, length)?;
         let start =
             NonNull::new(start).ok_or_else(|| Error::argument("the memory's address is null"))?;
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         Ok(unsafe { device.backend()?.wrap(start, length)? })
     }
 }

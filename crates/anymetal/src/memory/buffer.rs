@@ -72,7 +72,7 @@ impl Device {
         length: usize,
         owner: impl Any + Send + Sync,
     ) -> Result<Buffer> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         Buffer::of(unsafe { Region::wrap(self, start, length, Arc::new(owner))? })
     }
 }
@@ -180,7 +180,7 @@ impl<T: Element> Buffer<T> {
         wait_for_slice(data, Access::ReadWrite)?;
         let _hold = self.region.hold(Intent::Read)?;
         if !self.is_empty() {
-            // SAFETY: the region is in bounds, and the hold keeps writers away.
+            // SAFETY: the region is in bounds, and the hold excludes writers.
             unsafe {
                 self.region
                     .allocation
@@ -203,7 +203,7 @@ impl<T: Element> Buffer<T> {
         wait_for_slice(data, Access::Read)?;
         let _hold = self.region.hold(Intent::Overwrite)?;
         if !self.is_empty() {
-            // SAFETY: the region is in bounds, and the hold keeps everyone else away.
+            // SAFETY: the region is in bounds, and the hold is exclusive.
             unsafe {
                 self.region
                     .allocation

@@ -96,7 +96,7 @@ impl Region {
     pub(crate) fn lend(&self) -> Result<()> {
         self.allocation.device.backend()?;
         let _hold = Hold::take(&self.allocation, Intent::Modify)?;
-        // SAFETY: the hold keeps everyone else away.
+        // SAFETY: the hold is exclusive.
         unsafe { self.allocation.backend.lend() }?;
         let start = self.allocation.backend.address() as usize;
         self.allocation.lent_start.get_or_init(|| start);
@@ -109,7 +109,8 @@ pub(crate) fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
     first.start.max(second.start) < first.end.min(second.end)
 }
 
-/// Joins the regions that touch, since each that remains costs every access through a pointer a test.
+/// Merges adjacent and overlapping regions, since a kernel tests each indirect access against every
+/// region.
 pub(crate) fn join_regions(regions: &mut Vec<Region>) {
     regions.retain(|region| region.length > 0);
     regions.sort_by_key(|region| (Arc::as_ptr(&region.allocation), region.offset));

@@ -82,8 +82,8 @@ impl Texture {
         let mut texels = super::buffer::zeroed_vec(whole.length)?;
         // One hold covers the read and the write, so that threads can replace different regions.
         let _hold = whole.hold(Intent::Modify)?;
-        // SAFETY: these are all the texels, of which there is at least one, and the hold keeps
-        // other users away.
+        // SAFETY: these are all the texels, of which there is at least one, and the hold is
+        // exclusive.
         unsafe { whole.allocation.backend.read(whole.offset, &mut texels)? };
         for (from, to) in in_data.rows().zip(in_texture.rows()) {
             texels[to].copy_from_slice(&data[from]);

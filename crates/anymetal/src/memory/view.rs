@@ -30,7 +30,7 @@ impl OpenView {
     fn new(region: &Region, intent: Intent) -> Result<(Self, Hold<'_>)> {
         let hold = region.hold(intent)?;
         let access = intent.access();
-        // SAFETY: the hold refuses private storage, and keeps conflicting work away.
+        // SAFETY: the hold refuses private storage, and excludes conflicting work.
         let base = unsafe { region.allocation.backend.open_view(access)? };
         Ok((
             Self {
@@ -89,7 +89,8 @@ impl<T: Element> Deref for ReadGuard<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the memory is aligned and initialised, any bits are a `T`, and the hold keeps writers away.
+        // SAFETY: the memory is aligned and initialised, any bits are a `T`, and the hold excludes
+        // writers.
         unsafe { slice::from_raw_parts(self.view.start().cast(), self.length()) }
     }
 }
@@ -113,7 +114,7 @@ impl<T: Element> Deref for WriteGuard<'_, T> {
 
 impl<T: Element> DerefMut for WriteGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as for reading, and this hold keeps everyone else away.
+        // SAFETY: as for reading, and this hold is exclusive.
         unsafe { slice::from_raw_parts_mut(self.0.view.start().cast(), self.0.length()) }
     }
 }

@@ -79,7 +79,7 @@ impl FunctionConstantValues {
         let mut used = BTreeMap::new();
         for (key, value) in &self.values {
             let mut constants = kernel.constants().iter();
-            if let Some(constant) = constants.find(|each| key.names(&each.name, each.index)) {
+            if let Some(constant) = constants.find(|each| key.matches(&each.name, each.index)) {
                 used.insert(constant.index, value.clone());
             }
         }

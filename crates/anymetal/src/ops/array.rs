@@ -24,9 +24,9 @@ pub(super) struct Shape<'a>(pub(super) &'a [usize]);
 
 /// How an operation's result may share memory with its operands.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Sharing {
+pub(super) enum Aliasing {
     /// Each element may replace the one from which it is computed.
-    ElementForElement,
+    InPlace,
     Never,
 }
 
@@ -136,7 +136,7 @@ impl Array {
         Ok(())
     }
 
-    fn is_spoilt_by(&self, out: &Self, sharing: Sharing) -> bool {
+    fn is_clobbered_by(&self, out: &Self, aliasing: Aliasing) -> bool {
         let (read, written) = (&self.bytes.region, &out.bytes.region);
         let (read, written) = match (read.shared_addresses(), written.shared_addresses()) {
             (Some(read), Some(written)) => (read, written),
@@ -146,19 +146,20 @@ impl Array {
             ),
             _ => return false,
         };
-        let is_in_place = sharing == Sharing::ElementForElement && read == written;
+        let is_in_place = aliasing == Aliasing::InPlace && read == written;
         crate::memory::overlap(&read, &written) && !is_in_place
     }
 }
 
-/// Has `compute` write a result of this type and shape, to `out` or to a new array.
+/// Calls `compute` with the array for a result of this type and shape: `out`, or a new array. If
+/// writing `out` would clobber an operand, the result goes through a temporary array.
 ///
 /// There is at least one operand. An empty result needs no computing.
 pub(super) fn produce(
     operands: &[&Array],
     (scalar, shape): (Scalar, &[usize]),
     out: Option<&Array>,
-    sharing: Sharing,
+    aliasing: Aliasing,
     compute: impl FnOnce(&Array) -> Result<()>,
 ) -> Result<Array> {
     let device = operands[0].device();
@@ -175,9 +176,12 @@ pub(super) fn produce(
                     Shape(out.shape())
                 );
             }
-            if operands.iter().any(|one| one.is_spoilt_by(out, sharing)) {
-                let apart = produce(operands, (scalar, shape), None, sharing, compute)?;
-                super::elementwise::convert(&apart, out)?;
+            if operands
+                .iter()
+                .any(|one| one.is_clobbered_by(out, aliasing))
+            {
+                let temporary = produce(operands, (scalar, shape), None, aliasing, compute)?;
+                super::elementwise::convert(&temporary, out)?;
                 return Ok(out.clone());
             }
             out.clone()

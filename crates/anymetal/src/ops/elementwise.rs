@@ -3,14 +3,14 @@
 use anymetal_reflect::{DataType, Scalar};
 use smallvec::SmallVec;
 
-use super::array::{Array, Shape, Sharing, produce};
+use super::array::{Aliasing, Array, Shape, produce};
 use super::kernels::{Source, Types};
 use crate::arguments::pack_one;
 use crate::error::refuse;
 use crate::{Error, Grid, Kernel, Result, Value};
 
 /// The most elements in one launch. Longer arrays take several, so that a `uint` can index them.
-const LONGEST_LAUNCH: usize = 1 << 27;
+const MAX_LAUNCH_ELEMENTS: usize = 1 << 27;
 
 /// Arithmetic on two operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -150,12 +150,12 @@ fn map(
     compute: impl FnOnce(&Array) -> Result<()>,
 ) -> Result<Array> {
     let layout = (scalar, arrays[0].shape());
-    produce(arrays, layout, out, Sharing::ElementForElement, compute)
+    produce(arrays, layout, out, Aliasing::InPlace, compute)
 }
 
 fn launch(kernel: &Kernel, operands: &[Operand<'_>], result: &Array) -> Result<()> {
-    for start in (0..result.count()).step_by(LONGEST_LAUNCH) {
-        let range = start..result.count().min(start + LONGEST_LAUNCH);
+    for start in (0..result.count()).step_by(MAX_LAUNCH_ELEMENTS) {
+        let range = start..result.count().min(start + MAX_LAUNCH_ELEMENTS);
         let mut launch = kernel.launch(Grid::threads(range.len()));
         for operand in operands {
             match operand {

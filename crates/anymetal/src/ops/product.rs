@@ -3,7 +3,7 @@
 use anymetal_hal::Backend;
 use smallvec::SmallVec;
 
-use super::array::{Array, Shape, Sharing, produce};
+use super::array::{Aliasing, Array, Shape, produce};
 use super::kernels::{Source, Types};
 use super::{fill, reduce};
 use crate::error::refuse;
@@ -65,5 +65,5 @@ pub fn matmul(a: &Array, b: &Array, out: Option<&Array>) -> Result<Array> {
             launch.arg(rows).arg(*depth).arg(columns).run()
         }
     };
-    produce(&[a, b], (a.scalar(), &shape), out, Sharing::Never, compute)
+    produce(&[a, b], (a.scalar(), &shape), out, Aliasing::Never, compute)
 }

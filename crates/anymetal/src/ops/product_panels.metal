@@ -1,6 +1,6 @@
 // The product of two row-major matrices of INPUT, carried out in WORKING, as suits a CPU.
 //
-// A threadgroup copies a panel of `b` to threadgroup memory, where it stays in the nearest cache
+// A threadgroup copies a panel of `b` to threadgroup memory, where it stays in the L1 cache
 // while the rows of `a` pass by. Each thread keeps HEIGHT by WIDTH sums in registers.
 
 #include <metal_stdlib>

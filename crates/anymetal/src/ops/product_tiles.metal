@@ -1,7 +1,7 @@
 // The product of two row-major matrices of INPUT, carried out in WORKING, as suits a GPU.
 //
 // A threadgroup computes a tile of ROWS by COLUMNS elements, and each thread keeps SIDE by SIDE of
-// them in registers. While it works on STEP terms in threadgroup memory, the next are on their way.
+// them in registers. While it works on STEP terms in threadgroup memory, it prefetches the next.
 
 #include <metal_stdlib>
 using namespace metal;
@@ -46,7 +46,7 @@ kernel void multiply(const device INPUT* a, const device INPUT* b, device OUTPUT
                      constant ulong& rows, constant ulong& depth, constant ulong& columns,
                      uint2 tile [[threadgroup_position_in_grid]],
                      uint index [[thread_index_in_threadgroup]]) {
-    // The padding spreads a column over the memory's banks.
+    // The padding avoids bank conflicts along a column.
     threadgroup WORKING lefts[STEP][ROWS + 4], rights[STEP][COLUMNS];
     const ulong top = ulong(tile.y) * ROWS, side = ulong(tile.x) * COLUMNS;
     const uint x = index % ACROSS, y = index / ACROSS;

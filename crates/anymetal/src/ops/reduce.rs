@@ -1,4 +1,5 @@
-//! Sums along rows, in rounds, so that rounding errors grow with the logarithm of the length.
+//! Sums along rows as a tree reduction, so that rounding errors grow with the logarithm of the
+//! length.
 
 use anymetal_reflect::Scalar;
 

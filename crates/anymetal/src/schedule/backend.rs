@@ -1,4 +1,4 @@
-//! A back end's queue, on which no panic leaves a kernel running.
+//! Wraps a back end's queue, and waits for its running work if a call into it panics.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process;
@@ -13,7 +13,7 @@ pub(super) struct BackendQueue {
     panics: u64,
 }
 
-/// Stands for a batch that the back end has, until the next panic.
+/// Proof that a batch was started. A later panic in the back end makes it stale.
 pub(super) struct Started {
     panics: u64,
 }
@@ -32,7 +32,7 @@ impl BackendQueue {
         action: impl FnOnce(&mut dyn hal::Queue) -> hal::Result<()>,
     ) -> Result<Started> {
         let panics = self.panics;
-        self.contain(action).map(|()| Started { panics })
+        self.catch_panic(action).map(|()| Started { panics })
     }
 
     /// Runs `action`, which finishes that batch, unless a panic has ended it already.
@@ -44,11 +44,12 @@ impl BackendQueue {
         if started.panics != self.panics {
             return Err(internal_error("earlier work left the queue in disorder"));
         }
-        self.contain(action)
+        self.catch_panic(action)
     }
 
-    /// A panic must not skip the bookkeeping, or everything that waits would wait for ever.
-    fn contain<T>(
+    /// Turns a panic into an error. Unwinding would skip the bookkeeping, and so block every waiter
+    /// for ever.
+    fn catch_panic<T>(
         &mut self,
         action: impl FnOnce(&mut dyn hal::Queue) -> hal::Result<T>,
     ) -> Result<T> {
@@ -80,9 +81,9 @@ mod tests {
     use super::*;
 
     /// Counts its unfinished batches.
-    struct Counting(Arc<AtomicUsize>);
+    struct CountingQueue(Arc<AtomicUsize>);
 
-    impl hal::Queue for Counting {
+    impl hal::Queue for CountingQueue {
         unsafe fn start(&mut self, _: &[Command], _: Timing) -> hal::Result<()> {
             self.0.fetch_add(1, Relaxed);
             Ok(())
@@ -107,7 +108,7 @@ mod tests {
     fn after_a_panic_nothing_runs_and_later_batches_work() {
         let running = Arc::new(AtomicUsize::new(0));
         let mut backend = BackendQueue {
-            queue: Box::new(Counting(Arc::clone(&running))),
+            queue: Box::new(CountingQueue(Arc::clone(&running))),
             panics: 0,
         };
         // SAFETY: there are no commands.

@@ -11,11 +11,11 @@ use anymetal_process::trace;
 use smallvec::SmallVec;
 
 use super::backend::{BackendQueue, Started};
-use super::brake::{Brake, Reason};
+use super::cancellation::{CancelReason, CancellationToken};
 use super::failure::Failure;
+use super::hazards::{BY_ADDRESS, Claim, HazardTracker, HoldConflict, StepId};
 use super::lock::{Guarded, Lock};
 use super::queue;
-use super::usage::{BY_ADDRESS, Claim, Obstacle, Turn, Usage};
 use crate::arguments::{HostMemory, ValueCopy};
 use crate::log::Log;
 use crate::memory::{Allocation, overlap};
@@ -32,17 +32,19 @@ pub(crate) struct Batch {
     pub(crate) value_copies: Vec<ValueCopy>,
     allocations: SmallVec<[(Arc<Allocation>, Access); 4]>,
     arrays: SmallVec<[(Range<usize>, Access); 2]>,
-    /// Whether the commands reach host memory through a buffer that was made for them alone.
-    pub(crate) has_own_buffers: bool,
+    /// Whether the commands use back-end buffers that were made for this batch alone, to wrap host
+    /// arrays.
+    pub(crate) has_transient_buffers: bool,
     pub(crate) timeout: Option<Duration>,
-    /// Whether the program itself stopped it.
+    /// Whether the program cancelled or interrupted it, so that its error need not be printed.
     pub(super) was_interrupted: bool,
 }
 
 impl Batch {
     /// Notes that a command uses `allocation`.
     pub(crate) fn uses(&mut self, allocation: &Arc<Allocation>, access: Access) {
-        // Repeats are harmless, so a short look back keeps long command buffers linear.
+        // Duplicates are harmless, so only recent entries are searched. A full search would make
+        // long command buffers quadratic.
         let mut recent = self.allocations.iter().rev().take(16);
         if !recent.any(|(listed, listed_access)| {
             Arc::ptr_eq(listed, allocation) && *listed_access == access
@@ -54,7 +56,7 @@ impl Batch {
     /// Notes that a command uses the host array that spans `addresses`.
     pub(crate) fn uses_array(&mut self, addresses: Range<usize>, access: Access) {
         self.arrays.push((addresses, access));
-        self.has_own_buffers = true;
+        self.has_transient_buffers = true;
     }
 
     /// Whether `later` can become part of this batch. A device may copy wrapped memory around each
@@ -68,7 +70,9 @@ impl Batch {
                         && [access, other_access].contains(&Access::ReadWrite)
                 })
         };
-        !self.has_own_buffers && !later.has_own_buffers && !later.wrapped().any(is_alias)
+        !self.has_transient_buffers
+            && !later.has_transient_buffers
+            && !later.wrapped().any(is_alias)
     }
 
     /// Adds a batch that [`Self::can_append`] allows.
@@ -81,66 +85,72 @@ impl Batch {
         }
     }
 
-    /// Whether it must be its queue's only unfinished batch, because it reaches memory by a way
-    /// that the back end cannot order.
+    /// Whether it must be its queue's only batch in flight. That is so if it uses wrapped host
+    /// memory, whose hazards the back end cannot see.
     pub(super) fn runs_alone(&self) -> bool {
-        self.has_own_buffers
+        self.has_transient_buffers
             || self
                 .allocations
                 .iter()
                 .any(|(allocation, _)| allocation.is_wrapped())
     }
 
-    /// Holds do not concern host arrays, since an array may be borrowed from a guard.
-    pub(super) fn obstacle(&self, lock: &mut Lock) -> Obstacle {
-        let obstacles = self
+    /// Which thread, if any, holds one of its buffers in a conflicting way. Host arrays are not
+    /// checked, since an array may be a slice of a guard that this thread holds.
+    pub(super) fn hold_conflict(&self, lock: &mut Lock) -> HoldConflict {
+        let hold_conflicts = self
             .buffer_claims()
-            .map(|(usage, claim)| usage.get(lock).obstacle(&claim));
-        obstacles.max().unwrap_or(Obstacle::None)
+            .map(|(hazards, claim)| hazards.get(lock).hold_conflict(&claim));
+        hold_conflicts.max().unwrap_or(HoldConflict::None)
     }
 
-    pub(super) fn mark_committed(&self, lock: &mut Lock, turn: Turn) {
-        for (usage, claim) in self.claims() {
-            usage.get(lock).commit(turn, claim);
+    pub(super) fn mark_committed(&self, lock: &mut Lock, step_id: StepId) {
+        for (hazards, claim) in self.claims() {
+            hazards.get(lock).commit(step_id, claim);
         }
     }
 
-    /// It follows the conflicting batches that other queues were given earlier, except those that
-    /// wait for an event: this batch's queue may be the one to signal that.
-    pub(super) fn can_start(&self, lock: &mut Lock, turn: Turn) -> bool {
-        self.claims().all(|(usage, claim)| {
-            let usage = usage.get(lock);
-            !usage.is_taken(turn, &claim)
-                && (usage.earlier_conflicts(turn, &claim).into_iter())
-                    .all(|earlier| queue::is_held_by_event(lock, earlier))
+    /// Whether it has no hazard with another queue's running or earlier batches. Earlier batches
+    /// that are blocked on an event are ignored: this queue may be the one to signal it, so waiting
+    /// could deadlock.
+    pub(super) fn can_start(&self, lock: &mut Lock, step_id: StepId) -> bool {
+        self.claims().all(|(hazards, claim)| {
+            let hazards = hazards.get(lock);
+            !hazards.is_in_use_by_other_queue(step_id, &claim)
+                && (hazards.earlier_hazards(step_id, &claim).into_iter())
+                    .all(|earlier| queue::is_blocked_on_event(lock, earlier))
         })
     }
 
-    pub(super) fn mark_started(&self, lock: &mut Lock, turn: Turn) {
-        for (usage, claim) in self.claims() {
-            usage.get(lock).start(turn, claim);
+    pub(super) fn mark_started(&self, lock: &mut Lock, step_id: StepId) {
+        for (hazards, claim) in self.claims() {
+            hazards.get(lock).start(step_id, claim);
         }
     }
 
-    /// What it wrote inherits `failure`, or else any unseen failure of what it read. So do the
-    /// `aliases` of what it wrote.
+    /// Releases its claims. The allocations that it wrote, and their `aliases`, are tainted with
+    /// `failure`, or else with an unreported failure of one of its inputs. The host's next read of
+    /// them returns that error.
     pub(super) fn mark_finished(
         &self,
         lock: &mut Lock,
-        turn: Turn,
+        step_id: StepId,
         failure: Option<Failure>,
         aliases: &[Arc<Allocation>],
     ) {
-        for (usage, claim) in self.claims() {
-            usage.get(lock).finish(turn, claim);
+        for (hazards, claim) in self.claims() {
+            hazards.get(lock).finish(step_id, claim);
         }
         let failure = failure.or_else(|| {
             self.allocations
                 .iter()
-                .find_map(|(allocation, _)| allocation.usage.get(lock).unseen_failure().cloned())
+                .find_map(|(allocation, _)| allocation.hazards.get(lock).unseen_failure().cloned())
         });
         for allocation in self.written().chain(aliases) {
-            allocation.usage.get(lock).inherit(failure.as_ref());
+            allocation
+                .hazards
+                .get(lock)
+                .propagate_failure(failure.as_ref());
         }
     }
 
@@ -170,14 +180,16 @@ impl Batch {
         backend: &mut BackendQueue,
         timing: Timing,
     ) -> Result<Started> {
-        // SAFETY: the commands were checked as they were made, and the marks keep others away.
+        // SAFETY: the commands were checked as they were encoded, and the claims exclude
+        // conflicting users.
         backend.start(|queue| unsafe {
             self.host_memory.copy_in();
             queue.start(&self.commands, timing)
         })
     }
 
-    /// Waits for the commands, and lets go of them and of the host's memory.
+    /// Waits for the commands, copies results back to host arrays, and drops the commands and the
+    /// arrays' owners.
     ///
     /// # Safety
     ///
@@ -187,19 +199,19 @@ impl Batch {
         backend: &mut BackendQueue,
         timing: Timing,
         started: Result<Started>,
-        brake: &Brake,
+        token: &CancellationToken,
     ) -> Result<Duration> {
         let outcome = started.and_then(|started| {
             // SAFETY: the caller keeps the order, and nothing runs on the host's memory afterwards.
             backend.finish(started, |queue| unsafe {
-                let finish = || queue.finish(&self.commands, timing, brake.flag());
+                let finish = || queue.finish(&self.commands, timing, token.flag());
                 let outcome = trace::span("launch", || self.name(), finish);
                 let returned = (self.host_memory.copy_out())
                     .and_then(|()| self.value_copies.iter().try_for_each(|copy| copy.check()));
                 let printed = self.logs.iter().try_for_each(|log| log.print());
-                match brake.reason() {
+                match token.reason() {
                     Some(reason) => {
-                        self.was_interrupted = matches!(reason, Reason::Interrupted);
+                        self.was_interrupted = matches!(reason, CancelReason::Interrupted);
                         Err(self.stopped(reason))
                     }
                     None => outcome.and_then(|time| returned.and(printed).map(|()| time)),
@@ -209,16 +221,16 @@ impl Batch {
         self.commands.clear();
         self.logs.clear();
         self.value_copies.clear();
-        drop_contained(mem::take(&mut self.host_memory));
+        drop_catching_panic(mem::take(&mut self.host_memory));
         outcome
     }
 
-    fn buffer_claims(&self) -> impl Iterator<Item = (&Guarded<Usage>, Claim)> {
+    fn buffer_claims(&self) -> impl Iterator<Item = (&Guarded<HazardTracker>, Claim)> {
         let allocations = self.allocations.iter();
         allocations.flat_map(|(allocation, access)| Claim::on_allocation(allocation, *access))
     }
 
-    fn claims(&self) -> impl Iterator<Item = (&Guarded<Usage>, Claim)> {
+    fn claims(&self) -> impl Iterator<Item = (&Guarded<HazardTracker>, Claim)> {
         let arrays = self.arrays.iter().map(|(addresses, access)| {
             (&BY_ADDRESS, Claim::on_addresses(addresses.clone(), *access))
         });
@@ -252,7 +264,7 @@ impl Batch {
     }
 
     #[cold]
-    fn stopped(&self, reason: Reason) -> hal::Error {
+    fn stopped(&self, reason: CancelReason) -> hal::Error {
         let what = match &self.commands[..] {
             [hal::Command::Dispatch(dispatch)] => {
                 format!("kernel `{}`", dispatch.kernel.info().name)
@@ -260,15 +272,17 @@ impl Batch {
             _ => "the command buffer".to_owned(),
         };
         let why = match (reason, self.timeout) {
-            (Reason::TimedOut, Some(timeout)) => format!("ran past its timeout of {timeout:?}"),
+            (CancelReason::TimedOut, Some(timeout)) => {
+                format!("ran past its timeout of {timeout:?}")
+            }
             _ => "was interrupted".to_owned(),
         };
         hal::Error::Kernel(format!("{what} {why}; what it writes may be incomplete"))
     }
 }
 
-/// Drops what may hold an owner of the user's, whose panic must not end a queue's work. The panic
-/// hook has printed the message.
-pub(super) fn drop_contained<T>(value: T) {
+/// Drops a value that may run the user's destructors, whose panic must not kill a queue's worker.
+/// The panic hook has printed the message.
+pub(super) fn drop_catching_panic<T>(value: T) {
     _ = panic::catch_unwind(AssertUnwindSafe(|| drop(value)));
 }

@@ -6,14 +6,14 @@ use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::thread::{self, Thread};
 
-use super::lock::{Guarded, Lock, Recover};
+use super::lock::{ForkRecovery, Guarded, Lock};
 use super::spawn::spawn;
 use super::{Submission, exit};
 use crate::Result;
 
 pub(super) struct Callback {
     action: Box<dyn FnOnce(&Submission) + Send>,
-    /// Whether exit awaits it.
+    /// Whether the process waits for it at exit.
     is_awaited: bool,
 }
 
@@ -29,7 +29,7 @@ impl Callback {
 struct Callbacks {
     thread: Option<Thread>,
     due: VecDeque<(Submission, Callback)>,
-    /// How many of those that are due or running exit awaits.
+    /// How many of the queued or running callbacks the process waits for at exit.
     awaited: usize,
 }
 
@@ -41,7 +41,7 @@ impl Callbacks {
     };
 }
 
-impl Recover for Callbacks {
+impl ForkRecovery for Callbacks {
     fn recover_from_fork(&mut self) {
         mem::forget(mem::replace(self, Self::NONE));
     }
@@ -58,7 +58,7 @@ pub(super) fn is_this_thread() -> bool {
     IS_CALLBACK_THREAD.get()
 }
 
-/// Whether those that exit awaits have returned.
+/// Whether every callback that the process waits for at exit has returned.
 pub(super) fn are_done(lock: &mut Lock) -> bool {
     is_this_thread() || CALLBACKS.get(lock).awaited == 0
 }

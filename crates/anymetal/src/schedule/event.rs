@@ -40,6 +40,6 @@ impl Event {
 
     pub(super) fn signal_under(&self, lock: &mut Lock, value: u64) {
         self.0.fetch_max(value, Ordering::Release);
-        lock.announce_change();
+        lock.notify_change();
     }
 }

@@ -1,7 +1,8 @@
 //! Lets unfinished work end, and reports its errors, before the process exits.
 //!
-//! Other threads may go on committing for ever. So exit awaits only the work and the callbacks from
-//! before it began, and those that the exiting thread or such a callback adds.
+//! Other threads may go on committing for ever, so the process cannot wait for everything. It
+//! *awaits* only the work and the callbacks that were added before the exit began, or later by the
+//! exiting thread or by an awaited callback.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,8 +11,8 @@ use std::time::Duration;
 use super::lock::Lock;
 use super::{callbacks, failure, queue};
 
-/// Bounded, since a kernel may never end.
-const LONGEST_WAIT: Duration = Duration::from_secs(2);
+/// The wait is bounded, since a kernel may never end.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 
@@ -19,30 +20,31 @@ thread_local! {
     static IS_AWAITED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Begins the exit, and waits until the work that it awaits can go no further and its callbacks
-/// have returned. Tells whether that came within `timeout`.
+/// Begins the exit, and waits until all awaited work is finished or blocked on an event, and its
+/// callbacks have returned. Tells whether that happened within `timeout`.
 pub fn wait_at_exit(timeout: Duration) -> bool {
     let lock = Lock::take();
     HAS_BEGUN.store(true, Ordering::Relaxed);
     set_awaited(true);
-    let is_quiet = |lock: &mut Lock| queue::are_all_quiet(lock) && callbacks::are_done(lock);
-    lock.wait_at_most(timeout, is_quiet).1
+    let is_quiescent =
+        |lock: &mut Lock| queue::are_all_quiescent(lock) && callbacks::are_done(lock);
+    lock.wait_at_most(timeout, is_quiescent).1
 }
 
-/// Whether exit awaits what this thread adds now.
+/// Whether work and callbacks that this thread adds now are awaited.
 pub(super) fn awaits_this_thread(_: &mut Lock) -> bool {
     !HAS_BEGUN.load(Ordering::Relaxed) || IS_AWAITED.get()
 }
 
-/// Says whether exit awaits what this thread adds from now on.
+/// Sets whether work and callbacks that this thread adds during the exit are awaited.
 pub(super) fn set_awaited(is_awaited: bool) {
     IS_AWAITED.set(is_awaited);
 }
 
-/// Has the process look after committed work when it exits.
-pub(super) fn watch() {
+/// Makes the process wait for committed work, and print its unreported errors, when it exits.
+pub(super) fn register_hook() {
     anymetal_process::exit::run_before_drivers_close(|| {
-        let is_finished = wait_at_exit(LONGEST_WAIT);
+        let is_finished = wait_at_exit(EXIT_TIMEOUT);
         failure::print_outstanding();
         if !is_finished {
             failure::print("the process exits with work unfinished; wait for it first");

@@ -1,4 +1,4 @@
-//! The errors of work that was not waited for. Each is printed if nobody is told of it otherwise.
+//! Deferred errors of asynchronous work. One that the program never receives is printed.
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 
 use anymetal_process::{exit, fork};
 
-use super::lock::{Guarded, Lock, Recover};
+use super::lock::{ForkRecovery, Guarded, Lock};
 use crate::{Error, ErrorKind};
 
 /// The error of some work, shared by its submission and the buffers that it wrote.
@@ -25,7 +25,7 @@ struct Inner {
 /// The failures that may have to be printed at exit.
 struct Outstanding(Vec<Weak<Inner>>);
 
-impl Recover for Outstanding {
+impl ForkRecovery for Outstanding {
     fn recover_from_fork(&mut self) {
         self.0.clear();
     }
@@ -35,7 +35,8 @@ static OUTSTANDING: Guarded<Outstanding> = Guarded::new(Outstanding(Vec::new()))
 
 impl Failure {
     pub(super) fn new(lock: &mut Lock, error: Error) -> Self {
-        // Other threads' work fails once the drivers are closed, through no fault of its own.
+        // Once the drivers are closed at exit, other threads' work is bound to fail, which is not
+        // worth printing.
         if error.kind() == ErrorKind::Device && exit::drivers_are_closed() {
             return Self::expected(error);
         }
@@ -48,7 +49,7 @@ impl Failure {
         failure
     }
 
-    /// One that the program brought about itself, as by cancelling. It is never printed.
+    /// A failure that the program caused itself, as by cancelling. It is never printed.
     pub(super) fn expected(error: Error) -> Self {
         Self::with(error, true)
     }
@@ -59,16 +60,17 @@ impl Failure {
         ))
     }
 
-    /// The error for a callback. A read of what the work wrote still returns it.
-    pub(super) fn announce(&self) -> Error {
+    /// Gives the error to a callback, so that it is not printed. A read of what the work wrote
+    /// still returns it.
+    pub(super) fn acknowledge(&self) -> Error {
         self.0.is_known.store(true, Ordering::Relaxed);
         self.0.error.clone()
     }
 
-    /// The error, which from now on counts as seen.
+    /// Gives the error to a wait or a read. Later reads of what the work wrote succeed.
     pub(super) fn report(&self) -> Error {
         self.0.is_seen.store(true, Ordering::Relaxed);
-        self.announce()
+        self.acknowledge()
     }
 
     pub(super) fn is_unseen(&self) -> bool {
@@ -93,7 +95,7 @@ pub(super) fn print_outstanding() {
     }
 }
 
-/// Writes a line to the standard error. If that is closed, nobody is left to tell.
+/// Writes a line to the standard error, and ignores a failure to do so.
 pub(super) fn print(message: &str) {
     _ = io::stderr().write_all(format!("anymetal: {message}\n").as_bytes());
 }

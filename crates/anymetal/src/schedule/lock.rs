@@ -12,24 +12,25 @@ use std::time::{Duration, Instant};
 use anymetal_hal::spin::Spin;
 use anymetal_process::fork;
 
-/// What a thread waits to hear of.
+/// The condition variable on which a thread waits.
 #[derive(Clone, Copy)]
-pub(super) enum News {
+pub(super) enum WaitChannel {
     AnyChange,
-    /// Progress of a submission that someone waits for. Waking for each of those ahead of it would
-    /// cost the worker more than their launches do.
-    Awaited,
+    /// Progress of a submission that some thread waits for. It is a channel of its own because
+    /// waking that thread after every earlier batch would cost the worker more than the launches
+    /// do.
+    AwaitedSubmission,
 }
 
-/// For each kind of news, the number of threads asleep on its `CHANGED`.
+/// For each channel, the number of threads that sleep on its condition variable.
 type Sleepers = [usize; 2];
 
 static MUTEX: Mutex<Sleepers> = Mutex::new([0; 2]);
 static CHANGED: [Condvar; 2] = [const { Condvar::new() }; 2];
-/// Counts each kind of news, for threads that spin without the lock.
+/// A sequence counter for each channel, which a thread can spin on without the lock.
 static CHANGES: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
-/// The only thread that came through the last fork.
+/// The thread that last called `fork`, which is the only one that exists in the child.
 static FORKING_THREAD: AtomicUsize = AtomicUsize::new(0);
 
 /// Proof that this thread holds the lock.
@@ -49,16 +50,16 @@ impl Lock {
         }
     }
 
-    /// Has the threads that wait for any change look at their conditions again.
-    pub(super) fn announce_change(&mut self) {
-        self.announce(News::AnyChange);
+    /// Wakes the threads that wait on [`WaitChannel::AnyChange`].
+    pub(super) fn notify_change(&mut self) {
+        self.notify(WaitChannel::AnyChange);
     }
 
-    pub(super) fn announce(&mut self, news: News) {
-        let changes = &CHANGES[news as usize];
+    pub(super) fn notify(&mut self, channel: WaitChannel) {
+        let changes = &CHANGES[channel as usize];
         changes.store(changes.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
-        if self.sleepers[news as usize] > 0 {
-            CHANGED[news as usize].notify_all();
+        if self.sleepers[channel as usize] > 0 {
+            CHANGED[channel as usize].notify_all();
         }
     }
 
@@ -73,13 +74,14 @@ impl Lock {
         timeout: Duration,
         condition: impl FnMut(&mut Self) -> bool,
     ) -> (Self, bool) {
-        self.wait_for(News::AnyChange, timeout, condition)
+        self.wait_for(WaitChannel::AnyChange, timeout, condition)
     }
 
-    /// As [`Self::wait_at_most`], for a condition that only this news can make hold.
+    /// As [`Self::wait_at_most`], for a condition that changes only with a notification on
+    /// `channel`.
     pub(super) fn wait_for(
         mut self,
-        news: News,
+        channel: WaitChannel,
         timeout: Duration,
         mut condition: impl FnMut(&mut Self) -> bool,
     ) -> (Self, bool) {
@@ -94,9 +96,9 @@ impl Lock {
                 return (self, false);
             }
             if spin.is_over() {
-                self = self.sleep(news, left);
+                self = self.sleep(channel, left);
             } else {
-                let changes = || CHANGES[news as usize].load(Ordering::Relaxed);
+                let changes = || CHANGES[channel as usize].load(Ordering::Relaxed);
                 let seen = changes();
                 drop(self);
                 spin.until(|| changes() != seen);
@@ -108,12 +110,12 @@ impl Lock {
         }
     }
 
-    fn sleep(mut self, news: News, timeout: Duration) -> Self {
-        self.sleepers[news as usize] += 1;
-        let (mut sleepers, _) = CHANGED[news as usize]
+    fn sleep(mut self, channel: WaitChannel, timeout: Duration) -> Self {
+        self.sleepers[channel as usize] += 1;
+        let (mut sleepers, _) = CHANGED[channel as usize]
             .wait_timeout(self.sleepers, timeout)
             .unwrap_or_else(PoisonError::into_inner);
-        sleepers[news as usize] -= 1;
+        sleepers[channel as usize] -= 1;
         Self { sleepers }
     }
 }
@@ -128,7 +130,7 @@ pub(super) fn this_thread() -> usize {
     MARK.with(|mark| ptr::from_ref(mark).addr())
 }
 
-/// Whether `thread` came through the last fork.
+/// Whether `thread` still exists after the last fork.
 pub(super) fn survived_fork(thread: usize) -> bool {
     thread == FORKING_THREAD.load(Ordering::Relaxed)
 }
@@ -149,19 +151,20 @@ extern "C" fn in_child() {
     }
 }
 
-/// State that must be mended in the child of a `fork`, where the threads that were working on it
-/// do not exist. What they owned is leaked, not dropped.
-pub(crate) trait Recover {
+/// State that must be reset in the child of a `fork`, where the threads that were using it do not
+/// exist. What they owned is leaked, not dropped.
+pub(crate) trait ForkRecovery {
     fn recover_from_fork(&mut self);
 }
 
-/// A cell that only the holder of the [`Lock`] can open.
+/// A cell that only the holder of the [`Lock`] can access. It stores the fork generation of its
+/// last access, so that a forked child resets it on first use.
 pub(crate) struct Guarded<T>(UnsafeCell<(Option<u64>, T)>);
 
 // SAFETY: like a mutex, the cell hands its contents to one thread at a time.
 unsafe impl<T: Send> Sync for Guarded<T> {}
 
-impl<T: Recover> Guarded<T> {
+impl<T: ForkRecovery> Guarded<T> {
     pub(crate) const fn new(value: T) -> Self {
         Self(UnsafeCell::new((None, value)))
     }

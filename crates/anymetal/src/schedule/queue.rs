@@ -11,21 +11,21 @@ use anymetal_hal::spin::Spin;
 use anymetal_hal::{self as hal, Timing};
 
 use super::backend::{BackendQueue, Started};
-use super::batch::drop_contained;
-use super::brake::{Brake, Ticket};
+use super::batch::drop_catching_panic;
+use super::cancellation::{CancellationToken, Ticket};
 use super::failure::Failure;
-use super::lock::{Guarded, Lock, Recover};
+use super::hazards::{HoldConflict, StepId};
+use super::lock::{ForkRecovery, Guarded, Lock};
 use super::spawn::spawn;
-use super::usage::{Obstacle, Turn};
 use super::{Batch, Event, Status, Submission, exit, waiting, watchdog};
 use crate::Result;
 
-/// How many batches a back end holds at once: the default of Metal's queues.
-const MOST_STARTED: usize = 64;
-/// How far the host may run ahead before a commit waits, which keeps memory flat.
-const MOST_WAITING: usize = 1024;
-/// How long a worker outlives its last piece of work, while more can come.
-const WORKER_LINGER: Duration = Duration::from_secs(1);
+/// The most batches that a back end has in flight. It is the default of Metal's queues.
+const MAX_IN_FLIGHT: usize = 64;
+/// The most steps that wait in a queue. A further commit blocks, so that memory use stays bounded.
+const MAX_WAITING: usize = 1024;
+/// How long an idle worker waits for more work before its thread ends.
+const WORKER_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A part of a command buffer.
 #[allow(clippy::large_enum_variant, reason = "nearly every step is a batch")]
@@ -39,7 +39,7 @@ struct Entry {
     step: Step,
     submission: Submission,
     ticket: Ticket,
-    turn: Turn,
+    step_id: StepId,
     /// Whether it is the last step of its submission.
     completes: bool,
     /// Decided when it starts.
@@ -49,62 +49,63 @@ struct Entry {
 pub(crate) struct Queue {
     device: Arc<dyn hal::Device>,
     state: Guarded<State>,
-    brake: Arc<Brake>,
-    /// Lets an idle worker look for work without the lock.
-    has_news: AtomicBool,
+    token: Arc<CancellationToken>,
+    /// Set by a commit or a close, so that an idle worker can spin without the lock.
+    has_update: AtomicBool,
 }
 
 #[derive(Default)]
 struct State {
-    /// Absent while a thread drives it, and after a fork.
+    /// Absent while a thread is executing batches on it, and after a fork.
     backend: Option<BackendQueue>,
-    is_driven: bool,
+    is_executing: bool,
     /// Whether nothing more can be committed.
     is_closed: bool,
-    /// The turns of the last step that exit awaits, and of the last that is finished.
+    /// The numbers of the last step that is awaited at exit, and of the last that is finished.
     last_awaited: u64,
     last_finished: u64,
     waiting: VecDeque<Entry>,
     worker: Option<Thread>,
 }
 
-impl Recover for State {
+impl ForkRecovery for State {
     fn recover_from_fork(&mut self) {
         mem::forget(mem::take(self));
     }
 }
 
 /// The queues that have a worker.
-struct Served(Vec<Arc<Queue>>);
+struct ActiveQueues(Vec<Arc<Queue>>);
 
-impl Recover for Served {
+impl ForkRecovery for ActiveQueues {
     fn recover_from_fork(&mut self) {
         mem::forget(mem::take(&mut self.0));
     }
 }
 
-static SERVED: Guarded<Served> = Guarded::new(Served(Vec::new()));
+static ACTIVE_QUEUES: Guarded<ActiveQueues> = Guarded::new(ActiveQueues(Vec::new()));
 
-/// Whether no queue can go further with the work that exit awaits.
-pub(super) fn are_all_quiet(lock: &mut Lock) -> bool {
+/// Whether every queue has finished the work that is awaited at exit, or is blocked on an event.
+pub(super) fn are_all_quiescent(lock: &mut Lock) -> bool {
     // Each worker holds its queue too, so these clones are never the last.
-    let queues = SERVED.get(lock).0.clone();
+    let queues = ACTIVE_QUEUES.get(lock).0.clone();
     queues.iter().all(|queue| {
         let state = queue.state.get(lock);
-        state.last_awaited <= state.last_finished || (!state.is_driven && state.waits_for_event())
+        state.last_awaited <= state.last_finished
+            || (!state.is_executing && state.waits_for_event())
     })
 }
 
 /// Whether a step is behind a wait for an event that has yet to be signalled.
-pub(super) fn is_held_by_event(lock: &mut Lock, turn: Turn) -> bool {
-    let mut served = SERVED.get(lock).0.iter();
+pub(super) fn is_blocked_on_event(lock: &mut Lock, step_id: StepId) -> bool {
+    let mut active = ACTIVE_QUEUES.get(lock).0.iter();
     // Its worker holds the queue too, so this clone is never the last.
-    let Some(queue) = served.find(|queue| queue.id() == turn.queue).cloned() else {
+    let Some(queue) = active.find(|queue| queue.id() == step_id.queue).cloned() else {
         return false;
     };
     let waiting = queue.state.get(lock).waiting.iter();
     waiting
-        .take_while(|entry| entry.turn.number < turn.number)
+        .take_while(|entry| entry.step_id.number < step_id.number)
         .any(Entry::waits_for_event)
 }
 
@@ -123,8 +124,8 @@ impl Queue {
         Ok(Arc::new(Self {
             device: Arc::clone(device),
             state: Guarded::new(state),
-            brake: Arc::default(),
-            has_news: AtomicBool::new(false),
+            token: Arc::default(),
+            has_update: AtomicBool::new(false),
         }))
     }
 
@@ -134,31 +135,31 @@ impl Queue {
         if batch.timeout.is_some() {
             watchdog::start_thread(&mut lock)?;
         }
-        let turn = self.next_turn(&mut lock);
-        let is_clear =
-            batch.obstacle(&mut lock) == Obstacle::None && batch.can_start(&mut lock, turn);
+        let step_id = self.next_step_id(&mut lock);
+        let is_ready = batch.hold_conflict(&mut lock) == HoldConflict::None
+            && batch.can_start(&mut lock, step_id);
         let state = self.state.get(&mut lock);
         let is_idle = state.waiting.is_empty();
-        let Some(mut backend) = state.backend.take_if(|_| is_clear && is_idle) else {
+        let Some(mut backend) = state.backend.take_if(|_| is_ready && is_idle) else {
             drop(lock);
-            return waiting::see_through(&self.submit(batch)?);
+            return waiting::wait_to_completion(&self.submit(batch)?);
         };
-        state.is_driven = true;
-        batch.mark_committed(&mut lock, turn);
-        batch.mark_started(&mut lock, turn);
-        let ticket = self.brake.next_ticket(&mut lock);
-        self.brake.attend(&mut lock, ticket, batch.timeout);
+        state.is_executing = true;
+        batch.mark_committed(&mut lock, step_id);
+        batch.mark_started(&mut lock, step_id);
+        let ticket = self.token.next_ticket(&mut lock);
+        self.token.arm(&mut lock, ticket, batch.timeout);
         drop(lock);
-        // SAFETY: the batch is marked, and the back end has no other.
+        // SAFETY: the batch is marked as started, and the back end has no other.
         let outcome = unsafe {
             let started = batch.start(&mut backend, Timing::Untimed);
-            batch.finish(&mut backend, Timing::Untimed, started, &self.brake)
+            batch.finish(&mut backend, Timing::Untimed, started, &self.token)
         };
         let mut lock = Lock::take();
         if batch.timeout.is_some() {
-            watchdog::forget(&mut lock, &self.brake);
+            watchdog::unwatch(&mut lock, &self.token);
         }
-        batch.mark_finished(&mut lock, turn, None, &[]);
+        batch.mark_finished(&mut lock, step_id, None, &[]);
         self.release(&mut lock, backend);
         outcome.map(drop)
     }
@@ -179,44 +180,45 @@ impl Queue {
         steps: &mut Vec<Step>,
         submission: &Submission,
     ) -> Result<()> {
-        exit::watch();
-        let obstacle = |lock: &mut Lock| {
-            let obstacles = steps.iter().map(|step| match step {
-                Step::Run(batch) => batch.obstacle(lock),
-                Step::Wait(..) | Step::Signal(..) => Obstacle::None,
+        exit::register_hook();
+        let hold_conflict = |lock: &mut Lock| {
+            let hold_conflicts = steps.iter().map(|step| match step {
+                Step::Run(batch) => batch.hold_conflict(lock),
+                Step::Wait(..) | Step::Signal(..) => HoldConflict::None,
             });
-            obstacles.max().unwrap_or(Obstacle::None)
+            hold_conflicts.max().unwrap_or(HoldConflict::None)
         };
         let mut lock = waiting::lock_when(|lock| {
             let state = self.state.get(lock);
-            // Only the committing thread may be able to signal the event that holds the queue up.
-            let has_room = state.waiting.len() < MOST_WAITING || state.waits_for_event();
-            has_room && obstacle(lock) != Obstacle::OtherThread
+            // A queue that is blocked on an event is not bounded: this thread may be the one to
+            // signal it, so waiting for room could deadlock.
+            let has_room = state.waiting.len() < MAX_WAITING || state.waits_for_event();
+            has_room && hold_conflict(lock) != HoldConflict::OtherThread
         })?;
-        obstacle(&mut lock).check()?;
+        hold_conflict(&mut lock).check()?;
         let worker = self.start_worker(&mut lock)?;
         submission.set_status(&mut lock, Status::Committed);
         let last = steps.len() - 1;
         for (index, step) in steps.drain(..).enumerate() {
-            let turn = self.next_turn(&mut lock);
+            let step_id = self.next_step_id(&mut lock);
             if let Step::Run(batch) = &step {
-                batch.mark_committed(&mut lock, turn);
+                batch.mark_committed(&mut lock, step_id);
             }
             if exit::awaits_this_thread(&mut lock) {
-                self.state.get(&mut lock).last_awaited = turn.number;
+                self.state.get(&mut lock).last_awaited = step_id.number;
             }
             let entry = Entry {
                 step,
                 submission: submission.clone(),
-                ticket: self.brake.next_ticket(&mut lock),
-                turn,
+                ticket: self.token.next_ticket(&mut lock),
+                step_id,
                 completes: index == last,
                 timing: Timing::Timed,
             };
             self.state.get(&mut lock).waiting.push_back(entry);
         }
         drop(lock);
-        self.has_news.store(true, Ordering::Relaxed);
+        self.has_update.store(true, Ordering::Relaxed);
         worker.unpark();
         Ok(())
     }
@@ -224,13 +226,13 @@ impl Queue {
     /// Stops all that was committed so far, here and on the other queues of the same device.
     pub(crate) fn interrupt_device(&self) {
         let mut lock = Lock::take();
-        let served = SERVED.get(&mut lock).0.iter();
-        let siblings: Vec<_> = served
+        let active = ACTIVE_QUEUES.get(&mut lock).0.iter();
+        let siblings: Vec<_> = active
             .filter(|queue| Arc::ptr_eq(&queue.device, &self.device))
-            .map(|queue| Arc::clone(&queue.brake))
+            .map(|queue| Arc::clone(&queue.token))
             .collect();
-        for brake in siblings.iter().chain([&self.brake]) {
-            brake.interrupt(&mut lock);
+        for token in siblings.iter().chain([&self.token]) {
+            token.interrupt(&mut lock);
         }
     }
 
@@ -239,15 +241,15 @@ impl Queue {
         let mut lock = Lock::take();
         let state = self.state.get(&mut lock);
         state.is_closed = true;
-        self.has_news.store(true, Ordering::Relaxed);
+        self.has_update.store(true, Ordering::Relaxed);
         state.worker.iter().for_each(Thread::unpark);
     }
 
-    fn next_turn(&self, _: &mut Lock) -> Turn {
-        static TURNS: AtomicU64 = AtomicU64::new(0);
-        let number = TURNS.load(Ordering::Relaxed) + 1;
-        TURNS.store(number, Ordering::Relaxed);
-        Turn {
+    fn next_step_id(&self, _: &mut Lock) -> StepId {
+        static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
+        let number = LAST_NUMBER.load(Ordering::Relaxed) + 1;
+        LAST_NUMBER.store(number, Ordering::Relaxed);
+        StepId {
             queue: self.id(),
             number,
         }
@@ -260,8 +262,8 @@ impl Queue {
     fn release(&self, lock: &mut Lock, backend: BackendQueue) {
         let state = self.state.get(lock);
         state.backend = Some(backend);
-        state.is_driven = false;
-        lock.announce_change();
+        state.is_executing = false;
+        lock.notify_change();
     }
 
     fn start_worker(self: &Arc<Self>, lock: &mut Lock) -> Result<Thread> {
@@ -269,62 +271,64 @@ impl Queue {
         if let Some(worker) = &state.worker {
             return Ok(worker.clone());
         }
-        if state.backend.is_none() && !state.is_driven {
+        if state.backend.is_none() && !state.is_executing {
             state.backend = Some(BackendQueue::new(&*self.device)?);
         }
         let queue = Arc::clone(self);
         let worker = spawn("anymetal-queue", move || queue.serve())?;
         state.worker = Some(worker.clone());
-        SERVED.get(lock).0.push(Arc::clone(self));
+        ACTIVE_QUEUES.get(lock).0.push(Arc::clone(self));
         Ok(worker)
     }
 
     fn serve(&self) {
         while let Some(lock) = self.wait_for_work() {
-            let mut lock =
-                lock.wait_until(|lock| !self.state.get(lock).is_driven && self.can_advance(lock));
+            let mut lock = lock
+                .wait_until(|lock| !self.state.get(lock).is_executing && self.can_advance(lock));
             let state = self.state.get(&mut lock);
             if let Some(mut backend) = state.backend.take() {
-                state.is_driven = true;
-                lock = self.drive(lock, &mut backend);
+                state.is_executing = true;
+                lock = self.execute(lock, &mut backend);
                 self.release(&mut lock, backend);
             }
         }
     }
 
-    /// Returns once the queue has work, or with `None` once this worker has retired.
+    /// Returns once the queue has work, or with `None` if this worker should end.
     fn wait_for_work(&self) -> Option<Lock> {
         let idle_since = Instant::now();
         loop {
             let mut lock = Lock::take();
-            self.has_news.store(false, Ordering::Relaxed);
+            self.has_update.store(false, Ordering::Relaxed);
             let state = self.state.get(&mut lock);
             if !state.waiting.is_empty() {
                 return Some(lock);
             }
-            if state.is_closed || idle_since.elapsed() >= WORKER_LINGER {
+            if state.is_closed || idle_since.elapsed() >= WORKER_IDLE_TIMEOUT {
                 state.worker = None;
-                SERVED
+                ACTIVE_QUEUES
                     .get(&mut lock)
                     .0
                     .retain(|queue| queue.id() != self.id());
                 return None;
             }
             drop(lock);
-            if !Spin::default().until(|| self.has_news.load(Ordering::Relaxed)) {
-                thread::park_timeout(WORKER_LINGER);
+            if !Spin::default().until(|| self.has_update.load(Ordering::Relaxed)) {
+                thread::park_timeout(WORKER_IDLE_TIMEOUT);
             }
         }
     }
 
-    /// Whether the next step could be taken if nothing were unfinished.
+    /// Whether the next step's dependencies are met. It may still have to wait for this queue's
+    /// batches in flight.
     fn can_advance(&self, lock: &mut Lock) -> bool {
-        // The entry is lifted out because only one guarded cell can be open at a time.
+        // The entry is popped and pushed back because only one guarded cell can be borrowed at a
+        // time.
         let Some(entry) = self.state.get(lock).waiting.pop_front() else {
             return false;
         };
         let can_advance = match &entry.step {
-            Step::Run(batch) => batch.can_start(lock, entry.turn),
+            Step::Run(batch) => batch.can_start(lock, entry.step_id),
             Step::Wait(event, value) => event.value() >= *value,
             Step::Signal(..) => true,
         };
@@ -332,15 +336,16 @@ impl Queue {
         can_advance
     }
 
-    /// Starts all that it can and finishes the oldest, until nothing is unfinished or can start.
-    fn drive(&self, mut lock: Lock, backend: &mut BackendQueue) -> Lock {
+    /// Keeps as many batches in flight as it can, and finishes them oldest first. It returns when
+    /// none is in flight and none can start.
+    fn execute(&self, mut lock: Lock, backend: &mut BackendQueue) -> Lock {
         let mut unfinished: VecDeque<(Entry, Option<Result<Started>>)> = VecDeque::new();
         loop {
             let can_advance = self.can_advance(&mut lock);
             let fits = |next: &mut Entry| match unfinished.back() {
                 None => true,
                 Some((last, _)) => {
-                    unfinished.len() < MOST_STARTED && last.may_overlap() && next.may_overlap()
+                    unfinished.len() < MAX_IN_FLIGHT && last.may_overlap() && next.may_overlap()
                 }
             };
             let next = self
@@ -350,24 +355,25 @@ impl Queue {
                 .pop_front_if(|next| can_advance && fits(next));
             if let Some(mut entry) = next {
                 entry.submission.set_status(&mut lock, Status::Scheduled);
-                // Timing costs a GPU more than a launch does, and nobody is left to ask.
+                // Timing costs a GPU more than a launch does, so it is skipped if the user has
+                // dropped the submission.
                 if entry.submission.is_only_handle() {
                     entry.timing = Timing::Untimed;
                 }
                 let mut started = None;
                 if let Step::Run(batch) = &mut entry.step {
-                    batch.mark_started(&mut lock, entry.turn);
+                    batch.mark_started(&mut lock, entry.step_id);
                     drop(lock);
-                    // SAFETY: the batch is marked, and `unfinished` keeps the order.
+                    // SAFETY: the batch is marked as started, and `unfinished` keeps the order.
                     started = Some(unsafe { batch.start(backend, entry.timing) });
                     lock = Lock::take();
                 }
                 unfinished.push_back((entry, started));
             } else if let Some((entry, started)) = unfinished.pop_front() {
                 if let Step::Run(batch) = &entry.step {
-                    self.brake.attend(&mut lock, entry.ticket, batch.timeout);
+                    self.token.arm(&mut lock, entry.ticket, batch.timeout);
                     if self.device.can_stop() {
-                        entry.submission.connect(&mut lock, &self.brake);
+                        entry.submission.attach_token(&mut lock, &self.token);
                     }
                 }
                 drop(lock);
@@ -386,7 +392,7 @@ impl Entry {
         matches!(&self.step, Step::Wait(event, value) if event.value() < *value)
     }
 
-    /// Whether it may be unfinished together with its neighbours.
+    /// Whether it may be in flight together with other steps.
     fn may_overlap(&self) -> bool {
         matches!(&self.step, Step::Run(batch) if !batch.runs_alone())
     }
@@ -402,15 +408,15 @@ impl Entry {
     ) {
         let (mut outcome, mut aliases, mut is_expected) = (Ok(Duration::ZERO), Vec::new(), false);
         if let (Step::Run(batch), Some(started)) = (&mut self.step, started) {
-            // SAFETY: the caller's promise is the same.
-            outcome = unsafe { batch.finish(backend, self.timing, started, &queue.brake) };
+            // SAFETY: the caller upholds the same contract.
+            outcome = unsafe { batch.finish(backend, self.timing, started, &queue.token) };
             is_expected = batch.was_interrupted;
             if outcome.is_err() {
                 aliases = batch.written_aliases();
             }
         }
         let mut lock = Lock::take();
-        watchdog::forget(&mut lock, &queue.brake);
+        watchdog::unwatch(&mut lock, &queue.token);
         let failure = self.submission.record(&mut lock, outcome, |lock, error| {
             if is_expected {
                 Failure::expected(error)
@@ -419,16 +425,16 @@ impl Entry {
             }
         });
         match &self.step {
-            Step::Run(batch) => batch.mark_finished(&mut lock, self.turn, failure, &aliases),
+            Step::Run(batch) => batch.mark_finished(&mut lock, self.step_id, failure, &aliases),
             Step::Signal(event, value) => event.signal_under(&mut lock, *value),
             Step::Wait(..) => {}
         }
         if self.completes {
             self.submission.complete(&mut lock);
         }
-        queue.state.get(&mut lock).last_finished = self.turn.number;
-        lock.announce_change();
+        queue.state.get(&mut lock).last_finished = self.step_id.number;
+        lock.notify_change();
         drop(lock);
-        drop_contained((self, aliases));
+        drop_catching_panic((self, aliases));
     }
 }

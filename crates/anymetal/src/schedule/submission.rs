@@ -6,10 +6,10 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fmt, mem};
 
-use super::brake::Brake;
 use super::callbacks::{self, Callback};
+use super::cancellation::CancellationToken;
 use super::failure::Failure;
-use super::lock::{Guarded, Lock, News, Recover};
+use super::lock::{ForkRecovery, Guarded, Lock, WaitChannel};
 use crate::{Error, Result};
 
 /// How far some work has come.
@@ -50,17 +50,17 @@ struct Progress {
     is_cancelled: bool,
     is_awaited: bool,
     /// Present while one of its batches runs on a device that can stop it.
-    brake: Option<Arc<Brake>>,
+    token: Option<Arc<CancellationToken>>,
     waiting_callbacks: Vec<Callback>,
     /// Callbacks that are waiting, due or running.
     unreturned_callbacks: usize,
 }
 
-impl Recover for Progress {
+impl ForkRecovery for Progress {
     fn recover_from_fork(&mut self) {
         mem::forget(mem::take(&mut self.waiting_callbacks));
         self.unreturned_callbacks = 0;
-        self.brake = None;
+        self.token = None;
         if matches!(self.status, Status::Committed | Status::Scheduled) {
             self.status = Status::Error;
             self.failure = Some(Failure::of_fork());
@@ -97,12 +97,13 @@ impl Submission {
 
     /// As [`Self::wait`] for at most `timeout`, and tells whether it is done.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        let (mut lock, is_done) = Lock::take().wait_for(News::Awaited, timeout, |lock| {
-            let progress = self.0.get(lock);
-            progress.is_awaited = true;
-            progress.status.is_done()
-                && (progress.unreturned_callbacks == 0 || callbacks::is_this_thread())
-        });
+        let (mut lock, is_done) =
+            Lock::take().wait_for(WaitChannel::AwaitedSubmission, timeout, |lock| {
+                let progress = self.0.get(lock);
+                progress.is_awaited = true;
+                progress.status.is_done()
+                    && (progress.unreturned_callbacks == 0 || callbacks::is_this_thread())
+            });
         if is_done {
             self.report(&mut lock).map(|()| true)
         } else {
@@ -121,7 +122,7 @@ impl Submission {
                 .get(&mut lock)
                 .failure
                 .as_ref()
-                .map(Failure::announce);
+                .map(Failure::acknowledge);
             drop(lock);
             callback(error.map_or(Ok(()), Err));
         })
@@ -150,17 +151,18 @@ impl Submission {
         let mut lock = Lock::take();
         let progress = self.0.get(&mut lock);
         progress.is_cancelled = true;
-        if let Some(brake) = progress.brake.clone() {
-            brake.cancel(&mut lock);
+        if let Some(token) = progress.token.clone() {
+            token.cancel(&mut lock);
         }
     }
 
-    /// Lets [`Self::cancel`] reach the batch that `brake` attends, until [`Self::record`].
-    pub(super) fn connect(&self, lock: &mut Lock, brake: &Arc<Brake>) {
+    /// Lets [`Self::cancel`] stop the batch for which `token` is armed, until [`Self::record`] is
+    /// called.
+    pub(super) fn attach_token(&self, lock: &mut Lock, token: &Arc<CancellationToken>) {
         let progress = self.0.get(lock);
-        progress.brake = Some(Arc::clone(brake));
+        progress.token = Some(Arc::clone(token));
         if progress.is_cancelled {
-            brake.cancel(lock);
+            token.cancel(lock);
         }
     }
 
@@ -192,7 +194,7 @@ impl Submission {
         to_failure: impl FnOnce(&mut Lock, Error) -> Failure,
     ) -> Option<Failure> {
         let progress = self.0.get(lock);
-        progress.brake = None;
+        progress.token = None;
         match outcome {
             Ok(time) => {
                 progress.gpu_time += time;
@@ -216,12 +218,12 @@ impl Submission {
         for callback in mem::take(&mut progress.waiting_callbacks) {
             callbacks::post(lock, self, callback);
         }
-        self.announce_progress(lock);
+        self.notify_waiters(lock);
     }
 
-    fn announce_progress(&self, lock: &mut Lock) {
+    fn notify_waiters(&self, lock: &mut Lock) {
         if self.0.get(lock).is_awaited {
-            lock.announce(News::Awaited);
+            lock.notify(WaitChannel::AwaitedSubmission);
         }
     }
 
@@ -229,8 +231,8 @@ impl Submission {
         let progress = self.0.get(lock);
         // A callback that forks returns in the child too, where the count was reset.
         progress.unreturned_callbacks = progress.unreturned_callbacks.saturating_sub(1);
-        self.announce_progress(lock);
-        lock.announce_change();
+        self.notify_waiters(lock);
+        lock.notify_change();
     }
 
     fn report(&self, lock: &mut Lock) -> Result<()> {

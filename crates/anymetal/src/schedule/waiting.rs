@@ -1,4 +1,4 @@
-//! Waits that the host language can end, as Python does on Ctrl-C.
+//! Waits that the host language can cancel, as Python does on Ctrl-C.
 
 use std::panic;
 
@@ -14,17 +14,19 @@ pub(super) fn lock_when(mut condition: impl FnMut(&mut Lock) -> bool) -> Result<
         if let (lock, true) = Lock::take().wait_at_most(POLL_INTERVAL, &mut condition) {
             return Ok(lock);
         }
-        if stop_if_requested() {
+        if interrupt_if_requested() {
             return Err(Error::device("the wait was interrupted"));
         }
     }
 }
 
-/// Waits for work that borrows the caller's memory, and so can be stopped but not left behind.
-pub(super) fn see_through(submission: &Submission) -> Result<()> {
+/// Waits for work that borrows the caller's memory. Cancellation interrupts the work, but this
+/// still returns only once it has ended.
+pub(super) fn wait_to_completion(submission: &Submission) -> Result<()> {
     while !submission.wait_timeout(POLL_INTERVAL)? {
-        // The check runs the host's code, whose panic would end the borrow.
-        if let Err(payload) = panic::catch_unwind(stop_if_requested) {
+        // The hook runs the host's code. If that panics, the work must end before unwinding frees
+        // the memory that it borrows.
+        if let Err(payload) = panic::catch_unwind(interrupt_if_requested) {
             submission.cancel();
             _ = submission.wait();
             panic::resume_unwind(payload);
@@ -33,7 +35,7 @@ pub(super) fn see_through(submission: &Submission) -> Result<()> {
     Ok(())
 }
 
-fn stop_if_requested() -> bool {
+fn interrupt_if_requested() -> bool {
     let is_requested = cancellation::is_requested();
     if is_requested {
         discovery::interrupt_all();

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use super::brake::Brake;
-use super::lock::{Guarded, Lock, Recover};
+use super::cancellation::CancellationToken;
+use super::lock::{ForkRecovery, Guarded, Lock};
 use super::spawn::spawn;
 use crate::Result;
 
 struct Watchdog {
     thread: Option<Thread>,
-    deadlines: Vec<(Instant, Arc<Brake>)>,
-    /// When the thread wakes by itself. Later deadlines need not disturb it.
+    deadlines: Vec<(Instant, Arc<CancellationToken>)>,
+    /// When the thread next wakes by itself. A later deadline need not wake it.
     alarm: Option<Instant>,
 }
 
@@ -25,7 +25,7 @@ impl Watchdog {
     };
 }
 
-impl Recover for Watchdog {
+impl ForkRecovery for Watchdog {
     fn recover_from_fork(&mut self) {
         mem::forget(mem::replace(self, Self::NONE));
     }
@@ -42,13 +42,13 @@ pub(super) fn start_thread(lock: &mut Lock) -> Result<()> {
     Ok(())
 }
 
-/// Applies `brake` once `timeout` has passed.
-pub(super) fn watch(lock: &mut Lock, brake: &Arc<Brake>, timeout: Duration) {
+/// Cancels `token` once `timeout` has passed.
+pub(super) fn watch(lock: &mut Lock, token: &Arc<CancellationToken>, timeout: Duration) {
     let Some(deadline) = Instant::now().checked_add(timeout) else {
         return;
     };
     let watchdog = WATCHDOG.get(lock);
-    watchdog.deadlines.push((deadline, Arc::clone(brake)));
+    watchdog.deadlines.push((deadline, Arc::clone(token)));
     if watchdog.alarm.is_none_or(|alarm| deadline < alarm) {
         watchdog.alarm = Some(deadline);
         watchdog.thread.iter().for_each(Thread::unpark);
@@ -56,9 +56,9 @@ pub(super) fn watch(lock: &mut Lock, brake: &Arc<Brake>, timeout: Duration) {
 }
 
 /// Undoes [`watch`].
-pub(super) fn forget(lock: &mut Lock, brake: &Arc<Brake>) {
+pub(super) fn unwatch(lock: &mut Lock, token: &Arc<CancellationToken>) {
     let deadlines = &mut WATCHDOG.get(lock).deadlines;
-    deadlines.retain(|(_, watched)| !Arc::ptr_eq(watched, brake));
+    deadlines.retain(|(_, watched)| !Arc::ptr_eq(watched, token));
 }
 
 fn serve() {
@@ -73,8 +73,8 @@ fn serve() {
         let times = deadlines.iter().map(|(deadline, _)| *deadline);
         *alarm = times.chain(alarm.filter(|alarm| *alarm > now)).min();
         let alarm = *alarm;
-        for (_, brake) in due {
-            brake.time_out(&mut lock);
+        for (_, token) in due {
+            token.time_out(&mut lock);
         }
         drop(lock);
         match alarm {

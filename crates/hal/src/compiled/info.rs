@@ -2,24 +2,24 @@
 
 use anymetal_reflect::{Parameter, Signature};
 
-use crate::{KernelInfo, Limits};
+use crate::{Limits, PipelineInfo};
 
 /// `uses_threadgroup` is whether the kernel has threadgroup memory or barriers.
-pub(crate) fn kernel_info(
+pub(crate) fn pipeline_info(
     signature: &Signature,
     parameters: Vec<Parameter>,
     writes: Vec<bool>,
     uses_threadgroup: bool,
     threadgroup_bytes: u64,
-) -> KernelInfo {
+) -> PipelineInfo {
     let limits = Limits::apple(0);
     let reads_group_size =
         (signature.built_ins.iter()).any(|parameter| parameter.built_in.tells_group_size());
-    KernelInfo {
+    PipelineInfo {
         name: signature.name.clone(),
         parameters,
         writes,
-        is_confined: true,
+        protects_read_only_arguments: true,
         logs: signature.logs,
         built_ins: signature.built_ins.clone(),
         needs_group_size: uses_threadgroup || reads_group_size,

@@ -6,8 +6,8 @@ use anymetal_codegen::{Facts, Fault, Variant};
 use anymetal_compiler::{self as compiler, Function, Target};
 use anymetal_process::trace;
 
-use super::{Library, StrayWrite, kernel_info, trap_error, variant};
-use crate::{Bounds, Dispatch, KernelInfo, Result};
+use super::{Library, StrayWrite, pipeline_info, trap_error, variant};
+use crate::{Bounds, Dispatch, PipelineInfo, Result};
 
 /// A back end's part in compiling: it names the target, and loads the code onto its device.
 pub(crate) trait Loader: Send + Sync + 'static {
@@ -37,7 +37,7 @@ pub(crate) struct Kernel<L: Loader> {
     loader: Arc<L>,
     kernel: compiler::Kernel,
     bounds: Bounds,
-    info: KernelInfo,
+    info: PipelineInfo,
     /// Append-only, so that a launch finds its code without a lock.
     variants: boxcar::Vec<(Variant, L::Loaded)>,
 }
@@ -47,7 +47,7 @@ impl<L: Loader> Kernel<L> {
         let kernel = compiler::Kernel::new(function)?;
         let facts = kernel.facts();
         Ok(Self {
-            info: kernel_info(
+            info: pipeline_info(
                 kernel.function().signature(),
                 kernel.parameters().to_vec(),
                 facts.written.clone(),
@@ -130,7 +130,7 @@ impl<L: Loader> Kernel<L> {
 }
 
 impl<L: Loader> crate::Kernel for Kernel<L> {
-    fn info(&self) -> &KernelInfo {
+    fn info(&self) -> &PipelineInfo {
         &self.info
     }
 

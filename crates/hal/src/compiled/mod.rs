@@ -1,7 +1,7 @@
 //! Implements the back-end traits on `anymetal-compiler`, for every back end but `metal`.
 //!
 //! `cpu` and `cuda` use all of it, and each supplies a [`Loader`]. The interpreter generates no
-//! code, so it uses only [`Library`], [`kernel_info`] and the errors for faults.
+//! code, so it uses only [`Library`], [`pipeline_info`] and the errors for faults.
 
 mod fault;
 mod info;
@@ -12,7 +12,7 @@ mod library;
 mod variant;
 
 pub(crate) use fault::{StrayWrite, trap_error};
-pub(crate) use info::kernel_info;
+pub(crate) use info::pipeline_info;
 #[cfg(target_os = "linux")]
 pub(crate) use kernel::{Kernel, Loader, library};
 pub(crate) use library::Library;

@@ -4,7 +4,7 @@ use anymetal_codegen::{Edges, Facts, Variant};
 use anymetal_reflect::{Parameter, ParameterKind};
 use smallvec::SmallVec;
 
-use crate::{Argument, Bounds, Dispatch, Grid, KernelInfo};
+use crate::{Argument, Bounds, Dispatch, Grid, PipelineInfo};
 
 /// The variant for whole threadgroups and small, aligned buffers that do not overlap. It says
 /// nothing of the arguments' sizes yet.
@@ -21,7 +21,7 @@ pub(super) fn best_case(group: [u32; 3], bounds: Bounds, alignment: u8) -> Varia
 }
 
 /// The likeliest variant, in which samplers and read-only references are passed as bytes.
-pub(super) fn typical(best_case: Variant, info: &KernelInfo) -> Variant {
+pub(super) fn typical(best_case: Variant, info: &PipelineInfo) -> Variant {
     let by_value = |parameter: &Parameter| {
         let is_reference = !parameter.writable && parameter.type_name.ends_with('&');
         u16::try_from(parameter.element.size)
@@ -38,7 +38,7 @@ pub(super) fn typical(best_case: Variant, info: &KernelInfo) -> Variant {
 /// Weakens `best_case` until it holds for `dispatch`.
 pub(super) fn for_dispatch(
     best_case: Variant,
-    info: &KernelInfo,
+    info: &PipelineInfo,
     facts: &Facts,
     dispatch: &Dispatch,
 ) -> Variant {

@@ -18,9 +18,9 @@ use crate::host::Memory;
 use crate::{Argument, Dispatch, Geometry, Result};
 
 /// Below this much work, waking other threads costs more than it saves.
-const SHARING_NANOSECONDS: u64 = 8_000;
+const MIN_PARALLEL_NANOSECONDS: u64 = 8_000;
 /// The least work that is worth claiming from the pool.
-const CHUNK_NANOSECONDS: u64 = 1_000;
+const MIN_CHUNK_NANOSECONDS: u64 = 1_000;
 
 const _: () = assert!(Memory::ALIGNMENT.is_multiple_of(SCRATCH_ALIGN));
 
@@ -58,7 +58,8 @@ pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicB
         bindings: bindings.as_ptr(),
         stop,
     };
-    // Should workers find no memory for scratch, this thread still runs every threadgroup.
+    // Allocates this thread's scratch memory first. If the workers cannot get theirs, this thread
+    // then still runs every threadgroup.
     Scratch::with(code.scratch_bytes, |_| ())?;
     Run { code, launch, stop }.all(
         geometry
@@ -86,10 +87,11 @@ impl Run<'_> {
             return self.chunks(&mut iter::once(0..groups), None);
         }
         let estimate = || self.code.group_nanoseconds.load(Relaxed).max(1);
-        let is_brief = |groups: u64| estimate().saturating_mul(groups) < SHARING_NANOSECONDS;
+        let is_brief = |groups: u64| estimate().saturating_mul(groups) < MIN_PARALLEL_NANOSECONDS;
         let mut done = 0;
         if is_brief(groups) {
-            // With other data, a loop may take far longer than last time; one threadgroup tells.
+            // The time of a loop depends on the data, so the estimate is refreshed from one
+            // threadgroup before the rest is run serially.
             done = if self.code.has_loops { 1 } else { groups };
             self.chunks(&mut iter::once(0..done), Some(0))?;
             if is_brief(groups - done) {
@@ -100,7 +102,7 @@ impl Run<'_> {
                 };
             }
         }
-        let grain = CHUNK_NANOSECONDS.div_ceil(estimate());
+        let grain = MIN_CHUNK_NANOSECONDS.div_ceil(estimate());
         Pool::get(self.code.threads).run(done..groups, grain, self.stop, &|chunks| {
             _ = self.chunks(chunks, Some(done))
         });
@@ -144,7 +146,7 @@ thread_local! {
 impl Scratch {
     fn with(length: usize, action: impl FnOnce(*mut u8)) -> Result<()> {
         let scratch = match SCRATCH.try_with(Cell::take) {
-            Ok(Some(kept)) if kept.length >= length => kept,
+            Ok(Some(cached)) if cached.length >= length => cached,
             _ => Self {
                 memory: Memory::zeroed(length)?,
                 length,
@@ -152,7 +154,7 @@ impl Scratch {
         };
         action(scratch.memory.start().as_ptr());
         // While the thread is exiting there is nowhere to keep it.
-        _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
+        _ = SCRATCH.try_with(|cached| cached.set(Some(scratch)));
         Ok(())
     }
 }

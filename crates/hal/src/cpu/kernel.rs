@@ -83,8 +83,9 @@ fn open(shared_object: &[u8]) -> io::Result<(libloading::Library, Entry)> {
     })
 }
 
-/// The loader returns an earlier library that has the same path, and descriptors are reused. So the
-/// file's inode number, unique while it is mapped, is spelt into the path as steps that lead nowhere.
+/// A path to `file` that no loaded library has. `dlopen` returns an earlier library with the same
+/// path, and descriptor numbers are reused. So the inode number, which is unique while the file is
+/// mapped, is encoded in redundant path components: `./` for each one bit and `/` for each zero.
 fn unique_path(file: &File) -> io::Result<String> {
     let inode = file.metadata()?.ino();
     let steps: String = (0..u64::BITS)

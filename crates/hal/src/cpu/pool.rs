@@ -1,8 +1,8 @@
 //! The process's worker threads, which share out the threadgroups of one dispatch at a time.
 //!
-//! The caller always takes part and never waits for a worker to wake: workers join a job that is
-//! still open, or miss it. Each participant starts on its own slice of the grid, which keeps
-//! repeated launches in the same core's cache, and then helps with the others' slices.
+//! The caller always participates, and never waits for a worker to wake: a worker joins a job that
+//! is still open, or misses it. Each participant starts on its own slice of the grid, which keeps
+//! repeated launches in the same core's cache, and then steals work from the other slices.
 
 use std::any::Any;
 use std::ops::Range;
@@ -19,7 +19,8 @@ use crate::spin::Spin;
 
 const STACK_BYTES: usize = 8 << 20;
 
-/// `Pool::state` holds the job's number, this flag, and below it the count of joined workers.
+/// `Pool::state` packs three fields, from high bits to low: the job's sequence number, whether
+/// workers may still join it, and the number of workers in it.
 const OPEN: u64 = 1 << 23;
 const JOINED: u64 = OPEN - 1;
 const NUMBER_STEP: u64 = OPEN << 1;
@@ -44,7 +45,7 @@ struct Slice {
 
 /// Sleeps until a condition holds, at no cost to the waker while nobody sleeps.
 #[derive(Default)]
-struct Parking {
+struct ParkingLot {
     sleepers: AtomicUsize,
     lock: Mutex<()>,
     wake: Condvar,
@@ -55,8 +56,8 @@ pub(super) struct Pool {
     state: AtomicU64,
     job: AtomicPtr<Job<'static>>,
     slices: Box<[Slice]>,
-    idle_workers: Parking,
-    waiting_caller: Parking,
+    idle_workers: ParkingLot,
+    waiting_caller: ParkingLot,
     fork_generation: u64,
 }
 
@@ -91,8 +92,8 @@ impl Pool {
             state: AtomicU64::new(0),
             job: AtomicPtr::new(ptr::null_mut()),
             slices: (0..threads).map(|_| Slice::default()).collect(),
-            idle_workers: Parking::default(),
-            waiting_caller: Parking::default(),
+            idle_workers: ParkingLot::default(),
+            waiting_caller: ParkingLot::default(),
             fork_generation,
         }
     }
@@ -138,7 +139,7 @@ impl Pool {
         self.state.fetch_add(NUMBER_STEP | OPEN, SeqCst);
         self.idle_workers.wake_all();
 
-        self.take_part(&job, 0);
+        self.participate(&job, 0);
 
         self.state.fetch_and(!OPEN, SeqCst);
         self.waiting_caller
@@ -174,7 +175,7 @@ impl Pool {
             last_number = state / NUMBER_STEP;
             if joined.is_ok() {
                 // SAFETY: `run` keeps the job alive until every worker that joined has left.
-                self.take_part(unsafe { &*self.job.load(Relaxed) }, index);
+                self.participate(unsafe { &*self.job.load(Relaxed) }, index);
                 if self.state.fetch_sub(1, SeqCst) & (OPEN | JOINED) == 1 {
                     self.waiting_caller.wake_all();
                 }
@@ -182,7 +183,7 @@ impl Pool {
         }
     }
 
-    fn take_part(&self, job: &Job<'_>, index: usize) {
+    fn participate(&self, job: &Job<'_>, index: usize) {
         let (others, from_own) = self.slices.split_at(index);
         let mut chunks = from_own
             .iter()
@@ -195,7 +196,8 @@ impl Pool {
 }
 
 impl Slice {
-    /// Takes a fraction of what is left, so that chunks shrink and all threads finish together.
+    /// Guided self-scheduling: takes a fraction of what is left, so that chunks shrink and all
+    /// threads finish together.
     fn take(&self, grain: u64) -> Option<Range<u64>> {
         let end = self.end.load(Relaxed);
         let chunk_end = |next: u64| next + ((end - next) / 8).max(grain).min(end - next);
@@ -209,7 +211,7 @@ impl Slice {
     }
 }
 
-impl Parking {
+impl ParkingLot {
     /// `condition` must read, and wakers must write, with sequentially consistent ordering.
     fn wait_until(&self, condition: impl Fn() -> bool) {
         if Spin::default().until(&condition) {

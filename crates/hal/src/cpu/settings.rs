@@ -8,7 +8,7 @@ use anymetal_process::environment;
 
 use crate::{Error, Result, target_override};
 
-const MOST: u32 = 1024;
+const MAX_COUNT: u32 = 1024;
 
 /// How many threads run kernels: `ANYMETAL_CPU_THREADS`, or else one for each available core.
 pub(super) fn threads() -> Result<usize> {
@@ -33,9 +33,9 @@ fn count(variable: &str) -> Result<Option<u32>> {
         return Ok(None);
     };
     match text.parse() {
-        Ok(count @ 1..=MOST) => Ok(Some(count)),
+        Ok(count @ 1..=MAX_COUNT) => Ok(Some(count)),
         _ => Err(Error::Device(format!(
-            "{variable} is {text:?}, but must be a number from 1 to {MOST}"
+            "{variable} is {text:?}, but must be a number from 1 to {MAX_COUNT}"
         ))),
     }
 }

@@ -12,11 +12,11 @@ use super::stream::Stream;
 use crate::{Access, Error, Result, host, lock};
 
 /// Smaller mirrors are never pinned: their copies are bound by latency.
-const PINNED_FROM_BYTES: usize = 1 << 20;
+const MIN_PINNED_BYTES: usize = 1 << 20;
 /// Pinning costs about as much as this many copies of unpinned memory.
 const COPIES_BEFORE_PINNING: u64 = 4;
 /// Results are compared with a snapshot in pieces of this size, which stay in the cache.
-const MERGED_BYTES: usize = 1 << 20;
+const MERGE_CHUNK_BYTES: usize = 1 << 20;
 
 pub(super) struct Buffer {
     context: &'static Context,
@@ -40,7 +40,8 @@ struct Mirror {
     // Declared first, to be dropped before the memory.
     _pin: Option<Pin>,
     memory: host::Memory,
-    /// What the unfinished writer started from, if the host can write the mirror meanwhile.
+    /// The contents that were uploaded for the batch in flight, if the host can write the mirror
+    /// meanwhile. Only bytes that differ from it are downloaded.
     snapshot: Option<host::Memory>,
     /// The copies left before it is pinned; none if it is pinned or never will be.
     copies_until_pinned: Option<u64>,
@@ -60,9 +61,10 @@ impl Buffer {
 
     /// A buffer whose mirror is the caller's memory, with a writable view that never closes.
     pub fn mirroring(current: &Current, start: NonNull<u8>, length: usize) -> Result<Self> {
-        let skew = start.addr().get() % ALIGNMENT;
+        let misalignment = start.addr().get() % ALIGNMENT;
         // Atomics on the last bytes touch their whole word.
-        let memory = DeviceMemory::unspecified(current, (skew + length).next_multiple_of(4))?;
+        let memory =
+            DeviceMemory::uninitialized(current, (misalignment + length).next_multiple_of(4))?;
         let mut coherence = Coherence::default();
         coherence.open_view(Access::ReadWrite);
         let mirror = Some(Mirror {
@@ -73,7 +75,7 @@ impl Buffer {
         });
         Ok(Self {
             context: current.context,
-            address: memory.address + skew as u64,
+            address: memory.address + misalignment as u64,
             owned: Some(memory),
             length,
             state: Mutex::new(State {
@@ -95,10 +97,10 @@ impl Buffer {
         }
     }
 
-    fn wait_for_borrowers(&self, current: &Current) -> Result<()> {
+    fn synchronize_if_lent(&self, current: &Current) -> Result<()> {
         let is_lent = lock(&self.state).is_lent;
         if is_lent {
-            current.wait_for_everyone()
+            current.synchronize()
         } else {
             Ok(())
         }
@@ -117,7 +119,7 @@ impl Buffer {
     /// The buffer outlives the stream's work, and no other stream is using it. If it
     /// [needs an upload](Self::needs_upload), no earlier batch is unfinished.
     pub unsafe fn start_batch(&self, stream: Stream, access: Access) -> Result<()> {
-        self.wait_for_borrowers(stream.current)?;
+        self.synchronize_if_lent(stream.current)?;
         let State {
             coherence, mirror, ..
         } = &mut *lock(&self.state);
@@ -141,7 +143,7 @@ impl Buffer {
         Ok(())
     }
 
-    /// Shows open views what a batch has written.
+    /// Downloads what a batch has written, if the mirror must stay coherent.
     ///
     /// # Safety
     ///
@@ -154,7 +156,7 @@ impl Buffer {
         for range in written {
             if let (true, Some(mirror)) = (coherence.changed_on_device(range.clone()), &mut *mirror)
             {
-                // SAFETY: by the caller's promise. Without a snapshot, the host writes nothing.
+                // SAFETY: by this function's contract. Without a snapshot, the host writes nothing.
                 unsafe {
                     match &snapshot {
                         Some(snapshot) => self.merge(current, mirror, snapshot, range.clone()),
@@ -178,10 +180,10 @@ impl Buffer {
         snapshot: &host::Memory,
         range: Range<usize>,
     ) -> Result<()> {
-        let mut piece = vec![0; range.len().min(MERGED_BYTES)];
-        for start in range.clone().step_by(MERGED_BYTES) {
-            let after = &mut piece[..MERGED_BYTES.min(range.end - start)];
-            // SAFETY: by the caller's promise, each side has these bytes.
+        let mut piece = vec![0; range.len().min(MERGE_CHUNK_BYTES)];
+        for start in range.clone().step_by(MERGE_CHUNK_BYTES) {
+            let after = &mut piece[..MERGE_CHUNK_BYTES.min(range.end - start)];
+            // SAFETY: by this function's contract, each side has these bytes.
             unsafe {
                 let source = self.address + start as u64;
                 (current.service()).download(after.as_mut_ptr(), source, after.len())?;
@@ -204,7 +206,7 @@ impl Buffer {
     ) -> Result<()> {
         to.count_copy(current, self.length);
         let source = self.address + range.start as u64;
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         unsafe {
             current
                 .service()
@@ -275,7 +277,7 @@ impl crate::Buffer for Buffer {
 
     unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()> {
         let current = self.context.enter()?;
-        self.wait_for_borrowers(&current)?;
+        self.synchronize_if_lent(&current)?;
         let state = lock(&self.state);
         let (start, length) = (destination.as_mut_ptr(), destination.len());
         // SAFETY: the caller keeps the range in bounds and free of writers.
@@ -294,7 +296,7 @@ impl crate::Buffer for Buffer {
 
     unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()> {
         let current = self.context.enter()?;
-        self.wait_for_borrowers(&current)?;
+        self.synchronize_if_lent(&current)?;
         let State {
             coherence, mirror, ..
         } = &mut *lock(&self.state);
@@ -319,10 +321,10 @@ impl crate::Buffer for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // Another library may have let go of our memory with its work still queued.
+        // Another library may have released our memory while its work on it is still queued.
         if self.owned.is_some() {
             self.context
-                .release(|current| self.wait_for_borrowers(current));
+                .release(|current| self.synchronize_if_lent(current));
         }
     }
 }
@@ -342,7 +344,7 @@ impl Mirror {
             _pin: None,
             memory: host::Memory::zeroed(length)?,
             snapshot: None,
-            copies_until_pinned: (length >= PINNED_FROM_BYTES).then_some(COPIES_BEFORE_PINNING),
+            copies_until_pinned: (length >= MIN_PINNED_BYTES).then_some(COPIES_BEFORE_PINNING),
         })
     }
 

@@ -1,8 +1,9 @@
 //! When a buffer's host mirror and its device memory must be copied to each other.
 //!
-//! Nothing tells us of a host's write, so a mirror counts as changed for as long as a writable view
+//! The host's writes cannot be observed, so a mirror counts as dirty for as long as a writable view
 //! is open, and until the next upload after that. Otherwise data stays on the device. A batch that
-//! writes while such a view is open starts from a snapshot, and only what differs from that comes back.
+//! writes while such a view is open starts from a snapshot, and only what differs from that is
+//! downloaded.
 
 use std::mem;
 use std::ops::Range;
@@ -16,7 +17,8 @@ pub(super) struct Coherence {
     writable_views: usize,
     /// Whether the host may have changed the mirror since the last upload.
     dirty: bool,
-    /// Covers the bytes that are newer on the device. It is empty while the mirror is tracked.
+    /// Covers the bytes that are newer on the device. It is empty while a view is open or the
+    /// mirror is dirty, since changes are then downloaded at once.
     stale: Range<usize>,
 }
 

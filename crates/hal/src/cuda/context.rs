@@ -11,8 +11,8 @@ use cudarc::driver::sys;
 use super::driver;
 use crate::{Result, Transfers, lock};
 
-/// Freed device memory is kept up to this amount, so that host arrays find theirs ready.
-pub(super) const POOLED_BYTES: usize = 256 << 20;
+/// The pool keeps this much freed device memory, so that allocating for a host array is fast.
+pub(super) const MAX_POOLED_BYTES: usize = 256 << 20;
 
 /// A driver handle, which any thread may use once the context is current on it.
 #[derive(Clone, Copy)]
@@ -35,12 +35,12 @@ pub(super) struct Context {
 /// Proof that a context is current on this thread. Dropping it restores the caller's own.
 pub(super) struct Current {
     pub context: &'static Context,
-    _switch: Switch,
-    /// Declared after the switch, whose end calls the driver.
+    _switch: ContextSwitch,
+    /// Declared after the switch, whose destructor calls the driver.
     _guard: DriverGuard,
 }
 
-struct Switch {
+struct ContextSwitch {
     pushed: bool,
     _on_one_thread: PhantomData<*const ()>,
 }
@@ -63,7 +63,7 @@ impl Context {
     fn create(device: sys::CUdevice) -> Result<Self> {
         // SAFETY: the driver gave us the device.
         let handle = unsafe { primary_ctx::retain(device) }?;
-        let _switch = Switch::to(handle)?;
+        let _switch = ContextSwitch::to(handle)?;
         let properties = sys::CUmemPoolProps {
             allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
@@ -77,7 +77,7 @@ impl Context {
         // SAFETY: the pointer is to complete properties.
         let pool = unsafe { mem_pool::create(&raw const properties) }?;
         let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-        let mut threshold = POOLED_BYTES as u64;
+        let mut threshold = MAX_POOLED_BYTES as u64;
         // SAFETY: the pool is live, and this attribute is a 64-bit integer.
         unsafe { mem_pool::set_attribute(pool, attribute, (&raw mut threshold).cast()) }?;
         Ok(Self {
@@ -93,7 +93,7 @@ impl Context {
         let guard = driver::guard()?;
         Ok(Current {
             context: self,
-            _switch: Switch::to(self.handle.0)?,
+            _switch: ContextSwitch::to(self.handle.0)?,
             _guard: guard,
         })
     }
@@ -114,7 +114,7 @@ impl Current {
     }
 
     /// Waits for the work of every stream, those of other libraries included.
-    pub fn wait_for_everyone(&self) -> Result<()> {
+    pub fn synchronize(&self) -> Result<()> {
         Ok(ctx::synchronize()?)
     }
 
@@ -124,7 +124,7 @@ impl Current {
     }
 }
 
-impl Switch {
+impl ContextSwitch {
     fn to(context: sys::CUcontext) -> Result<Self> {
         let pushed = ctx::get_current()? != Some(context);
         if pushed {
@@ -138,7 +138,7 @@ impl Switch {
     }
 }
 
-impl Drop for Switch {
+impl Drop for ContextSwitch {
     fn drop(&mut self) {
         if self.pushed {
             let mut popped = ptr::null_mut();

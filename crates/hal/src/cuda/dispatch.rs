@@ -14,9 +14,10 @@ use crate::{Argument, Bounds, BufferRange, Dispatch, Geometry, Result};
 /// The most blocks along each axis of one CUDA launch.
 const MAX_BLOCKS: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 
-/// Puts a dispatch on a stream. `launch` says where dropped writes go. Inline bytes that cannot
-/// travel as parameters go to `spilled`, which must outlive the work. A launch that
-/// `follows_kernel` may get ready while that one is still running.
+/// Launches a dispatch on a stream. `launch` says where faults are recorded. Inline bytes that do
+/// not fit in the kernel's parameters go to `spilled`, which must outlive the work. If it
+/// `follows_kernel`, it uses programmatic dependent launch, so that its start-up overlaps the end
+/// of that kernel.
 ///
 /// # Safety
 ///
@@ -77,13 +78,15 @@ pub(super) unsafe fn issue(
             .copy_from_slice(span.map(u64::to_ne_bytes).as_flattened());
     }
 
-    let mut early_start = sys::CUlaunchAttribute {
+    let mut dependent_launch = sys::CUlaunchAttribute {
         id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
         pad: [0; 4],
         value: sys::CUlaunchAttributeValue { pad: [0; 64] },
     };
-    early_start.value.programmaticStreamSerializationAllowed = 1;
-    for (first_group, [x, y, z]) in pieces(groups) {
+    dependent_launch
+        .value
+        .programmaticStreamSerializationAllowed = 1;
+    for (first_group, [x, y, z]) in split_grid(groups) {
         launch.first_group = first_group;
         let configuration = sys::CUlaunchConfig {
             gridDimX: x,
@@ -94,7 +97,7 @@ pub(super) unsafe fn issue(
             blockDimZ: 1,
             sharedMemBytes: shared_bytes as u32,
             hStream: stream.handle,
-            attrs: &raw mut early_start,
+            attrs: &raw mut dependent_launch,
             numAttrs: (code.starts_early && follows_kernel && spilled.is_empty()).into(),
         };
         let start = block.as_mut_ptr();
@@ -111,8 +114,9 @@ pub(super) unsafe fn issue(
     Ok(())
 }
 
-/// Cuts a grid of threadgroups into pieces that CUDA can launch: each one's origin and size.
-fn pieces(groups: [u32; 3]) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
+/// Splits a grid of threadgroups into pieces within CUDA's limits, and gives each one's origin and
+/// size.
+fn split_grid(groups: [u32; 3]) -> impl Iterator<Item = ([u32; 3], [u32; 3])> {
     let starts = move |axis: usize| (0..groups[axis]).step_by(MAX_BLOCKS[axis] as usize);
     let origins =
         starts(2).flat_map(move |z| starts(1).flat_map(move |y| starts(0).map(move |x| [x, y, z])));
@@ -128,7 +132,7 @@ mod tests {
 
     #[test]
     fn a_grid_is_cut_only_where_cuda_needs_it() {
-        let cut = |groups| pieces(groups).collect::<Vec<_>>();
+        let cut = |groups| split_grid(groups).collect::<Vec<_>>();
         assert_eq!(cut([7, 65_535, 3]), [([0; 3], [7, 65_535, 3])]);
         assert_eq!(
             cut([7, 2, 65_536]),

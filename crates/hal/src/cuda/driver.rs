@@ -1,4 +1,4 @@
-//! Loading the driver, and its failures in our words.
+//! Loads the driver, and converts its errors.
 
 use std::sync::OnceLock;
 

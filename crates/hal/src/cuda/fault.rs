@@ -1,7 +1,8 @@
 //! Where a batch records its first dropped write.
 //!
-//! Each unfinished batch has a record in host memory that the GPU writes directly, so finding it
-//! empty costs no copy. Threads compete for it in device memory, where millions can do so quickly.
+//! Each batch in flight has a record in pinned host memory that the GPU writes directly, so
+//! checking for a fault needs no copy. Threads elect the one that writes it with an atomic on a
+//! word of device memory, which is far faster than atomics on host memory.
 
 use std::ptr;
 
@@ -16,15 +17,15 @@ use crate::Result;
 const RECORDS_PER_BLOCK: usize = 128;
 
 /// The records of one queue.
-pub(super) struct Records {
+pub(super) struct FaultRecords {
     claim: DeviceMemory,
     last_ticket: u64,
     blocks: Vec<Block>,
     free: Vec<Handle<*mut Fault>>,
 }
 
-/// The record of one batch, valid for as long as its [`Records`].
-pub(super) struct Record {
+/// The record of one batch, valid for as long as its [`FaultRecords`].
+pub(super) struct FaultRecord {
     fault: Handle<*mut Fault>,
     claim: u64,
     ticket: u64,
@@ -36,7 +37,7 @@ struct Block {
     start: Handle<*mut Fault>,
 }
 
-impl Records {
+impl FaultRecords {
     pub fn new(current: &Current) -> Result<Self> {
         Ok(Self {
             claim: DeviceMemory::zeroed(current, size_of::<u64>())?,
@@ -47,7 +48,7 @@ impl Records {
     }
 
     /// An empty record.
-    pub fn take(&mut self, current: &Current) -> Result<Record> {
+    pub fn take(&mut self, current: &Current) -> Result<FaultRecord> {
         let fault = match self.free.pop() {
             Some(fault) => fault,
             None => self.grow(current)?,
@@ -55,16 +56,16 @@ impl Records {
         // SAFETY: the record is in one of our blocks, and no batch has it.
         unsafe { fault.0.write(Fault::default()) };
         self.last_ticket += 1;
-        Ok(Record {
+        Ok(FaultRecord {
             fault,
             claim: self.claim.address,
             ticket: self.last_ticket,
         })
     }
 
-    /// Takes back the record of a batch that is over. Gives its dropped write, if any, with the
-    /// position of the command that made it.
-    pub fn give_back(&mut self, record: Record) -> Option<(usize, Fault)> {
+    /// Recycles the record of a finished batch. Gives its fault, if any, with the position of the
+    /// command that caused it.
+    pub fn release(&mut self, record: FaultRecord) -> Option<(usize, Fault)> {
         self.free.push(record.fault);
         // SAFETY: the record is in one of our blocks, and the GPU has done with it.
         let fault = unsafe { ptr::read_volatile(record.fault.0) };
@@ -87,7 +88,7 @@ impl Records {
     }
 }
 
-impl Record {
+impl FaultRecord {
     /// A launch that reports to this record as the command at `position`, and is otherwise blank.
     pub fn launch(&self, position: usize) -> Launch {
         Launch {

@@ -39,7 +39,7 @@ pub(crate) unsafe fn locate(address: u64, stream: Option<usize>) -> Result<usize
             Some(_) => None,
             None => Some(Context::of(device::get(ordinal)?)?.enter()?),
         };
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         unsafe { stream::synchronize(ptr::with_exposed_provenance_mut(handle)) }?;
     }
     Ok(index)

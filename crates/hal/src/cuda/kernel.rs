@@ -25,7 +25,8 @@ pub(super) struct Code {
     _module: Module,
     pub function: Handle<sys::CUfunction>,
     pub parameters: Parameters,
-    /// Whether it waits for the launch ahead of it by itself.
+    /// Whether the code itself waits for the previous kernel, as programmatic dependent launch
+    /// requires.
     pub starts_early: bool,
 }
 

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use cudarc::driver::result::{self, mem_pool};
 use cudarc::driver::{DriverError, sys};
 
-use super::context::{Context, Current, Handle, POOLED_BYTES};
+use super::context::{Context, Current, Handle, MAX_POOLED_BYTES};
 use super::stream::Stream;
 use crate::{Error, Result};
 
@@ -21,7 +21,7 @@ pub(super) struct DeviceMemory {
 
 impl DeviceMemory {
     /// Allocates `length` bytes, which any stream may use at once.
-    pub fn unspecified(current: &Current, length: usize) -> Result<Self> {
+    pub fn uninitialized(current: &Current, length: usize) -> Result<Self> {
         let memory = Self::for_stream(current.service(), length)?;
         current.service().wait()?;
         Ok(memory)
@@ -58,7 +58,7 @@ impl Drop for DeviceMemory {
         self.context.release(|current| -> Result<()> {
             // SAFETY: nothing uses the block any more.
             unsafe { result::free_async(self.address, current.service().handle) }?;
-            if self.length > POOLED_BYTES {
+            if self.length > MAX_POOLED_BYTES {
                 // The pool gives memory back to other users of the GPU only during a wait.
                 current.service().wait()?;
             }
@@ -79,7 +79,7 @@ impl Pin {
     /// The `length` bytes outlive the pin.
     pub unsafe fn new(current: &Current, start: NonNull<u8>, length: usize) -> Result<Self> {
         let flags = sys::CU_MEMHOSTREGISTER_DEVICEMAP;
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         unsafe { sys::cuMemHostRegister_v2(start.as_ptr().cast(), length, flags) }.result()?;
         Ok(Self {
             context: current.context,

@@ -1,8 +1,8 @@
 //! Queues: batches of commands on a stream.
 //!
-//! A batch normally goes to the driver in `start`. One that would make the host wait there, to read
-//! the counts of an indirect dispatch or to upload behind running work, is held until `finish`, as
-//! are those behind it.
+//! A batch normally goes to the driver in `start`. One that would block the host there, to read the
+//! counts of an indirect dispatch or to upload behind running work, is deferred until `finish`, as
+//! are all later ones.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use super::buffer::Buffer;
 use super::context::{Context, Current};
 use super::dispatch;
-use super::fault::{Record, Records};
+use super::fault::{FaultRecord, FaultRecords};
 use super::kernel::Kernel;
 use super::memory::DeviceMemory;
 use super::stream::{Event, OwnedStream};
@@ -25,32 +25,33 @@ use crate::{Access, Command, Dispatch, Error, Grid, Result, Timing};
 /// A queue, which needs no context until its first batch.
 pub(super) struct Queue {
     device: sys::CUdevice,
-    active: Option<Active>,
+    active: Option<ActiveQueue>,
 }
 
-struct Active {
+struct ActiveQueue {
     context: &'static Context,
     stream: OwnedStream,
-    records: Records,
+    records: FaultRecords,
     spare_events: Vec<Event>,
     /// The batches that the driver has, oldest first.
     running: VecDeque<Batch>,
     /// The number of batches, all newer than those, that wait for `finish`.
-    held: usize,
+    deferred: usize,
 }
 
 struct Batch {
-    record: Record,
+    record: FaultRecord,
     /// Recorded if the batch is timed.
     start: Option<Event>,
-    /// Recorded if it is timed or another has followed it; else the stream ends where it does.
+    /// Recorded if it is timed or a later batch was submitted. Without it, waiting for the batch is
+    /// waiting for the stream.
     end: Option<Event>,
     /// Inline bytes that did not fit in a kernel's parameters.
     spilled: Vec<DeviceMemory>,
 }
 
-/// One buffer's part in a batch.
-struct Use<'a> {
+/// How a batch uses one buffer.
+struct BufferUse<'a> {
     buffer: &'a Buffer,
     /// What may be written, in rising order and without overlap.
     written: SmallVec<[Range<usize>; 1]>,
@@ -64,10 +65,10 @@ impl Queue {
         }
     }
 
-    fn activate(&mut self) -> Result<&mut Active> {
+    fn activate(&mut self) -> Result<&mut ActiveQueue> {
         match &mut self.active {
             Some(active) => Ok(active),
-            none => Ok(none.insert(Active::new(&Context::of(self.device)?.enter()?)?)),
+            none => Ok(none.insert(ActiveQueue::new(&Context::of(self.device)?.enter()?)?)),
         }
     }
 }
@@ -77,11 +78,11 @@ impl crate::Queue for Queue {
         let active = self.activate()?;
         let current = active.context.enter()?;
         let uses = uses_of(commands);
-        if active.must_hold(commands, &uses) {
-            active.held += 1;
+        if active.must_defer(commands, &uses) {
+            active.deferred += 1;
             return Ok(());
         }
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         unsafe { active.submit(&current, commands, &uses, timing) }
     }
 
@@ -94,8 +95,8 @@ impl crate::Queue for Queue {
         let active = self.activate()?;
         let current = active.context.enter()?;
         let uses = uses_of(commands);
-        if active.running.is_empty() && active.held > 0 {
-            active.held -= 1;
+        if active.running.is_empty() && active.deferred > 0 {
+            active.deferred -= 1;
             // SAFETY: the promises made to `start` still hold.
             unsafe { active.submit(&current, commands, &uses, timing) }?;
         }
@@ -108,7 +109,7 @@ impl crate::Queue for Queue {
         active
             .spare_events
             .extend(batch.start.into_iter().chain(batch.end));
-        let fault = active.records.give_back(batch.record);
+        let fault = active.records.release(batch.record);
         let time = time?;
         downloaded?;
         if let Some((position, fault)) = fault
@@ -125,19 +126,19 @@ impl crate::Queue for Queue {
     }
 }
 
-impl Active {
+impl ActiveQueue {
     fn new(current: &Current) -> Result<Self> {
         Ok(Self {
             context: current.context,
             stream: OwnedStream::new(current)?,
-            records: Records::new(current)?,
+            records: FaultRecords::new(current)?,
             spare_events: Vec::new(),
             running: VecDeque::new(),
-            held: 0,
+            deferred: 0,
         })
     }
 
-    fn must_hold(&self, commands: &[Command], uses: &[Use]) -> bool {
+    fn must_defer(&self, commands: &[Command], uses: &[BufferUse]) -> bool {
         let is_indirect = |command: &_| {
             matches!(
                 command,
@@ -147,7 +148,7 @@ impl Active {
                 })
             )
         };
-        self.held > 0
+        self.deferred > 0
             || commands.iter().any(is_indirect)
             || (!self.running.is_empty() && uses.iter().any(|used| used.buffer.needs_upload()))
     }
@@ -162,12 +163,12 @@ impl Active {
         &mut self,
         current: &Current,
         commands: &[Command],
-        uses: &[Use],
+        uses: &[BufferUse],
         timing: Timing,
     ) -> Result<()> {
         if self.running.back().is_some_and(|last| last.end.is_none()) {
             let last = self.running.len() - 1;
-            self.running[last].end = Some(self.mark(current)?);
+            self.running[last].end = Some(self.record_event(current)?);
         }
         let mut batch = Batch {
             record: self.records.take(current)?,
@@ -185,7 +186,7 @@ impl Active {
             started += 1;
             Ok(())
         });
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         let issued =
             uploaded.and_then(|()| unsafe { self.issue(current, commands, timing, &mut batch) });
         if issued.is_ok() {
@@ -195,7 +196,7 @@ impl Active {
             let _ = self.stream.on(current).wait();
             // SAFETY: the caller keeps the host away from what the batch writes.
             let _ = unsafe { finish_writers(current, &uses[..started]) };
-            self.records.give_back(batch.record);
+            self.records.release(batch.record);
         }
         issued
     }
@@ -211,7 +212,7 @@ impl Active {
         batch: &mut Batch,
     ) -> Result<()> {
         let timed = timing == Timing::Timed;
-        batch.start = timed.then(|| self.mark(current)).transpose()?;
+        batch.start = timed.then(|| self.record_event(current)).transpose()?;
         let stream = self.stream.on(current);
         for (position, command) in commands.iter().enumerate() {
             // SAFETY: the caller has checked each command, and keeps what it names alive.
@@ -239,12 +240,12 @@ impl Active {
                 }
             }?;
         }
-        batch.end = timed.then(|| self.mark(current)).transpose()?;
+        batch.end = timed.then(|| self.record_event(current)).transpose()?;
         Ok(())
     }
 
-    /// An event that stands for the work so far.
-    fn mark(&mut self, current: &Current) -> Result<Event> {
+    /// Records an event at the current end of the stream.
+    fn record_event(&mut self, current: &Current) -> Result<Event> {
         let event = self
             .spare_events
             .pop()
@@ -264,7 +265,7 @@ impl Active {
     }
 }
 
-impl Drop for Active {
+impl Drop for ActiveQueue {
     fn drop(&mut self) {
         // Running batches still use the records and their spilled bytes.
         self.context
@@ -272,7 +273,7 @@ impl Drop for Active {
     }
 }
 
-impl Use<'_> {
+impl BufferUse<'_> {
     fn access(&self) -> Access {
         if self.written.is_empty() {
             Access::Read
@@ -283,7 +284,7 @@ impl Use<'_> {
 }
 
 /// Each buffer that the commands reach, once.
-fn uses_of(commands: &[Command]) -> SmallVec<[Use<'_>; 8]> {
+fn uses_of(commands: &[Command]) -> SmallVec<[BufferUse<'_>; 8]> {
     let mut ranges = SmallVec::<[(&Buffer, Range<usize>); 8]>::new();
     for command in commands {
         command.for_each_range(|range, access| {
@@ -297,7 +298,7 @@ fn uses_of(commands: &[Command]) -> SmallVec<[Use<'_>; 8]> {
     ranges.sort_unstable_by_key(|(buffer, written)| (ptr::from_ref(*buffer), written.start));
     let of_one_buffer = ranges.chunk_by(|left, right| ptr::eq(left.0, right.0));
     of_one_buffer
-        .map(|ranges| Use {
+        .map(|ranges| BufferUse {
             buffer: ranges[0].0,
             written: merged(ranges.iter().map(|(_, written)| written.clone())),
         })
@@ -316,18 +317,19 @@ fn merged(ranges: impl Iterator<Item = Range<usize>>) -> SmallVec<[Range<usize>;
     merged
 }
 
-/// Ends a batch's hold on every buffer that it wrote, even after one of them fails.
+/// Calls [`Buffer::finish_writer`] for every buffer that a batch wrote, even after one of them
+/// fails.
 ///
 /// # Safety
 ///
 /// The host is not touching what was written.
-unsafe fn finish_writers(current: &Current, uses: &[Use]) -> Result<()> {
+unsafe fn finish_writers(current: &Current, uses: &[BufferUse]) -> Result<()> {
     let mut outcome = Ok(());
     for used in uses
         .iter()
         .filter(|used| used.access() == Access::ReadWrite)
     {
-        // SAFETY: by the caller's promise; commands name only ranges in bounds.
+        // SAFETY: by this function's contract; commands name only ranges in bounds.
         outcome = outcome.and(unsafe { used.buffer.finish_writer(current, &used.written) });
     }
     outcome

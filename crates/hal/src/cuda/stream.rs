@@ -33,7 +33,7 @@ impl<'a> Stream<'a> {
     ///
     /// Both sides have `length` bytes, which last until they have been copied.
     pub unsafe fn upload(self, destination: u64, source: *const u8, length: usize) -> Result<()> {
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         let copy = || unsafe {
             sys::cuMemcpyHtoDAsync_v2(destination, source.cast(), length, self.handle)
         };
@@ -51,7 +51,7 @@ impl<'a> Stream<'a> {
     /// Both sides have `length` bytes, and nothing else uses those on the host.
     pub unsafe fn download(self, destination: *mut u8, source: u64, length: usize) -> Result<()> {
         let copy = || {
-            // SAFETY: by the caller's promise.
+            // SAFETY: by this function's contract.
             unsafe { sys::cuMemcpyDtoHAsync_v2(destination.cast(), source, length, self.handle) }
                 .result()?;
             self.wait()
@@ -69,7 +69,7 @@ impl<'a> Stream<'a> {
     ///
     /// Both sides have `length` bytes, which do not overlap and last until they have been copied.
     pub unsafe fn copy(self, destination: u64, source: u64, length: usize) -> Result<()> {
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         Ok(unsafe { result::memcpy_dtod_async(destination, source, length, self.handle) }?)
     }
 
@@ -79,18 +79,18 @@ impl<'a> Stream<'a> {
     ///
     /// The `length` bytes last until they have been set.
     pub unsafe fn fill(self, destination: u64, value: u8, length: usize) -> Result<()> {
-        // SAFETY: by the caller's promise.
+        // SAFETY: by this function's contract.
         Ok(unsafe { result::memset_d8_async(destination, value, length, self.handle) }?)
     }
 
-    /// Makes `event` stand for the work so far.
+    /// Records `event` at the current end of the stream.
     pub fn record(self, event: &Event) -> Result<()> {
         // SAFETY: both are live.
         Ok(unsafe { event::record(event.handle.0, self.handle) }?)
     }
 }
 
-/// A stream of one's own, which no other stream holds up.
+/// A non-blocking stream, which does not synchronise with the default stream.
 pub(super) struct OwnedStream {
     context: &'static Context,
     handle: Handle<sys::CUstream>,

@@ -7,8 +7,8 @@ use memmap2::MmapMut;
 
 use crate::{Error, Result};
 
-/// From this size on, memory comes from the kernel, which zero-fills it lazily. Below it, reusing
-/// the heap's pages is far cheaper than faulting in fresh ones.
+/// From this size on, memory is mapped from the operating system, which zero-fills it lazily. Below
+/// it, reusing the heap's pages is far cheaper than faulting in fresh ones.
 const HUGE_PAGE: usize = 2 << 20;
 
 /// A block of host memory at a fixed address.

@@ -48,8 +48,8 @@ unsafe fn run<E: Engine>(command: &Command, stop: &AtomicBool) -> Result<()> {
             .as_ptr()
             .wrapping_add(range.offset)
     };
-    // SAFETY: each range is in bounds and this batch's to use. Wrapped buffers may overlap unseen,
-    // which `copy` allows.
+    // SAFETY: each range is in bounds and this batch's to use. Two wrapped buffers may alias, which
+    // `ptr::copy` allows.
     unsafe {
         match command {
             Command::Dispatch(dispatch) => {

@@ -1,4 +1,4 @@
-//! Returns a copy's results to the memory that it was made from.
+//! Writes the changes in a staging copy back to the memory that it was made from.
 
 /// Writes the bytes of `after` that differ from `before` to `target`. No other byte of the target is
 /// touched, so what another thread writes there, at any moment, survives.
@@ -12,7 +12,8 @@ pub unsafe fn write_changes(target: *mut u8, before: &[u8], after: &[u8]) {
     let blocks = before.chunks(BLOCK).zip(after.chunks(BLOCK)).enumerate();
     for (block, (before, after)) in blocks.filter(|(_, (before, after))| before != after) {
         for (index, (old, &new)) in before.iter().zip(after).enumerate() {
-            // Which bytes of a number change is too random for a branch.
+            // A branch would be mispredicted often, so an unchanged byte is stored to a dummy
+            // instead.
             let place = std::hint::select_unpredictable(
                 *old == new,
                 &raw mut unchanged,

@@ -7,7 +7,7 @@ use anymetal_msl::Unit;
 use anymetal_process::environment;
 use anymetal_reflect::{DataType, Diagnostic, Parameter, Severity, Shape};
 
-use crate::{Error, KernelInfo, Result};
+use crate::{Error, PipelineInfo, Result};
 
 const SETTING: &str = "ANYMETAL_CHECK";
 
@@ -42,7 +42,7 @@ fn strides(parameter: &Parameter) -> Vec<u64> {
 }
 
 /// The error for a run, if it found anything.
-pub(super) fn outcome(function: &Function, info: &KernelInfo, report: Report) -> Result<()> {
+pub(super) fn outcome(function: &Function, info: &PipelineInfo, report: Report) -> Result<()> {
     let faults = match report.findings.len() {
         0 => return Ok(()),
         1 => "a fault".to_owned(),

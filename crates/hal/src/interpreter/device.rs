@@ -45,7 +45,7 @@ impl Engine for Interpreter {
     }
 
     unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicBool) -> Result<()> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe { dispatch::run(dispatch, geometry, stop) }
     }
 }

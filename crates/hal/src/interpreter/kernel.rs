@@ -5,8 +5,8 @@ use anymetal_interpreter::{Checker, Checks, Program};
 use anymetal_ir::{self as ir, BindingKind, Op};
 
 use super::check;
-use crate::compiled::kernel_info;
-use crate::{Bounds, KernelInfo, Result};
+use crate::compiled::pipeline_info;
+use crate::{Bounds, PipelineInfo, Result};
 
 pub(super) enum Code {
     Plain(Program),
@@ -16,7 +16,7 @@ pub(super) enum Code {
 pub(super) struct Kernel {
     pub(super) function: Function,
     pub(super) bounds: Bounds,
-    pub(super) info: KernelInfo,
+    pub(super) info: PipelineInfo,
     pub(super) code: Code,
 }
 
@@ -41,7 +41,7 @@ impl Kernel {
                 .iter()
                 .any(|binding| binding.kind == BindingKind::Threadgroup)
             || kernel.module.functions.values().any(has_barrier);
-        let info = kernel_info(
+        let info = pipeline_info(
             function.signature(),
             parameters,
             writes,
@@ -70,7 +70,7 @@ fn has_barrier(function: &ir::Function) -> bool {
 }
 
 impl crate::Kernel for Kernel {
-    fn info(&self) -> &KernelInfo {
+    fn info(&self) -> &PipelineInfo {
         &self.info
     }
 }

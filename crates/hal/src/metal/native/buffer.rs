@@ -18,7 +18,7 @@ const GRANULE: usize = 256;
 pub(super) struct Buffer {
     pub(super) raw: Object<dyn MTLBuffer>,
     /// Where our first byte lies in Metal's buffer.
-    skew: usize,
+    misalignment: usize,
     /// What the host sees; absent for private storage.
     host: Option<Memory>,
     /// Whether Metal's buffer is only a copy of the host's memory.
@@ -42,7 +42,7 @@ impl Buffer {
         let host = (!is_private).then(|| Memory::borrowed(raw.contents().cast()));
         Ok(Self {
             raw,
-            skew: 0,
+            misalignment: 0,
             host,
             is_copy: false,
         })
@@ -77,25 +77,25 @@ impl Buffer {
             if let Some(raw) = raw {
                 return Ok(Self {
                     raw: raw.into(),
-                    skew: 0,
+                    misalignment: 0,
                     host,
                     is_copy: false,
                 });
             }
         }
-        let skew = address % GRANULE;
+        let misalignment = address % GRANULE;
         Ok(Self {
-            skew,
+            misalignment,
             host,
             is_copy: true,
-            ..Self::allocate(device, skew + length, Storage::Shared)?
+            ..Self::allocate(device, misalignment + length, Storage::Shared)?
         })
     }
 
     /// Metal's buffer behind `range`, and the range's offset in it.
     pub(super) fn resolve(range: &BufferRange) -> (&Object<dyn MTLBuffer>, usize) {
         let buffer = range.downcast::<Self>();
-        (&buffer.raw, buffer.skew + range.offset)
+        (&buffer.raw, buffer.misalignment + range.offset)
     }
 
     /// The host's address of `range` and that of Metal's copy of it, if there is a copy.
@@ -103,12 +103,16 @@ impl Buffer {
         let buffer: &dyn Any = &*range.buffer;
         let Self {
             raw,
-            skew,
+            misalignment,
             host,
             is_copy,
         } = buffer.downcast_ref()?;
         let host = host.as_ref().filter(|_| *is_copy)?.start().as_ptr();
-        let copy = raw.contents().cast::<u8>().as_ptr().wrapping_add(*skew);
+        let copy = raw
+            .contents()
+            .cast::<u8>()
+            .as_ptr()
+            .wrapping_add(*misalignment);
         Some((
             host.wrapping_add(range.offset),
             copy.wrapping_add(range.offset),
@@ -150,7 +154,7 @@ impl Buffer {
 
 impl crate::Buffer for Buffer {
     fn address(&self) -> u64 {
-        self.raw.gpuAddress() + self.skew as u64
+        self.raw.gpuAddress() + self.misalignment as u64
     }
 
     unsafe fn open_view(&self, _: Access) -> Result<NonNull<u8>> {
@@ -160,12 +164,12 @@ impl crate::Buffer for Buffer {
     fn close_view(&self, _: Access) {}
 
     unsafe fn read(&self, offset: usize, destination: &mut [u8]) -> Result<()> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe { self.host()?.read(offset, destination) }
     }
 
     unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe {
             match &self.host {
                 Some(host) => host.write(offset, source),

@@ -22,7 +22,7 @@ use crate::{Bounds, BufferRange, DeviceInfo, Error, Limits, Result, Storage, Tex
 #[link(name = "CoreGraphics", kind = "framework")]
 unsafe extern "C" {}
 
-/// The first with `MTLBinding`, the reflection that we read.
+/// The first macOS with `MTLBinding`, the reflection that we read.
 const OLDEST_MACOS: u32 = 13;
 /// Metal does not tell a GPU's size; this suits the larger ones.
 const PARALLEL_GROUPS: u32 = 128;
@@ -172,7 +172,7 @@ impl crate::Device for Device {
     }
 
     unsafe fn wrap(&self, start: NonNull<u8>, length: usize) -> Result<Arc<dyn crate::Buffer>> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         Ok(Arc::new(autoreleasepool(|_| unsafe {
             Buffer::wrap(&self.raw, start, length)
         })?))

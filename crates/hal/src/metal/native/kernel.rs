@@ -18,7 +18,7 @@ use super::object::Object;
 use crate::metal::translate::declarations::Candidates;
 use crate::metal::translate::overlap::{Overlap, Span};
 use crate::metal::translate::reflection::{self, Binding, Type};
-use crate::{Argument, Dispatch, Error, KernelInfo, Result};
+use crate::{Argument, Dispatch, Error, PipelineInfo, Result};
 
 type Pipeline = Object<dyn MTLComputePipelineState>;
 
@@ -35,7 +35,7 @@ pub(super) struct SourceFacts<'a> {
 
 pub(super) struct Kernel {
     pipeline: Pipeline,
-    info: KernelInfo,
+    info: PipelineInfo,
     /// Whether its library was compiled for `os_log`.
     pub(super) logs: bool,
     make_volatile: Box<MakeVolatile>,
@@ -67,7 +67,7 @@ impl Kernel {
             Error::Device(format!("Metal gave no reflection for kernel `{name}`"))
         })?;
         let mut bindings = Vec::new();
-        for binding in reflected.bindings().iter().filter(is_the_hosts_to_bind) {
+        for binding in reflected.bindings().iter().filter(is_bound_by_host) {
             let optional = (source.optional_names)
                 .is_some_and(|names| names.contains(&binding.name().to_string()));
             if binding.isUsed() || !optional {
@@ -81,10 +81,10 @@ impl Kernel {
         }
         let parameters = reflection::parameters(bindings);
         let static_threadgroup_memory = pipeline.staticThreadgroupMemoryLength();
-        let info = KernelInfo {
+        let info = PipelineInfo {
             name: name.to_owned(),
             writes: parameters.iter().map(reflection::may_be_written).collect(),
-            is_confined: false,
+            protects_read_only_arguments: false,
             logs: false,
             built_ins: declared.built_ins(),
             needs_group_size: static_threadgroup_memory > 0
@@ -119,7 +119,7 @@ impl Kernel {
         let spans = dispatch.arguments.iter().enumerate().filter_map(span);
         let overlap = Overlap::of(
             &SmallVec::<[_; 8]>::from_iter(spans),
-            dispatch.has_open_ends,
+            dispatch.has_unknown_lengths,
         );
         let threads = dispatch.group_size.iter().product::<u32>() as usize;
         let volatile = (overlap.wants_volatile.then(|| self.volatile()).flatten())
@@ -141,7 +141,7 @@ impl Kernel {
 }
 
 impl crate::Kernel for Kernel {
-    fn info(&self) -> &KernelInfo {
+    fn info(&self) -> &PipelineInfo {
         &self.info
     }
 
@@ -150,8 +150,8 @@ impl crate::Kernel for Kernel {
     }
 }
 
-/// Besides arguments, that is any buffer or texture at program scope which the kernel uses.
-fn is_the_hosts_to_bind(binding: &Retained<ProtocolObject<dyn MTLBinding>>) -> bool {
+/// The host binds the arguments, and any buffer or texture at program scope that the kernel uses.
+fn is_bound_by_host(binding: &Retained<ProtocolObject<dyn MTLBinding>>) -> bool {
     let slots = match binding.r#type() {
         MTLBindingType::Buffer => ParameterKind::Buffer.slots(),
         MTLBindingType::Texture => ParameterKind::Texture.slots(),

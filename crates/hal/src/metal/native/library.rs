@@ -25,12 +25,13 @@ use crate::metal::translate::includes::Expanded;
 use crate::metal::translate::{diagnostics, optional, overlap, reflection, versions};
 use crate::{Error, Kernel as _, Result};
 
-/// The first with `mathMode`.
+/// The first macOS with `mathMode`.
 const MATH_MODE_MACOS: u32 = 15;
-/// The first with `os_log`.
+/// The first macOS with `os_log`.
 const LOGGING_MACOS: u32 = 15;
 const LOGGING_LANGUAGE: u32 = 320;
-/// The first with Metal 3.1, which follows a parameter's pointers without end.
+/// The first macOS with Metal 3.1, which recurses for ever on a parameter whose struct points to
+/// its own type.
 const RECURSION_CRASH_MACOS: u32 = 14;
 
 /// A value for the largest function constant, a `long4`.
@@ -58,7 +59,7 @@ struct Origin {
     declarations: Declarations,
     /// The parameters that can be switched off.
     optional_names: BTreeSet<String>,
-    /// The form for arguments that overlap, once it is needed and if it compiles.
+    /// The volatile build for arguments that alias, once it is needed and if it compiles.
     volatile: OnceLock<Option<Functions>>,
 }
 
@@ -135,7 +136,7 @@ impl Functions {
     }
 
     /// The function as it is before constants are set, and those constants in order of index.
-    fn plain(&self, name: &str) -> Result<(Object<dyn MTLFunction>, Constants)> {
+    fn unspecialized(&self, name: &str) -> Result<(Object<dyn MTLFunction>, Constants)> {
         let function = created(
             self.0.newFunctionWithName(&NSString::from_str(name)),
             "a function",
@@ -146,7 +147,7 @@ impl Functions {
     }
 
     fn specialized(&self, name: &str, values: &ConstantValues) -> Result<Object<dyn MTLFunction>> {
-        let (function, constants) = self.plain(name)?;
+        let (function, constants) = self.unspecialized(name)?;
         // Even with no value set, a function that has constants must be specialised.
         if constants.is_empty() {
             return Ok(function);
@@ -155,7 +156,8 @@ impl Functions {
         for constant in &constants {
             let bytes = match values.get(&(constant.index() as u32)) {
                 Some(ConstantValue(bytes)) => &bytes[..],
-                // Only the switch of a parameter gets here unset, and Metal insists on a value.
+                // A required constant is unset here only if it just switches a parameter on, and
+                // Metal needs a value for it.
                 None if constant.required() => &ZERO,
                 None => continue,
             };
@@ -230,7 +232,12 @@ impl Library {
             let index = constant.index() as u32;
             Ok(FunctionConstant::new(name, index, data_type, required))
         };
-        self.functions.plain(name)?.1.iter().map(describe).collect()
+        self.functions
+            .unspecialized(name)?
+            .1
+            .iter()
+            .map(describe)
+            .collect()
     }
 
     fn refuse_recursive_parameters(&self, name: &str) -> Result<()> {

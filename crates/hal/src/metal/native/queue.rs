@@ -25,12 +25,13 @@ use crate::host::write_changes;
 use crate::{Access, Argument, Command, Dispatch, Error, Grid, Kernel as _, Result, Timing};
 
 /// More than the layer above ever leaves unfinished, so that asking for one never blocks.
-const MOST_COMMAND_BUFFERS: usize = 128;
-/// Metal takes a length of zero for no binding at all.
-const LEAST_THREADGROUP_BYTES: usize = 16;
+const MAX_COMMAND_BUFFERS: usize = 128;
+/// Metal treats a length of zero as no binding at all.
+const MIN_THREADGROUP_BYTES: usize = 16;
 
-/// The buffer and offset at each index of an encoder, since Apple calls it an error to bind one again.
-type Bound = BTreeMap<usize, (usize, usize)>;
+/// The buffer and offset at each index of an encoder, since Metal's validation rejects a redundant
+/// binding.
+type BoundBuffers = BTreeMap<usize, (usize, usize)>;
 
 /// Metal's samplers, by the bytes of their states.
 type Samplers = BTreeMap<Vec<u8>, Object<dyn MTLSamplerState>>;
@@ -50,7 +51,7 @@ impl Queue {
     pub(super) fn new(device: &Object<dyn MTLDevice>) -> Result<Self> {
         Ok(Self {
             raw: created(
-                device.newCommandQueueWithMaxCommandBufferCount(MOST_COMMAND_BUFFERS),
+                device.newCommandQueueWithMaxCommandBufferCount(MAX_COMMAND_BUFFERS),
                 "a command queue",
             )?,
             has_partial_groups: [MTLGPUFamily::Apple4, MTLGPUFamily::Mac2]
@@ -114,10 +115,10 @@ impl Queue {
         for run in commands.chunk_by(|first, second| is_dispatch(first) == is_dispatch(second)) {
             if is_dispatch(&run[0]) {
                 let encoder = created(command_buffer.computeCommandEncoder(), "a compute encoder")?;
-                let mut bound = Bound::new();
+                let mut bound = BoundBuffers::new();
                 for command in run {
                     if let Command::Dispatch(dispatch) = command {
-                        // SAFETY: the caller's promise is the same.
+                        // SAFETY: the caller upholds the same contract.
                         unsafe { encode_dispatch(&encoder, dispatch, &mut bound, &self.samplers) };
                     }
                 }
@@ -127,7 +128,7 @@ impl Queue {
             // Apple documents the order between encoders, but none within a blit encoder.
             for command in run {
                 let encoder = created(command_buffer.blitCommandEncoder(), "a blit encoder")?;
-                // SAFETY: the caller's promise is the same.
+                // SAFETY: the caller upholds the same contract.
                 unsafe { encode_blit(&encoder, command) };
                 encoder.endEncoding();
             }
@@ -138,7 +139,7 @@ impl Queue {
 
 impl crate::Queue for Queue {
     unsafe fn start(&mut self, commands: &[Command], _: Timing) -> Result<()> {
-        // SAFETY: the caller's promise is the same. A batch with copied memory runs alone.
+        // SAFETY: the caller upholds the same contract. A batch with copied memory runs alone.
         autoreleasepool(|_| unsafe {
             for_each_copy(commands, |host, copy, length, _| {
                 ptr::copy_nonoverlapping(host, copy, length)
@@ -253,7 +254,7 @@ fn size(counts: [u32; 3]) -> MTLSize {
 unsafe fn encode_dispatch(
     encoder: &Object<dyn MTLComputeCommandEncoder>,
     dispatch: &Dispatch,
-    bound: &mut Bound,
+    bound: &mut BoundBuffers,
     samplers: &Samplers,
 ) {
     let kernel = dispatch.downcast_kernel::<Kernel>();
@@ -291,10 +292,8 @@ unsafe fn encode_dispatch(
                         index,
                     );
                 }
-                Argument::Threadgroup(length) => encoder.setThreadgroupMemoryLength_atIndex(
-                    LEAST_THREADGROUP_BYTES.max(*length),
-                    index,
-                ),
+                Argument::Threadgroup(length) => encoder
+                    .setThreadgroupMemoryLength_atIndex(MIN_THREADGROUP_BYTES.max(*length), index),
             }
         }
         for argument in &dispatch.arguments[kernel.info().parameters.len()..] {

@@ -1,13 +1,13 @@
 //! Reads from the source what Apple's reflection leaves out of a kernel's declaration.
 //!
-//! Conditions are not evaluated, and templates are not followed to the names of their instances. So
-//! several declarations may fit a kernel, and only what they agree on is taken as known.
+//! Preprocessor conditions are not evaluated, and templates are not instantiated. So several
+//! declarations may match a kernel, and only what all of them agree on is taken as known.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anymetal_reflect::{BuiltIn, BuiltInParameter, Scalar};
 
-use super::words::{Words, is_name, past_group, split_outside_groups};
+use super::tokens::{Tokens, end_of_group, is_name, split_outside_groups};
 
 /// Where a buffer parameter points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,9 +20,9 @@ pub enum AddressSpace {
 #[derive(Default)]
 pub struct Declarations {
     kernels: Vec<Kernel>,
-    /// The words in the types of each struct's fields, with whether the field is a pointer.
+    /// The tokens in the types of each struct's fields, with whether the field is a pointer.
     fields: BTreeMap<String, Vec<(String, bool)>>,
-    /// The words in the initialiser of each `constant` variable.
+    /// The tokens in the initialiser of each `constant` variable.
     initializers: BTreeMap<String, Vec<String>>,
 }
 
@@ -35,7 +35,7 @@ struct Kernel {
 
 struct Parameter {
     name: String,
-    /// The words outside its attributes and template arguments.
+    /// The tokens outside its attributes and template arguments.
     plain: Vec<String>,
     attributes: Vec<String>,
 }
@@ -48,23 +48,23 @@ pub struct Candidates<'a> {
 
 impl Declarations {
     pub fn new(text: &str) -> Self {
-        let words = Words::new(text);
+        let tokens = Tokens::new(text);
         let mut found = Self::default();
-        for (position, word) in words.list.iter().enumerate() {
-            let rest = &words.list[position + 1..];
-            match (word.as_str(), rest) {
-                ("kernel", _) => found.kernels.extend(read_kernel(rest, &words)),
+        for (position, token) in tokens.list.iter().enumerate() {
+            let rest = &tokens.list[position + 1..];
+            match (token.as_str(), rest) {
+                ("kernel", _) => found.kernels.extend(read_kernel(rest, &tokens)),
                 ("struct" | "class", [name, open, ..]) if open == "{" => {
-                    let body = &rest[2..past_group(rest, 1)];
+                    let body = &rest[2..end_of_group(rest, 1)];
                     let fields = found.fields.entry(name.clone()).or_default();
                     fields.extend(read_fields(body));
                 }
                 ("constant", _) => {
-                    let length = rest.iter().take_while(|word| is_name(word)).count();
+                    let length = rest.iter().take_while(|token| is_name(token)).count();
                     if let ([.., name], [equals, value @ ..]) = rest.split_at(length)
                         && equals == "="
                     {
-                        let value = value.iter().take_while(|word| *word != ";");
+                        let value = value.iter().take_while(|token| *token != ";");
                         (found.initializers).insert(name.clone(), value.cloned().collect());
                     }
                 }
@@ -74,7 +74,8 @@ impl Declarations {
         found
     }
 
-    /// Those with this name or, if there are none, all.
+    /// The declarations that may be of this kernel: those with its name, or else those whose pasted
+    /// name could be it, or else all.
     pub fn of(&self, name: &str) -> Candidates<'_> {
         let name = name.rsplit("::").next().unwrap_or(name);
         let is_exact = |kernel: &Kernel| kernel.name == [name];
@@ -90,18 +91,18 @@ impl Declarations {
         }
     }
 
-    /// The structs that can be reached from these words through fields, and the words themselves.
-    fn reach<'a>(&'a self, words: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
-        closure(words, |word| {
-            let fields = self.fields.get(word).into_iter().flatten();
-            fields.map(|(word, _)| word.as_str())
+    /// The structs that can be reached from these tokens through fields, and the tokens themselves.
+    fn reachable_types<'a>(&'a self, tokens: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
+        transitive_closure(tokens, |token| {
+            let fields = self.fields.get(token).into_iter().flatten();
+            fields.map(|(token, _)| token.as_str())
         })
     }
 
     fn points_to_itself(&self, name: &str) -> bool {
         let fields = self.fields.get(name).into_iter().flatten();
         let targets = fields.filter(|(_, is_pointer)| *is_pointer);
-        (self.reach(targets.map(|(word, _)| word.as_str()))).contains(name)
+        (self.reachable_types(targets.map(|(token, _)| token.as_str()))).contains(name)
     }
 }
 
@@ -138,8 +139,9 @@ impl Candidates<'_> {
     pub fn is_switch(&self, constant: &str) -> bool {
         let is_switch = |kernel: &Kernel| {
             let conditions = kernel.parameters.iter().flat_map(Parameter::condition);
-            let sources = |word| self.library.initializers.get(word).into_iter().flatten();
-            closure(conditions, |word| sources(word).map(String::as_str)).contains(constant)
+            let sources = |token| self.library.initializers.get(token).into_iter().flatten();
+            transitive_closure(conditions, |token| sources(token).map(String::as_str))
+                .contains(constant)
         };
         self.agreed(is_switch) == Some(true)
     }
@@ -149,7 +151,7 @@ impl Candidates<'_> {
         let library = self.library;
         self.agreed(|kernel| {
             kernel.parameters.iter().find_map(|parameter| {
-                let reached = library.reach(parameter.plain.iter().map(String::as_str));
+                let reached = library.reachable_types(parameter.plain.iter().map(String::as_str));
                 let name = reached.iter().find(|it| library.points_to_itself(it))?;
                 Some((parameter.name.clone(), (*name).to_owned()))
             })
@@ -166,27 +168,27 @@ impl Kernel {
         self.parameters.iter().find(|it| it.name == name)
     }
 
-    /// Where conditions declare one twice, the wider type counts.
+    /// If two branches of an `#if` declare the same built-in, the wider type counts.
     fn built_ins(&self) -> Vec<BuiltInParameter> {
         let all = Vec::from_iter(self.parameters.iter().filter_map(Parameter::built_in));
         let is_widest = |one: &&BuiltInParameter| {
-            let mut twins = all.iter().filter(|other| other.built_in == one.built_in);
-            twins.all(|other| other.scalar.size() <= one.scalar.size())
+            let mut duplicates = all.iter().filter(|other| other.built_in == one.built_in);
+            duplicates.all(|other| other.scalar.size() <= one.scalar.size())
         };
         all.iter().filter(is_widest).cloned().collect()
     }
 }
 
 impl Parameter {
-    fn new(words: &[String]) -> Option<Self> {
+    fn new(tokens: &[String]) -> Option<Self> {
         let (mut plain, mut attributes) = (Vec::new(), Vec::new());
         let mut position = 0;
-        while let Some(word) = words.get(position) {
-            let end = past_group(words, position);
-            if word == "[" && words.get(position + 1) == Some(word) {
-                attributes.extend_from_slice(&words[position..end]);
-            } else if is_name(word) {
-                plain.push(word.clone());
+        while let Some(token) = tokens.get(position) {
+            let end = end_of_group(tokens, position);
+            if token == "[" && tokens.get(position + 1) == Some(token) {
+                attributes.extend_from_slice(&tokens[position..end]);
+            } else if is_name(token) {
+                plain.push(token.clone());
             }
             position = end;
         }
@@ -199,7 +201,7 @@ impl Parameter {
 
     fn address_space(&self) -> Option<AddressSpace> {
         // In `device float* constant* table`, the last one is the parameter's own.
-        self.plain.iter().rev().find_map(|word| match &**word {
+        self.plain.iter().rev().find_map(|token| match &**token {
             "constant" => Some(AddressSpace::Constant),
             "device" => Some(AddressSpace::Device),
             _ => None,
@@ -207,8 +209,8 @@ impl Parameter {
     }
 
     fn built_in(&self) -> Option<BuiltInParameter> {
-        let built_in = (self.attributes.iter()).find_map(|word| BuiltIn::from_name(word))?;
-        let short = self.plain.iter().find_map(|word| match &**word {
+        let built_in = (self.attributes.iter()).find_map(|token| BuiltIn::from_name(token))?;
+        let short = self.plain.iter().find_map(|token| match &**token {
             "ushort" | "uint16_t" => Some(1),
             "ushort2" => Some(2),
             "ushort3" => Some(3),
@@ -223,28 +225,32 @@ impl Parameter {
         })
     }
 
-    /// The words in its `function_constant(...)`.
+    /// The tokens in its `function_constant(...)`.
     fn condition(&self) -> impl Iterator<Item = &str> {
-        let words = &self.attributes;
-        let start = words.iter().position(|word| word == "function_constant");
-        let group = start.map_or(0..0, |start| start + 1..past_group(words, start + 1));
-        words[group].iter().map(String::as_str)
+        let tokens = &self.attributes;
+        let start = tokens.iter().position(|token| token == "function_constant");
+        let group = start.map_or(0..0, |start| start + 1..end_of_group(tokens, start + 1));
+        tokens[group].iter().map(String::as_str)
     }
 }
 
-/// `rest` follows the word `kernel`.
-fn read_kernel(rest: &[String], words: &Words) -> Option<Kernel> {
+/// `rest` follows the token `kernel`.
+fn read_kernel(rest: &[String], tokens: &Tokens) -> Option<Kernel> {
     let mut head = rest
         .iter()
-        .take_while(|word| !matches!(&***word, ";" | "{"));
-    let mut position = head.position(|word| word == "void")? + 1;
+        .take_while(|token| !matches!(&***token, ";" | "{"));
+    let mut position = head.position(|token| token == "void")? + 1;
     let mut name = Vec::new();
     while rest.get(position)? != "(" {
-        name.extend(Some(&rest[position]).filter(|word| is_name(word)).cloned());
-        position = past_group(rest, position);
+        name.extend(
+            Some(&rest[position])
+                .filter(|token| is_name(token))
+                .cloned(),
+        );
+        position = end_of_group(rest, position);
     }
-    let end = past_group(rest, position);
-    let list = words.expand(rest.get(position + 1..end - 1)?);
+    let end = end_of_group(rest, position);
+    let list = tokens.expand(rest.get(position + 1..end - 1)?);
     let open = (end..rest.len()).find(|&at| matches!(&*rest[at], "{" | ";"))?;
     // An instantiation or a prototype has no body, and may leave names and attributes out.
     (rest[open] == "{").then(|| Kernel {
@@ -252,8 +258,8 @@ fn read_kernel(rest: &[String], words: &Words) -> Option<Kernel> {
         parameters: (split_outside_groups(&list, ",").into_iter())
             .filter_map(Parameter::new)
             .collect(),
-        has_barrier: (rest[open..past_group(rest, open)].iter())
-            .any(|word| word == "threadgroup_barrier"),
+        has_barrier: (rest[open..end_of_group(rest, open)].iter())
+            .any(|token| token == "threadgroup_barrier"),
     })
 }
 
@@ -261,21 +267,21 @@ fn read_fields(body: &[String]) -> Vec<(String, bool)> {
     let mut types = Vec::new();
     for statement in split_outside_groups(body, ";") {
         // A method's body ends with no semicolon.
-        let start = statement.iter().rposition(|word| word == "}");
+        let start = statement.iter().rposition(|token| token == "}");
         let statement = &statement[start.map_or(0, |brace| brace + 1)..];
-        let declarator = statement.split(|word| word == "[" || word == "=").next();
-        let Some([words @ .., _name]) = declarator else {
+        let declarator = statement.split(|token| token == "[" || token == "=").next();
+        let Some([tokens @ .., _name]) = declarator else {
             continue;
         };
-        let is_field = |word: &String| {
+        let is_field = |token: &String| {
             !matches!(
-                &**word,
+                &**token,
                 "(" | "static" | "using" | "typedef" | "friend" | "operator"
             )
         };
-        if words.iter().all(is_field) {
-            let is_pointer = words.iter().any(|word| word == "*");
-            types.extend(words.iter().map(|word| (word.clone(), is_pointer)));
+        if tokens.iter().all(is_field) {
+            let is_pointer = tokens.iter().any(|token| token == "*");
+            types.extend(tokens.iter().map(|token| (token.clone(), is_pointer)));
         }
     }
     types
@@ -286,14 +292,14 @@ fn unanimous<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
     values.all(|value| value == first).then_some(first)
 }
 
-fn closure<'a, Next: Iterator<Item = &'a str>>(
+fn transitive_closure<'a, Next: Iterator<Item = &'a str>>(
     roots: impl Iterator<Item = &'a str>,
     next: impl Fn(&'a str) -> Next,
 ) -> BTreeSet<&'a str> {
     let (mut pending, mut reached) = (Vec::from_iter(roots), BTreeSet::new());
-    while let Some(word) = pending.pop() {
-        if reached.insert(word) {
-            pending.extend(next(word));
+    while let Some(token) = pending.pop() {
+        if reached.insert(token) {
+            pending.extend(next(token));
         }
     }
     reached

@@ -12,7 +12,7 @@ use anymetal_reflect::{CompileError, CompileOptions, Diagnostic, Location, Sourc
 use super::scan::{self, Line};
 
 /// Well above real code; reached only by includes that multiply without guards.
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 
 /// Source with its macros and included files in one text.
 #[derive(Default)]
@@ -102,7 +102,8 @@ impl Expander<'_> {
         }
         let mut depth = 0_usize;
         for line in lines.iter().filter(|line| !is_pragma_once(line)) {
-            // An include guard is no real condition: had it failed, the file was pasted before.
+            // An include guard does not count as a branch: if it is false, the file was pasted
+            // before.
             let outermost = usize::from(has_guard);
             match line.directive() {
                 Some(("include", operand)) => {
@@ -128,8 +129,8 @@ impl Expander<'_> {
                 }
                 _ => {}
             }
-            if let Some(answered) = self.answer_tests(line, source)? {
-                self.output.push(&answered, (file, line.number));
+            if let Some(resolved) = self.resolve_has_include(line, source)? {
+                self.output.push(&resolved, (file, line.number));
                 continue;
             }
             for (number, physical) in (line.number..).zip(&line.physical) {
@@ -143,8 +144,9 @@ impl Expander<'_> {
         Ok(())
     }
 
-    /// A directive with 1 for each `__has_include` of a user's file, which Apple would not find.
-    fn answer_tests(
+    /// Replaces each `__has_include` of a user's file with 1, since Apple's compiler would not find
+    /// that file. Gives `None` if nothing changes.
+    fn resolve_has_include(
         &self,
         line: &Line<'_>,
         source: &Source,
@@ -154,28 +156,28 @@ impl Expander<'_> {
             return Ok(None);
         }
         let mut pieces = line.code.split(TEST);
-        let mut answered = pieces.next().unwrap_or_default().to_owned();
+        let mut resolved = pieces.next().unwrap_or_default().to_owned();
         let has_folders = source.directory.is_some() || !self.include_dirs.is_empty();
         for piece in pieces {
             let call = piece.trim_start().strip_prefix('(');
             match call.and_then(|call| call.split_once(')')) {
                 Some((name, rest)) if self.find(name.trim(), source).is_some() => {
-                    answered.extend(["1", rest]);
+                    resolved.extend(["1", rest]);
                 }
                 // `#define __has_include(name) 0` is for compilers that lack it.
                 Some((name, _))
                     if has_folders
                         && !name.trim_start().starts_with(['"', '<'])
-                        && !answered.trim_end().ends_with("define") =>
+                        && !resolved.trim_end().ends_with("define") =>
                 {
                     let place = Location::new(source.name.clone(), line.number, 1, None);
                     let message = "on metal, `__has_include` needs a literal file name";
                     return Err(Diagnostic::error(message, Some(place)).into());
                 }
-                _ => answered.extend([TEST, piece]),
+                _ => resolved.extend([TEST, piece]),
             }
         }
-        Ok((answered != line.code).then_some(answered))
+        Ok((resolved != line.code).then_some(resolved))
     }
 
     fn find(&self, operand: &str, includer: &Source) -> Option<PathBuf> {
@@ -212,9 +214,9 @@ impl Expander<'_> {
                 "it includes itself, and has no include guard or `#pragma once`".to_owned(),
             ));
         }
-        if self.output.text.len() > MOST_BYTES {
+        if self.output.text.len() > MAX_BYTES {
             return Err(refusal(format!(
-                "the source with its includes exceeds {MOST_BYTES} bytes"
+                "the source with its includes exceeds {MAX_BYTES} bytes"
             )));
         }
         let source = Source::read(path).map_err(|error| refusal(error.to_string()))?;

@@ -9,5 +9,5 @@ pub mod optional;
 pub mod overlap;
 pub mod reflection;
 mod scan;
+mod tokens;
 pub mod versions;
-mod words;

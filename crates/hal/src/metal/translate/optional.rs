@@ -20,9 +20,9 @@ pub fn names(text: &str) -> BTreeSet<String> {
         let (attributes, after) = after.split_once("]]").unwrap_or((after, ""));
         // Several lists of attributes may follow one name.
         if !before.trim().is_empty() {
-            name = words(before).next_back().unwrap_or_default();
+            name = tokens(before).next_back().unwrap_or_default();
         }
-        if words(attributes).any(|word| word == "function_constant") {
+        if tokens(attributes).any(|token| token == "function_constant") {
             names.insert(name.to_owned());
         }
         rest = after;
@@ -30,9 +30,9 @@ pub fn names(text: &str) -> BTreeSet<String> {
     names
 }
 
-fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+fn tokens(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric() && character != '_')
-        .filter(|word| !word.is_empty())
+        .filter(|token| !token.is_empty())
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
-//! Arguments that share memory. Apple's compiler takes it that none do, and so may move or drop
-//! accesses. It must keep `volatile` ones as they are written.
+//! Detects arguments that alias. Apple's compiler assumes that none do, and so may reorder or
+//! remove accesses. It must keep `volatile` accesses as they are written, so a volatile build of
+//! the kernel is correct for them.
 
 use std::ops::Range;
 
@@ -19,15 +20,17 @@ pub struct Span<'a> {
 /// How the arguments of a dispatch overlap, where one of them can be written.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Overlap {
-    /// Whether some do that `volatile` can help.
+    /// Whether any two may alias in a way that the volatile build makes safe.
     pub wants_volatile: bool,
-    /// Two that surely overlap, and whether `volatile` helps them; those that it does not come first.
-    sure: Option<(bool, String, String)>,
+    /// Whether the volatile build helps, and the names of two arguments that certainly alias. A
+    /// pair that it does not help is preferred.
+    certain: Option<(bool, String, String)>,
 }
 
 impl Overlap {
-    /// With `has_open_ends`, a span may reach to its buffer's end only because its length is unknown.
-    pub fn of(spans: &[Span<'_>], has_open_ends: bool) -> Self {
+    /// With `has_unknown_lengths`, a span may reach to its buffer's end only because its length is
+    /// unknown.
+    pub fn of(spans: &[Span<'_>], has_unknown_lengths: bool) -> Self {
         let mut overlap = Self::default();
         for (position, first) in spans.iter().enumerate() {
             let Some(parameter) = first
@@ -36,30 +39,31 @@ impl Overlap {
             else {
                 continue;
             };
-            for second in spans[position + 1..].iter().filter(|it| first.meets(it)) {
+            for second in spans[position + 1..].iter().filter(|it| first.overlaps(it)) {
                 let both = [Some(parameter), second.parameter];
                 if both.iter().all(|it| it.is_some_and(|it| !it.writable)) {
                     continue;
                 }
-                let is_helped = !both.iter().flatten().any(|it| it.may_be_constant());
-                overlap.wants_volatile |= is_helped;
-                let is_sure = match second.parameter {
-                    Some(_) => !has_open_ends || first.must_meet(second),
+                let volatile_helps = !both.iter().flatten().any(|it| it.may_be_constant());
+                overlap.wants_volatile |= volatile_helps;
+                let is_certain = match second.parameter {
+                    Some(_) => !has_unknown_lengths || first.must_overlap(second),
                     // Nothing tells whether a pointer is followed, or written through.
-                    None => !has_open_ends && parameter.writable,
+                    None => !has_unknown_lengths && parameter.writable,
                 };
-                if is_sure && overlap.sure.as_ref().is_none_or(|(known, ..)| *known) {
-                    overlap.sure = Some((is_helped, first.name(), second.name()));
+                if is_certain && overlap.certain.as_ref().is_none_or(|(known, ..)| *known) {
+                    overlap.certain = Some((volatile_helps, first.name(), second.name()));
                 }
             }
         }
         overlap
     }
 
-    /// Refuses the dispatch unless it is sure to be right, or the overlap may be only apparent.
+    /// Refuses the dispatch if two arguments certainly alias, and no volatile build makes that
+    /// safe.
     pub fn check(&self, kernel: &str, has_volatile: bool) -> Result<(), Error> {
-        match &self.sure {
-            Some((is_helped, first, second)) if !(*is_helped && has_volatile) => {
+        match &self.certain {
+            Some((volatile_helps, first, second)) if !(*volatile_helps && has_volatile) => {
                 Err(Error::Argument(format!(
                     "{first} and {second} of kernel `{kernel}` overlap and can be written, which \
                      Metal does not allow for this kernel; pass a copy for one of them"
@@ -71,13 +75,14 @@ impl Overlap {
 }
 
 impl Span<'_> {
-    fn meets(&self, other: &Self) -> bool {
+    fn overlaps(&self, other: &Self) -> bool {
         self.buffer == other.buffer
             && self.bytes.start.max(other.bytes.start) < self.bytes.end.min(other.bytes.end)
     }
 
-    /// For spans that meet: whether they do, however short the one with an open end really is.
-    fn must_meet(&self, other: &Self) -> bool {
+    /// For spans that overlap: whether they still do if one that runs to its buffer's end is really
+    /// only one element long.
+    fn must_overlap(&self, other: &Self) -> bool {
         let (earlier, later) = if self.bytes.start <= other.bytes.start {
             (self, other)
         } else {
@@ -113,7 +118,7 @@ mod tests {
     const POINTER: &str = "";
 
     /// Whether volatile code is wanted, and whether the dispatch runs with it and without it.
-    fn verdict(arguments: &[(&str, Range<usize>)], has_open_ends: bool) -> [bool; 3] {
+    fn verdict(arguments: &[(&str, Range<usize>)], has_unknown_lengths: bool) -> [bool; 3] {
         let parameters = Vec::from_iter(arguments.iter().map(|&(type_name, _)| {
             let (kind, element) = (ParameterKind::Buffer, DataType::scalar(Scalar::Float));
             let mut parameter = Parameter::new("x".to_owned(), kind, type_name.to_owned(), element);
@@ -128,7 +133,7 @@ mod tests {
                 buffer: 0,
                 bytes: bytes.clone(),
             });
-        let overlap = Overlap::of(&Vec::from_iter(spans), has_open_ends);
+        let overlap = Overlap::of(&Vec::from_iter(spans), has_unknown_lengths);
         let runs = |has_volatile| overlap.check("k", has_volatile).is_ok();
         [overlap.wants_volatile, runs(true), runs(false)]
     }

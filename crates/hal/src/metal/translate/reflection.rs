@@ -77,7 +77,7 @@ fn parameter(binding: Binding) -> Parameter {
     let (size, alignment) = (size.max(1), alignment.max(1));
     let element = DataType {
         alignment,
-        ..exactly(&reported, size, alignment)
+        ..type_of_size(&reported, size, alignment)
     };
     let type_name = match kind {
         ParameterKind::Buffer if writable => format!("device {}*", element.name),
@@ -135,8 +135,8 @@ pub fn one(data_type: &DataType) -> ConstantValue {
 }
 
 /// A type whose size is known.
-fn exactly(reported: &Type, size: u64, alignment: u64) -> DataType {
-    let data_type = within(reported, size, alignment);
+fn type_of_size(reported: &Type, size: u64, alignment: u64) -> DataType {
+    let data_type = type_within(reported, size, alignment);
     match data_type.shape {
         _ if data_type.size == size => data_type,
         Shape::Struct(_) => DataType { size, ..data_type },
@@ -149,7 +149,7 @@ fn exactly(reported: &Type, size: u64, alignment: u64) -> DataType {
 }
 
 /// A type that has at most `room` bytes, at an address with at most this alignment.
-fn within(reported: &Type, room: u64, alignment: u64) -> DataType {
+fn type_within(reported: &Type, room: u64, alignment: u64) -> DataType {
     let data_type = match reported {
         Type::Basic(POINTER) => DataType::pointer(None),
         Type::Basic(code) => match basic_type(*code) {
@@ -165,7 +165,7 @@ fn within(reported: &Type, room: u64, alignment: u64) -> DataType {
             length,
             stride,
         } => DataType::array(
-            exactly(element, *stride, alignment_at(*stride, alignment)),
+            type_of_size(element, *stride, alignment_at(*stride, alignment)),
             *length,
         ),
         Type::Struct(members) => structure(members, room, alignment),
@@ -184,7 +184,7 @@ fn structure(members: &[(String, u64, Type)], room: u64, alignment: u64) -> Data
             .map(|(_, other, _)| *other)
             .filter(|other| other > offset);
         let end = later.fold(room, u64::min);
-        let data_type = within(
+        let data_type = type_within(
             reported,
             end.saturating_sub(*offset),
             alignment_at(*offset, alignment),

@@ -1,21 +1,21 @@
-//! Splits unprocessed source into names and marks.
+//! Splits source that has not been preprocessed into identifiers and punctuation.
 
 use std::collections::BTreeMap;
 
 use super::scan;
 
-/// Macros that nest deeper, or that make more words than this, are left as they are.
-const MOST_ROUNDS: usize = 8;
-const MOST_WORDS: usize = 4096;
+/// Macros that nest deeper, or that make more tokens than this, are left as they are.
+const MAX_EXPANSION_DEPTH: usize = 8;
+const MAX_TOKENS: usize = 4096;
 
-/// The words of the code, and after them those of each macro's body. Strings are left out.
-pub(super) struct Words {
+/// The tokens of the code, and after them those of each macro's body. Strings are left out.
+pub(super) struct Tokens {
     pub(super) list: Vec<String>,
     /// The body of each macro without parameters, unless it has several.
     macros: BTreeMap<String, Option<Vec<String>>>,
 }
 
-impl Words {
+impl Tokens {
     pub(super) fn new(text: &str) -> Self {
         let (mut list, mut bodies, mut macros) = (Vec::new(), Vec::new(), BTreeMap::new());
         for line in scan::lines(text) {
@@ -38,25 +38,27 @@ impl Words {
     }
 
     /// Replaces the macros that have no parameters.
-    pub(super) fn expand(&self, words: &[String]) -> Vec<String> {
-        let mut words = words.to_vec();
-        for _ in 0..MOST_ROUNDS {
-            let expanded = words.iter().flat_map(|word| match self.macros.get(word) {
-                Some(Some(body)) => &body[..],
-                _ => std::slice::from_ref(word),
-            });
-            let expanded = Vec::from_iter(expanded.take(MOST_WORDS).cloned());
-            if expanded == words || expanded.len() == MOST_WORDS {
+    pub(super) fn expand(&self, tokens: &[String]) -> Vec<String> {
+        let mut tokens = tokens.to_vec();
+        for _ in 0..MAX_EXPANSION_DEPTH {
+            let expanded = tokens
+                .iter()
+                .flat_map(|token| match self.macros.get(token) {
+                    Some(Some(body)) => &body[..],
+                    _ => std::slice::from_ref(token),
+                });
+            let expanded = Vec::from_iter(expanded.take(MAX_TOKENS).cloned());
+            if expanded == tokens || expanded.len() == MAX_TOKENS {
                 break;
             }
-            words = expanded;
+            tokens = expanded;
         }
-        words
+        tokens
     }
 }
 
-pub(super) fn is_name(word: &str) -> bool {
-    word.starts_with(is_name_character)
+pub(super) fn is_name(token: &str) -> bool {
+    token.starts_with(is_name_character)
 }
 
 fn is_name_character(character: char) -> bool {
@@ -64,7 +66,7 @@ fn is_name_character(character: char) -> bool {
 }
 
 fn split(mut code: &str) -> Vec<String> {
-    let mut words = Vec::new();
+    let mut tokens = Vec::new();
     while let Some(first) = code.chars().next() {
         let length = match first {
             '"' => code[1..].find('"').map_or(code.len(), |end| end + 2),
@@ -74,16 +76,16 @@ fn split(mut code: &str) -> Vec<String> {
             _ => first.len_utf8(),
         };
         if first != '"' && !first.is_whitespace() {
-            words.push(code[..length].to_owned());
+            tokens.push(code[..length].to_owned());
         }
         code = &code[length..];
     }
-    words
+    tokens
 }
 
-/// The position after a word or, if it opens a bracket that is closed, after the whole group.
-pub(super) fn past_group(words: &[String], start: usize) -> usize {
-    let (open, close) = match words.get(start).map(String::as_str) {
+/// The position after a token or, if it opens a bracket that is closed, after the whole group.
+pub(super) fn end_of_group(tokens: &[String], start: usize) -> usize {
+    let (open, close) = match tokens.get(start).map(String::as_str) {
         Some("(") => ("(", ")"),
         Some("[") => ("[", "]"),
         Some("{") => ("{", "}"),
@@ -92,22 +94,22 @@ pub(super) fn past_group(words: &[String], start: usize) -> usize {
         None => return start,
     };
     let mut depth = 0;
-    let closes = |word: &String| {
-        depth += isize::from(word == open) - isize::from(word == close);
+    let closes = |token: &String| {
+        depth += isize::from(token == open) - isize::from(token == close);
         depth == 0
     };
-    start + 1 + words[start..].iter().position(closes).unwrap_or(0)
+    start + 1 + tokens[start..].iter().position(closes).unwrap_or(0)
 }
 
-pub(super) fn split_outside_groups<'a>(words: &'a [String], separator: &str) -> Vec<&'a [String]> {
+pub(super) fn split_outside_groups<'a>(tokens: &'a [String], separator: &str) -> Vec<&'a [String]> {
     let (mut pieces, mut start, mut position) = (Vec::new(), 0, 0);
-    while let Some(word) = words.get(position) {
-        if word == separator {
-            pieces.push(&words[start..position]);
+    while let Some(token) = tokens.get(position) {
+        if token == separator {
+            pieces.push(&tokens[start..position]);
             start = position + 1;
         }
-        position = past_group(words, position);
+        position = end_of_group(tokens, position);
     }
-    pieces.push(&words[start..]);
+    pieces.push(&tokens[start..]);
     pieces
 }

@@ -1,4 +1,5 @@
-//! Stops a queue's work early, after a time-out or an interrupt.
+//! Cooperative cancellation of a queue's work, after a time-out, an interrupt or
+//! `Submission::cancel`.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -8,26 +9,29 @@ use std::time::Duration;
 use super::lock::Lock;
 use super::watchdog;
 
-/// A batch's place among all that its queue was given.
+/// A batch's sequence number in its queue. An interrupt cancels every ticket that was issued before
+/// it.
 #[derive(Clone, Copy)]
 pub(super) struct Ticket(u64);
 
 /// Why a batch was stopped.
-pub(super) enum Reason {
+pub(super) enum CancelReason {
     TimedOut,
     Interrupted,
 }
 
 /// The flag that a queue's running kernel polls. It changes only under the lock.
 #[derive(Default)]
-pub(super) struct Brake {
+pub(super) struct CancellationToken {
     flag: AtomicBool,
     timed_out: AtomicBool,
+    /// How many tickets have been issued.
     tickets: AtomicU64,
+    /// Tickets below this number are cancelled.
     interrupted_tickets: AtomicU64,
 }
 
-impl Brake {
+impl CancellationToken {
     pub(super) fn flag(&self) -> &AtomicBool {
         &self.flag
     }
@@ -38,8 +42,9 @@ impl Brake {
         Ticket(ticket)
     }
 
-    /// Turns to the batch that runs next. With a time-out, [`watchdog::forget`] follows its end.
-    pub(super) fn attend(
+    /// Resets the flag for the batch that runs next, or sets it if that batch was interrupted
+    /// already. With a time-out, the caller calls [`watchdog::unwatch`] when the batch ends.
+    pub(super) fn arm(
         self: &Arc<Self>,
         lock: &mut Lock,
         Ticket(ticket): Ticket,
@@ -73,12 +78,12 @@ impl Brake {
         }
     }
 
-    pub(super) fn reason(&self) -> Option<Reason> {
+    pub(super) fn reason(&self) -> Option<CancelReason> {
         self.flag.load(Acquire).then(|| {
             if self.timed_out.load(Relaxed) {
-                Reason::TimedOut
+                CancelReason::TimedOut
             } else {
-                Reason::Interrupted
+                CancelReason::Interrupted
             }
         })
     }

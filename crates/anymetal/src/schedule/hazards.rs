@@ -1,10 +1,10 @@
-//! Who is using some memory: committed work, and host threads.
+//! Hazard tracking: which batches and host threads read or write each piece of memory.
 //!
-//! The host waits for committed work before it holds a buffer, and work is not committed while a
-//! hold conflicts with it. So committed work never waits for the host.
+//! The host waits for conflicting committed work before it takes a [`Hold`], and a commit waits for
+//! conflicting holds. So committed work never waits for the host.
 //!
-//! Each allocation has a [`Usage`]. Memory that can be reached in other ways too, as arrays, wraps
-//! and views can, is also claimed [`BY_ADDRESS`].
+//! Each allocation has a [`HazardTracker`]. Host arrays, wrapped memory and views can alias other
+//! allocations, so they are also tracked [`BY_ADDRESS`].
 
 use std::collections::VecDeque;
 use std::marker::PhantomData;
@@ -14,27 +14,29 @@ use anymetal_hal::Access;
 use smallvec::SmallVec;
 
 use super::failure::Failure;
-use super::lock::{Guarded, Lock, Recover, survived_fork, this_thread};
+use super::lock::{ForkRecovery, Guarded, Lock, survived_fork, this_thread};
 use super::waiting;
 use crate::Result;
 use crate::error::refuse;
 use crate::memory::{Allocation, overlap};
 
-/// The users of the process's addresses, on all devices. A GPU's addresses differ from the host's.
-pub(super) static BY_ADDRESS: Guarded<Usage> = Guarded::new(Usage::NONE);
+/// Tracks claims on ranges of addresses, for all devices. A GPU's addresses never equal the host's,
+/// so one tracker serves both.
+pub(super) static BY_ADDRESS: Guarded<HazardTracker> = Guarded::new(HazardTracker::NONE);
 
-/// The users of one allocation, or of all addresses.
-pub(crate) struct Usage {
+/// The claims on one allocation, or on all addresses.
+pub(crate) struct HazardTracker {
     /// Unfinished batches, in the order of their commits.
-    pending: VecDeque<(Turn, Claim)>,
+    pending: VecDeque<(StepId, Claim)>,
     /// Those of them that have started.
-    running: VecDeque<(Turn, Claim)>,
-    /// The threads that hold it.
+    running: VecDeque<(StepId, Claim)>,
+    /// The claims of host threads, each with its thread.
     holds: Vec<(usize, Claim)>,
+    /// The error of the last batch that wrote it, for the next read to return.
     failure: Option<Failure>,
 }
 
-/// What one user does with some memory.
+/// A read or a write of some memory, by a batch or by a host thread.
 #[derive(Clone, PartialEq)]
 pub(super) struct Claim {
     /// Absent for a whole allocation.
@@ -42,25 +44,26 @@ pub(super) struct Claim {
     access: Access,
 }
 
-/// A step's queue, and its place among all that were committed to any.
+/// Identifies a step. The number rises with each commit to any queue, so it orders steps across
+/// queues.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Turn {
+pub(super) struct StepId {
     pub(super) queue: usize,
     pub(super) number: u64,
 }
 
-/// What stands between a new user and some memory.
+/// Whose hold conflicts with a new claim.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Obstacle {
+pub(super) enum HoldConflict {
     None,
-    /// Another thread's hold, which will end.
+    /// Another thread's, so waiting for it will do.
     OtherThread,
-    /// This thread's own hold, for which it would wait for ever.
+    /// This thread's own, so waiting for it would deadlock.
     ThisThread,
 }
 
-impl Obstacle {
-    /// Refuses to go on if waiting would never end.
+impl HoldConflict {
+    /// Returns an error instead of deadlocking.
     pub(super) fn check(self) -> Result<()> {
         if self == Self::ThisThread {
             refuse!(
@@ -79,18 +82,18 @@ impl Claim {
         }
     }
 
-    /// What a user of `allocation` claims, and where.
+    /// The claims that a use of `allocation` makes, each with its tracker.
     pub(super) fn on_allocation(
         allocation: &Allocation,
         access: Access,
-    ) -> impl Iterator<Item = (&Guarded<Usage>, Self)> {
+    ) -> impl Iterator<Item = (&Guarded<HazardTracker>, Self)> {
         let whole = Self {
             addresses: None,
             access,
         };
         let shared = allocation.shared_addresses();
         let shared = shared.map(|addresses| (&BY_ADDRESS, Self::on_addresses(addresses, access)));
-        [(&allocation.usage, whole)].into_iter().chain(shared)
+        [(&allocation.hazards, whole)].into_iter().chain(shared)
     }
 
     fn conflicts_with(&self, other: &Self) -> bool {
@@ -102,7 +105,7 @@ impl Claim {
     }
 }
 
-impl Usage {
+impl HazardTracker {
     pub(crate) const NONE: Self = Self {
         pending: VecDeque::new(),
         running: VecDeque::new(),
@@ -110,40 +113,40 @@ impl Usage {
         failure: None,
     };
 
-    pub(super) fn obstacle(&self, claim: &Claim) -> Obstacle {
+    pub(super) fn hold_conflict(&self, claim: &Claim) -> HoldConflict {
         let conflicts = self
             .holds
             .iter()
             .filter(|(_, held)| held.conflicts_with(claim));
-        let obstacles = conflicts.map(|&(holder, _)| {
+        let hold_conflicts = conflicts.map(|&(holder, _)| {
             if holder == this_thread() {
-                Obstacle::ThisThread
+                HoldConflict::ThisThread
             } else {
-                Obstacle::OtherThread
+                HoldConflict::OtherThread
             }
         });
-        obstacles.max().unwrap_or(Obstacle::None)
+        hold_conflicts.max().unwrap_or(HoldConflict::None)
     }
 
-    pub(super) fn commit(&mut self, turn: Turn, claim: Claim) {
-        self.pending.push_back((turn, claim));
+    pub(super) fn commit(&mut self, step_id: StepId, claim: Claim) {
+        self.pending.push_back((step_id, claim));
     }
 
     /// Whether a batch of another queue is running that this one must not run beside. A back end's
     /// buffer serves one queue at a time, even for reading.
-    pub(super) fn is_taken(&self, turn: Turn, claim: &Claim) -> bool {
+    pub(super) fn is_in_use_by_other_queue(&self, step_id: StepId, claim: &Claim) -> bool {
         self.running.iter().any(|(other, running)| {
-            other.queue != turn.queue
+            other.queue != step_id.queue
                 && (claim.addresses.is_none() || running.conflicts_with(claim))
         })
     }
 
     /// The first conflicting batch of each other queue that was committed earlier.
-    pub(super) fn earlier_conflicts(&self, turn: Turn, claim: &Claim) -> SmallVec<[Turn; 2]> {
-        let mut conflicts = SmallVec::<[Turn; 2]>::new();
-        let is_earlier = |(other, _): &&(Turn, Claim)| other.number < turn.number;
+    pub(super) fn earlier_hazards(&self, step_id: StepId, claim: &Claim) -> SmallVec<[StepId; 2]> {
+        let mut conflicts = SmallVec::<[StepId; 2]>::new();
+        let is_earlier = |(other, _): &&(StepId, Claim)| other.number < step_id.number;
         for (other, pending) in self.pending.iter().take_while(is_earlier) {
-            if other.queue != turn.queue
+            if other.queue != step_id.queue
                 && pending.conflicts_with(claim)
                 && conflicts.iter().all(|found| found.queue != other.queue)
             {
@@ -153,12 +156,12 @@ impl Usage {
         conflicts
     }
 
-    pub(super) fn start(&mut self, turn: Turn, claim: Claim) {
-        self.running.push_back((turn, claim));
+    pub(super) fn start(&mut self, step_id: StepId, claim: Claim) {
+        self.running.push_back((step_id, claim));
     }
 
-    pub(super) fn finish(&mut self, turn: Turn, claim: Claim) {
-        let entry = (turn, claim);
+    pub(super) fn finish(&mut self, step_id: StepId, claim: Claim) {
+        let entry = (step_id, claim);
         for entries in [&mut self.pending, &mut self.running] {
             if let Some(position) = entries.iter().position(|other| *other == entry) {
                 entries.remove(position);
@@ -166,8 +169,9 @@ impl Usage {
         }
     }
 
-    /// Notes how a writer ended, unless an earlier failure has yet to be seen.
-    pub(super) fn inherit(&mut self, failure: Option<&Failure>) {
+    /// Records the failure, if any, of a batch that wrote this memory. An earlier failure that is
+    /// still unreported takes precedence.
+    pub(super) fn propagate_failure(&mut self, failure: Option<&Failure>) {
         if self.unseen_failure().is_none() {
             self.failure = failure.cloned();
         }
@@ -184,9 +188,9 @@ impl Usage {
     }
 }
 
-impl Recover for Usage {
+impl ForkRecovery for HazardTracker {
     fn recover_from_fork(&mut self) {
-        let is_write = |(_, claim): &(Turn, Claim)| claim.access == Access::ReadWrite;
+        let is_write = |(_, claim): &(StepId, Claim)| claim.access == Access::ReadWrite;
         if self.pending.iter().any(is_write) {
             self.failure = Some(Failure::of_fork());
         }
@@ -202,12 +206,12 @@ pub(crate) fn wait_for_addresses(addresses: Range<usize>, access: Access) -> Res
     waiting::lock_when(|lock| !BY_ADDRESS.get(lock).is_pending(&claim)).map(drop)
 }
 
-/// What the host means to do with a buffer.
+/// How the host is going to access a buffer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Intent {
     Read,
     Modify,
-    /// Write without looking, so an earlier kernel's failure does not matter.
+    /// Write without reading, so an earlier kernel's failure is not reported.
     Overwrite,
 }
 
@@ -220,9 +224,10 @@ impl Intent {
     }
 }
 
-/// This thread's right to touch an allocation.
+/// A host thread's shared or exclusive access to an allocation, like the guard of a reader-writer
+/// lock.
 pub(crate) struct Hold<'a> {
-    claims: SmallVec<[(&'a Guarded<Usage>, Claim); 2]>,
+    claims: SmallVec<[(&'a Guarded<HazardTracker>, Claim); 2]>,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
@@ -233,23 +238,26 @@ impl<'a> Hold<'a> {
     /// Waits for conflicting users, and raises the error of a writer that nobody waited for.
     pub(crate) fn take(allocation: &'a Allocation, intent: Intent) -> Result<Self> {
         let claims = || Claim::on_allocation(allocation, intent.access());
-        let obstacle = |lock: &mut Lock| {
-            let obstacles = claims().map(|(usage, claim)| usage.get(lock).obstacle(&claim));
-            obstacles.max().unwrap_or(Obstacle::None)
+        let hold_conflict = |lock: &mut Lock| {
+            let hold_conflicts =
+                claims().map(|(hazards, claim)| hazards.get(lock).hold_conflict(&claim));
+            hold_conflicts.max().unwrap_or(HoldConflict::None)
         };
-        let mut lock = waiting::lock_when(|lock| match obstacle(lock) {
-            Obstacle::None => !claims().any(|(usage, claim)| usage.get(lock).is_pending(&claim)),
-            Obstacle::OtherThread => false,
-            Obstacle::ThisThread => true,
+        let mut lock = waiting::lock_when(|lock| match hold_conflict(lock) {
+            HoldConflict::None => {
+                !claims().any(|(hazards, claim)| hazards.get(lock).is_pending(&claim))
+            }
+            HoldConflict::OtherThread => false,
+            HoldConflict::ThisThread => true,
         })?;
-        obstacle(&mut lock).check()?;
-        let failure = allocation.usage.get(&mut lock).unseen_failure();
+        hold_conflict(&mut lock).check()?;
+        let failure = allocation.hazards.get(&mut lock).unseen_failure();
         if let Some(failure) = failure.filter(|_| intent != Intent::Overwrite) {
             return Err(failure.report());
         }
         let claims: SmallVec<[_; 2]> = claims().collect();
-        for (usage, claim) in &claims {
-            let holds = &mut usage.get(&mut lock).holds;
+        for (hazards, claim) in &claims {
+            let holds = &mut hazards.get(&mut lock).holds;
             holds.push((this_thread(), claim.clone()));
         }
         Ok(Self {
@@ -262,12 +270,12 @@ impl<'a> Hold<'a> {
 impl Drop for Hold<'_> {
     fn drop(&mut self) {
         let mut lock = Lock::take();
-        for (usage, claim) in self.claims.drain(..) {
-            let (holds, entry) = (&mut usage.get(&mut lock).holds, (this_thread(), claim));
+        for (hazards, claim) in self.claims.drain(..) {
+            let (holds, entry) = (&mut hazards.get(&mut lock).holds, (this_thread(), claim));
             if let Some(position) = holds.iter().position(|other| *other == entry) {
                 holds.swap_remove(position);
             }
         }
-        lock.announce_change();
+        lock.notify_change();
     }
 }
