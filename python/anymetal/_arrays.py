@@ -43,12 +43,12 @@ def view(data: Any) -> Array:
         array = np.array(data)
         array.flags.writeable = False  # It is a copy, so a result would be lost.
         return array
-    with _refusing(f"cannot use a {type(data).__name__} as an array"):
+    with _as_argument_error(f"cannot use a {type(data).__name__} as an array"):
         return np.asarray(memoryview(data))
 
 
 def raw_bytes(data: Any) -> bytes:
-    """What `set_bytes` binds. Nothing there gives a type to a number."""
+    """What `set_bytes` binds. It knows no parameter's type, so it refuses Python's numbers."""
     if isinstance(data, bytes):
         return data
     array = None if isinstance(data, int | float | list | tuple | dict) else view(data)
@@ -72,7 +72,7 @@ def fields(value: Any) -> list[tuple[str, object]] | None:
 
 def contiguous(data: Any, dtype: Any) -> Array:
     """The contents of a new buffer."""
-    with _refusing("cannot make a buffer of that data"), np.errstate(over="raise"):
+    with _as_argument_error("cannot make a buffer of that data"), np.errstate(over="raise"):
         if isinstance(data, bytes):
             data = view(data)
         elif isinstance(data, np.ndarray):
@@ -100,7 +100,7 @@ def texels(data: Any, dtype: Dtype | None) -> Array:
 
 def layout(shape: Any, dtype: Any) -> tuple[Shape, Dtype]:
     """The shape and dtype of a new buffer. A dtype such as `float4`'s adds its own axes."""
-    with _refusing("cannot make a buffer of that shape and dtype"):
+    with _as_argument_error("cannot make a buffer of that shape and dtype"):
         lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
         if not all(0 <= length <= sys.maxsize for length in lengths):
             raise ValueError(f"{lengths} has a length that is negative or too large")
@@ -110,7 +110,7 @@ def layout(shape: Any, dtype: Any) -> tuple[Shape, Dtype]:
 
 def reinterpret(shape: Shape, old: Dtype, dtype: Any) -> tuple[Shape, Dtype]:
     """The shape and dtype of `buffer.view(dtype)`."""
-    with _refusing("cannot view the buffer as that dtype"):
+    with _as_argument_error("cannot view the buffer as that dtype"):
         new = np.dtype(dtype)
     if new.itemsize == old.itemsize:
         return layout(shape, new)
@@ -181,7 +181,7 @@ def _convert(data: Any, dtype: Dtype) -> Array:
 
 
 @contextlib.contextmanager
-def _refusing(what: str) -> Iterator[None]:
+def _as_argument_error(what: str) -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError, ArithmeticError, BufferError) as error:

@@ -34,7 +34,7 @@ class CompileWarning(UserWarning):
 
 
 class ArgumentError(Error):
-    """An argument was wrong, or an object was used out of turn."""
+    """An argument was wrong, or an object was used in the wrong state."""
 
     __module__ = "anymetal"
 

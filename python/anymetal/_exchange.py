@@ -1,6 +1,6 @@
 """Shares memory with other array libraries, by DLPack and by the CUDA array interface.
 
-Memory on either side is described by a NumPy array. One for a GPU's memory is never read.
+A NumPy array describes the memory in both directions. One with a GPU's address is never read.
 """
 
 import contextlib
@@ -39,7 +39,7 @@ class _Memory:
         self.owner = owner
 
 
-def adopt(data: Any) -> tuple[Array | Buffer, bool] | None:
+def import_array(data: Any) -> tuple[Array | Buffer, bool] | None:
     """Another library's array, in place, and whether it may be written. None for anything else."""
     try:
         if hasattr(data, "__dlpack__"):
@@ -61,10 +61,10 @@ def adopt(data: Any) -> tuple[Array | Buffer, bool] | None:
     return _native._borrow(_native.device(f"cuda:{gpu}"), array), array.flags.writeable
 
 
-def adopted_or_itself(data: Any) -> Any:
-    """As `adopt`, for reading. Buffers and NumPy's arrays stay as they are too."""
-    adopted = None if isinstance(data, Buffer | np.ndarray) else adopt(data)
-    return data if adopted is None else adopted[0]
+def import_if_foreign(data: Any) -> Any:
+    """As `import_array`, for reading. Buffers and NumPy's arrays stay as they are too."""
+    imported = None if isinstance(data, Buffer | np.ndarray) else import_array(data)
+    return data if imported is None else imported[0]
 
 
 def _has_buffer_protocol(data: Any) -> bool:
@@ -81,7 +81,7 @@ def _from_dlpack(data: Any) -> tuple[Array, int | None]:
     if kind not in (_HOST, _PINNED, _CUDA, _MANAGED):
         # The host may reach the memory all the same, as it does that of MLX's arrays on Metal.
         options |= {"dl_device": (_HOST, 0), "copy": False}
-    with _making_current(data):
+    with _torch_device_guard(data):
         try:
             capsule = data.__dlpack__(**options)
         except TypeError:  # It is older than DLPack 1.
@@ -97,7 +97,7 @@ def _from_dlpack(data: Any) -> tuple[Array, int | None]:
     return array, gpu if kind in (_CUDA, _MANAGED) else None
 
 
-def _making_current(data: Any) -> contextlib.AbstractContextManager[object]:
+def _torch_device_guard(data: Any) -> contextlib.AbstractContextManager[object]:
     """PyTorch exports a tensor only while its GPU is the current one."""
     torch: Any = sys.modules.get("torch")
     is_tensor = isinstance(data, getattr(torch, "Tensor", ()))

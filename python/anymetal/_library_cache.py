@@ -1,4 +1,4 @@
-"""Keeps libraries in memory, for as long as the files that they include are unchanged."""
+"""Caches libraries in memory, for as long as the files that they include are unchanged."""
 
 import collections
 import contextlib
@@ -7,22 +7,22 @@ from collections.abc import Callable, Hashable
 from ._native import Library, _is_current
 
 
-class Libraries:
-    """The libraries that were asked for most recently.
+class LibraryCache:
+    """A least-recently-used cache.
 
     It has no lock, which a fork could leave held; threads that race compile twice.
     """
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._kept: collections.OrderedDict[Hashable, Library] = collections.OrderedDict()
+        self._entries: collections.OrderedDict[Hashable, Library] = collections.OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], Library]) -> Library:
-        library = self._kept.get(key)
+        library = self._entries.get(key)
         if library is None or not _is_current(library):
-            library = self._kept[key] = make()
+            library = self._entries[key] = make()
         with contextlib.suppress(KeyError):
-            self._kept.move_to_end(key)
-            if len(self._kept) > self._capacity:
-                self._kept.popitem(last=False)
+            self._entries.move_to_end(key)
+            if len(self._entries) > self._capacity:
+                self._entries.popitem(last=False)
         return library

@@ -9,7 +9,7 @@ import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from . import _kept, _warnings
+from . import _library_cache, _warnings
 from ._arrays import Array
 from ._native import Buffer, Kernel, Library, Texture, device
 from ._types import Storage, TextureKind
@@ -18,14 +18,14 @@ Recipe = tuple[str, Any, dict[str, Any]]
 """The method of a device that made a library, with its argument and its options."""
 
 
-_libraries = _kept.Libraries(64)
-"""A scheduler sends the same kernel with every task."""
+_libraries = _library_cache.LibraryCache(64)
+"""Dask and Ray send the same kernel with every task, so rebuilt libraries are cached."""
 
 
-def settle(options: dict[str, Any] | None) -> dict[str, Any]:
-    """Compile options that later changes by the caller, or of the working folder, do not reach."""
+def snapshot_options(options: dict[str, Any] | None) -> dict[str, Any]:
+    """A copy of compile options with absolute paths, which later changes cannot affect."""
 
-    def settled(value: object) -> object:
+    def copied(value: object) -> object:
         if isinstance(value, Mapping):
             return dict(value)
         return list(value) if isinstance(value, Iterator | list | set) else value
@@ -35,7 +35,7 @@ def settle(options: dict[str, Any] | None) -> dict[str, Any]:
             return folder  # Compiling refuses it.
         return str(pathlib.Path(os.fsdecode(folder)).absolute())
 
-    options = {name: settled(value) for name, value in (options or {}).items()}
+    options = {name: copied(value) for name, value in (options or {}).items()}
     folders = options.get("include_dirs")
     if isinstance(folders, str | os.PathLike):
         options["include_dirs"] = [absolute(folders)]
@@ -44,8 +44,8 @@ def settle(options: dict[str, Any] | None) -> dict[str, Any]:
     return options
 
 
-def portable(recipe: Recipe, source: str | None) -> bytes:
-    """A `.metal` file goes as its text, so that only what it includes must be at the other end."""
+def serialize_recipe(recipe: Recipe, source: str | None) -> bytes:
+    """A `.metal` file is sent as its text, so that the receiver needs only what it includes."""
     method, argument, options = recipe
     if method == "load" and source is not None:
         method, argument = "_compile_file", (os.fspath(argument), source)
@@ -56,13 +56,13 @@ def rebuild_library(recipe: bytes) -> Library:
     method, argument, options = pickle.loads(recipe)
     make, target = getattr(device(), method), device().id
     version = _version_of(argument) if method == "load" else None
-    # The process that made the pickle has shown them.
-    with _warnings.withheld():
+    # The process that made the pickle has shown the compiler's warnings.
+    with _warnings.suppressed():
         return _libraries.get((target, recipe, version), lambda: make(argument, **options))
 
 
 def _version_of(metallib: str) -> tuple[int, ...] | None:
-    """What changes with a file that may be too large to read for each task."""
+    """Detects a change to a file from its metadata, since it may be too large to hash each time."""
     try:
         status = os.stat(metallib)
     except OSError:

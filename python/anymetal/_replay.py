@@ -1,4 +1,4 @@
-"""Repeats a kernel's call without touching the caller's data."""
+"""Replays a kernel's call for timing, without touching the caller's data."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -14,8 +14,8 @@ from ._native import Buffer, Device, Kernel, Texture
 _LAUNCH = ("threads", "groups", "group_size", "timeout")
 
 
-class Rehearsal:
-    """A call on copies of its arguments, which every run finds as the caller gave them."""
+class ReplayableCall:
+    """A call on copies of its arguments, which are restored before every run."""
 
     def __init__(self, device: Device, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
         self._device, self._queue = device, device.command_queue()
@@ -33,7 +33,8 @@ class Rehearsal:
             return [self._copy(each, is_member=True) for each in value]
         if dataclasses.is_dataclass(value):
             return self._copy(dict(_arrays.fields(value) or ()))
-        if is_member and not isinstance(value, Buffer):  # An array there is only its numbers.
+        # An array inside a struct or a list is passed by value, so the kernel cannot change it.
+        if is_member and not isinstance(value, Buffer):
             return value
         if id(value) not in self._copies:
             if isinstance(value, Texture):
@@ -66,7 +67,7 @@ class Rehearsal:
 def _contents(value: Any) -> Array | None:
     if isinstance(value, np.generic | bytes):
         return None
-    value = _exchange.adopted_or_itself(value)
+    value = _exchange.import_if_foreign(value)
     if isinstance(value, Buffer):
         return _pickling.contents(value)
     try:

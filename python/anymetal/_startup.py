@@ -1,4 +1,4 @@
-"""Fits the runtime into the Python process."""
+"""Tells the native module of the compiler, the main thread and the interpreter's exit."""
 
 import atexit
 import importlib.util

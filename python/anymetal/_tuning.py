@@ -14,7 +14,7 @@ import numpy as np
 from ._arrays import Array
 from ._errors import ArgumentError, CompileError, KernelError
 from ._native import Kernel
-from ._rehearsal import Rehearsal
+from ._replay import ReplayableCall
 
 _GROUP_SIZES: dict[int, Sequence[Any]] = {
     1: [32, 64, 128, 256, 512, 1024],
@@ -53,9 +53,9 @@ class Tuning:
     trials: list[Trial] = dataclasses.field(repr=False)
 
 
-def _time(rehearsal: Rehearsal, kernel: Kernel, runs: int, **changes: Any) -> Timing:
+def _time(call: ReplayableCall, kernel: Kernel, runs: int, **changes: Any) -> Timing:
     """The first run warms the caches, and does not count."""
-    seconds = [rehearsal.run(kernel, changes) for _ in range(runs + 1)][1:]
+    seconds = [call.run(kernel, changes) for _ in range(runs + 1)][1:]
     return Timing(min(seconds), statistics.median(seconds), runs)
 
 
@@ -73,7 +73,7 @@ def _options(keywords: dict[str, Any], **defaults: Any) -> list[Any]:
 
 def benchmark(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any]) -> Timing:
     [runs] = _options(keywords, runs=10)
-    return _time(Rehearsal(kernel.device, arguments, keywords), kernel, runs)
+    return _time(ReplayableCall(kernel.device, arguments, keywords), kernel, runs)
 
 
 def autotune(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any]) -> Tuning:
@@ -86,15 +86,15 @@ def autotune(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any])
         raise ArgumentError(f"tolerance must be a number, not {tolerance!r}")
     choices = {name: _to_try(each, f"constants[{name!r}]") for name, each in choices.items()}
     sizes = _to_try(_default_sizes(keywords) if sizes is None else sizes, "group_sizes")
-    rehearsal = Rehearsal(kernel.device, arguments, keywords)
+    call = ReplayableCall(kernel.device, arguments, keywords)
     trials, expected = [], None
     for constants, size in itertools.product(_combinations(choices), sizes):
         try:
-            timing = _time(rehearsal, kernel._with_constants(constants), runs, group_size=size)
+            timing = _time(call, kernel._with_constants(constants), runs, group_size=size)
         except (ArgumentError, CompileError, KernelError) as error:
             trials.append(Trial(size, constants, None, str(error)))
             continue
-        results = rehearsal.results()
+        results = call.results()
         expected = results if expected is None else expected
         if all(map(_agree, results, expected, itertools.repeat(float(tolerance)))):
             trials.append(Trial(size, constants, timing.best))
@@ -121,9 +121,9 @@ def _to_try(values: Any, name: str) -> list[Any]:
 
 
 def _default_sizes(keywords: dict[str, Any]) -> Iterable[Any]:
-    """The caller's own size comes first, since its results are the ones to match."""
+    """The caller's own size comes first, since the first trial's results are the reference."""
     own = [keywords["group_size"]] if keywords.get("group_size") is not None else []
-    if keywords.get("threads") is None:  # Another size would be another grid.
+    if keywords.get("threads") is None:  # With groups=, another size changes the grid.
         return own
     rank = min(np.size(keywords["threads"]), 3)
     return own + [size for size in _GROUP_SIZES.get(rank, ()) if size not in own]

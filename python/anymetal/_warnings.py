@@ -9,22 +9,22 @@ from collections.abc import Iterator
 from ._errors import CompileWarning
 from ._records import Diagnostic
 
-_PLUMBING = ("anymetal.", "contextlib")
+_OWN_MODULES = ("anymetal.", "contextlib")
 
-_is_withheld = contextvars.ContextVar("is_withheld", default=False)
+_is_suppressed = contextvars.ContextVar("is_suppressed", default=False)
 
 
 def warn(warning: Warning) -> None:
     """Warns at the line of the user's program that led here."""
     level, frame = 1, inspect.currentframe()
-    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith(_PLUMBING):
+    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith(_OWN_MODULES):
         level, frame = level + 1, frame.f_back
     warnings.warn(warning, stacklevel=level)
 
 
 def report(messages: list[tuple[Diagnostic, str]]) -> None:
     """Gives one warning for each of the compiler's, with the notes that follow it."""
-    if _is_withheld.get():
+    if _is_suppressed.get():
         return
     groups: list[list[tuple[Diagnostic, str]]] = []
     for diagnostic, text in messages:
@@ -37,10 +37,10 @@ def report(messages: list[tuple[Diagnostic, str]]) -> None:
 
 
 @contextlib.contextmanager
-def withheld() -> Iterator[None]:
+def suppressed() -> Iterator[None]:
     """For source whose warnings are shown in another way, or that the user did not write."""
-    token = _is_withheld.set(True)
+    token = _is_suppressed.set(True)
     try:
         yield
     finally:
-        _is_withheld.reset(token)
+        _is_suppressed.reset(token)

@@ -8,7 +8,7 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::{ffi, intern};
 
-use crate::array::{adopt, memory_of};
+use crate::array::{import_array, memory_of};
 use crate::buffer::Buffer;
 use crate::convert::{python_module, unsigned};
 use crate::dtype::element_type;
@@ -75,7 +75,7 @@ fn usable_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<'static>> {
     if let Some(number) = numpy_number(object)? {
         return Ok(number.into());
     }
-    if let Some((array, is_writable)) = adopt(object)? {
+    if let Some((array, is_writable)) = import_array(object)? {
         let argument = usable_argument(&array)?;
         return Ok(if is_writable {
             argument

@@ -16,7 +16,7 @@ use crate::dtype::element_type;
 use crate::error::without_gil;
 
 /// Another library's array as a NumPy array or a `Buffer`, and whether it may be written.
-pub(crate) fn adopt<'py>(
+pub(crate) fn import_array<'py>(
     object: &Bound<'py, PyAny>,
 ) -> PyResult<Option<(Bound<'py, PyAny>, bool)>> {
     let is_plain = object.is_instance_of::<PyDict>()
@@ -29,7 +29,7 @@ pub(crate) fn adopt<'py>(
     }
     let py = object.py();
     python_module!(py, "_exchange")
-        .call_method1(intern!(py, "adopt"), (object,))?
+        .call_method1(intern!(py, "import_array"), (object,))?
         .extract()
 }
 

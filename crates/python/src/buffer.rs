@@ -13,7 +13,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 
-use crate::array::{adopt, contiguous_bytes, memory_of};
+use crate::array::{contiguous_bytes, import_array, memory_of};
 use crate::convert::{index, python_module};
 use crate::device::Device;
 use crate::dtype::{element_type, ends_in_padding, scalar_dtype};
@@ -101,7 +101,7 @@ impl Buffer {
         storage: Storage,
     ) -> PyResult<Self> {
         let py = data.py();
-        let data = adopt(data)?.map_or_else(|| data.clone(), |(array, _)| array);
+        let data = import_array(data)?.map_or_else(|| data.clone(), |(array, _)| array);
         let array = python_module!(py, "_arrays").call_method1("contiguous", (data, dtype))?;
         let array = array.cast::<PyUntypedArray>()?;
         let (layout, contents) = (Layout::of(array)?, contiguous_bytes(array));
@@ -111,7 +111,7 @@ impl Buffer {
 
     pub(crate) fn wrapping(device: &anymetal::Device, data: &Bound<'_, PyAny>) -> PyResult<Self> {
         let py = data.py();
-        let (data, is_writable) = adopt(data)?.unwrap_or_else(|| (data.clone(), true));
+        let (data, is_writable) = import_array(data)?.unwrap_or_else(|| (data.clone(), true));
         if let Ok(buffer) = data.cast::<Self>().map(Bound::get)
             && is_writable
             && internal::is_lent(&buffer.bytes)

@@ -39,7 +39,7 @@ thread_local! {
 }
 
 /// As [`without_gil`], for work that may run a long kernel on this thread.
-pub(crate) fn stoppable(
+pub(crate) fn interruptible(
     py: Python<'_>,
     work: impl FnOnce() -> anymetal::Result<()> + Send,
 ) -> PyResult<()> {
@@ -48,7 +48,8 @@ pub(crate) fn stoppable(
     }
     let watcher = Watcher::get(py)?;
     let set_wakeup_fd = |descriptor: RawFd| watcher.set_wakeup_fd.bind(py).call1((descriptor,));
-    // A program with its own handler may want to finish its step, so only insisting stops that.
+    // A program with its own handler may want to finish its current launch, so that takes a second
+    // Ctrl-C to interrupt.
     let handler = watcher.getsignal.bind(py).call1((libc::SIGINT,))?;
     let presses_needed = if handler.is(&watcher.default_handler) {
         1

@@ -126,7 +126,7 @@ pub(crate) fn scalar_dtype(py: Python<'_>, scalar: Scalar) -> PyResult<Dtype<'_>
 
 fn struct_dtype<'py>(py: Python<'py>, fields: &[Field], size: u64) -> PyResult<Dtype<'py>> {
     let format = |field: &Field| match field.data_type.shape {
-        // A field has an offset of its own, so a vector's padding can stay out of sight.
+        // A field has an offset of its own, so a vector's dtype can leave out the padding.
         Shape::Vector { scalar, length, .. } => {
             PyArrayDescr::new(py, (scalar_dtype(py, scalar)?, (length,)))
         }

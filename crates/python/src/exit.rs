@@ -1,11 +1,13 @@
 //! Ends the process cleanly, whatever its other threads are doing here.
 //!
-//! Once Python is finalising, it ends any other thread that wants the GIL with `pthread_exit`, until
-//! version 3.14, which lets it sleep instead. In glibc that unwinds the stack with libgcc, and no
-//! Rust frame survives it: with another unwinder linked in, our personality routine is given a
-//! context that it cannot read, and with the same one it aborts or the unwinding is caught. The GIL
-//! is wanted not only after our own waits but in any Python code that we call, so each thread that
-//! comes here gets a clean-up handler, which puts it to sleep before any frame is unwound.
+//! While Python before 3.14 is finalising, it calls `pthread_exit` on any other thread that asks
+//! for the GIL. In glibc that is a forced unwind with libgcc, which no Rust frame survives: with
+//! another unwinder linked in, our personality routine gets a context that it cannot read, and with
+//! the same one it aborts or the unwind is caught.
+//!
+//! A thread can ask for the GIL in any Python code that we call, not only after our own waits. So
+//! each thread that enters this module gets a pthread clean-up handler, which parks it for ever
+//! before any frame is unwound, as Python 3.14 does.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

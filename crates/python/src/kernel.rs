@@ -63,12 +63,12 @@ impl Kernel {
             (None, Some(_), None) => refuse!("a launch with groups= needs a group_size= too"),
             (Some(_), Some(_), _) => refuse!("a launch takes threads= or groups=, not both"),
             (None, None, _) => {
-                let is_stray = |name: &&String| {
+                let is_unknown = |name: &&String| {
                     (self.inner.parameters().iter()).all(|parameter| parameter.name != **name)
                 };
-                let stray = named.iter().map(|(name, _)| name).find(is_stray);
-                let stray = stray.map_or_else(String::new, |name| format!(", not {name}="));
-                refuse!("a launch needs threads=, or groups= and group_size={stray}")
+                let unknown = named.iter().map(|(name, _)| name).find(is_unknown);
+                let unknown = unknown.map_or_else(String::new, |name| format!(", not {name}="));
+                refuse!("a launch needs threads=, or groups= and group_size={unknown}")
             }
         };
         let mut launch = self.inner.launch(grid);
@@ -85,7 +85,7 @@ impl Kernel {
     }
 }
 
-fn rehearse<'py>(
+fn call_tuning<'py>(
     function: &str,
     kernel: &Bound<'py, Kernel>,
     arguments: &Bound<'py, PyTuple>,
@@ -115,7 +115,7 @@ impl Kernel {
     ) -> PyResult<()> {
         let mut launch = self.launch(arguments, keywords)?;
         if internal::is_worth_watching(&launch) {
-            return ctrl_c::stoppable(arguments.py(), || launch.run());
+            return ctrl_c::interruptible(arguments.py(), || launch.run());
         }
         without_gil(arguments.py(), || launch.run())
     }
@@ -163,7 +163,7 @@ impl Kernel {
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        rehearse("benchmark", this, arguments, keywords)
+        call_tuning("benchmark", this, arguments, keywords)
     }
 
     /// Finds its fastest group size and function constants for a call, and returns a Tuning.
@@ -177,7 +177,7 @@ impl Kernel {
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        rehearse("autotune", this, arguments, keywords)
+        call_tuning("autotune", this, arguments, keywords)
     }
 
     /// The same kernel, with these function constants beside or instead of its own.
@@ -192,7 +192,7 @@ impl Kernel {
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
         let parts = (
-            self.origin.portable(py)?,
+            self.origin.serialize_recipe(py)?,
             self.name(),
             &self.constant_values,
         );

@@ -46,9 +46,9 @@ impl Origin {
     }
 
     /// How to make it again in another process.
-    pub(crate) fn portable<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn serialize_recipe<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         python_module!(py, "_pickling")
-            .call_method1("portable", (&self.recipe, self.library.source()))
+            .call_method1("serialize_recipe", (&self.recipe, self.library.source()))
     }
 }
 
@@ -61,7 +61,8 @@ impl Library {
         build: impl Send + FnOnce(&CompileOptions) -> anymetal::Result<anymetal::Library>,
     ) -> PyResult<Self> {
         let py = argument.py();
-        let keywords = python_module!(py, "_pickling").call_method1("settle", (keywords,))?;
+        let keywords =
+            python_module!(py, "_pickling").call_method1("snapshot_options", (keywords,))?;
         let options = compile_options(keywords.cast()?)?;
         let origin = Origin {
             library: without_gil(py, || build(&options))?,
@@ -173,7 +174,7 @@ impl Library {
     ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyAny>,))> {
         Ok((
             python_module!(py, "_pickling").getattr("rebuild_library")?,
-            (self.origin.portable(py)?,),
+            (self.origin.serialize_recipe(py)?,),
         ))
     }
 

@@ -35,5 +35,5 @@ fn handler_has_raised() -> bool {
         return false;
     }
     let raised = take_raised().or_else(|| Python::try_attach(|py| py.check_signals().err())?);
-    raised.is_some() && RAISED.try_with(|kept| kept.set(raised)).is_ok()
+    raised.is_some() && RAISED.try_with(|slot| slot.set(raised)).is_ok()
 }

@@ -45,7 +45,7 @@ def chosen(options: argparse.Namespace) -> CompileOptions:
 
 def load(device: Device, file: str, options: argparse.Namespace) -> Library:
     """Commands print the compiler's warnings as a compiler does, and not as Python's."""
-    with _warnings.withheld():
+    with _warnings.suppressed():
         return device.load(file, **chosen(options))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 
 from . import _bytes
-from ._objects import NSObject, Structure, lacking_name
+from ._objects import NSObject, Structure, missing_name_hook
 
 __all__ = [
     "NSURL",
@@ -26,7 +26,7 @@ __all__ = [
     "NSString",
     "NSUTF8StringEncoding",
 ]
-__getattr__ = lacking_name("Foundation")
+__getattr__ = missing_name_hook("Foundation")
 
 _Item = TypeVar("_Item")
 

@@ -1,4 +1,4 @@
-"""The manners of Objective-C's objects, structures and modules as PyObjC shows them."""
+"""Base classes that behave as PyObjC's proxies of Objective-C objects and C structures do."""
 
 import copy
 import dataclasses
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 _Value = TypeVar("_Value")
 
 
-def lacking_name(module: str) -> Callable[[str], Any]:
+def missing_name_hook(module: str) -> Callable[[str], Any]:
     """A module's `__getattr__`, which tells that the name may exist in the real module."""
 
     def refuse(name: str) -> NoReturn:
@@ -17,7 +17,7 @@ def lacking_name(module: str) -> Callable[[str], Any]:
     return refuse
 
 
-def _lacking_selector(owner: type, name: str) -> AttributeError:
+def _missing_selector(owner: type, name: str) -> AttributeError:
     selector = name if name.startswith("_") else name.replace("_", ":")
     return AttributeError(
         f"anymetal's {owner.__name__} does not provide the selector `{selector}` ({name})",
@@ -29,7 +29,7 @@ class _Class(type):
     if not TYPE_CHECKING:
 
         def __getattr__(cls, name):
-            raise _lacking_selector(cls, name)
+            raise _missing_selector(cls, name)
 
 
 class NSObject(metaclass=_Class):
@@ -76,7 +76,7 @@ class NSObject(metaclass=_Class):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            raise _lacking_selector(type(self), name)
+            raise _missing_selector(type(self), name)
 
 
 NO_LABEL: str | None = None

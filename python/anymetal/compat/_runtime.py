@@ -42,7 +42,7 @@ def all_devices() -> list[Device]:
 
 
 @contextlib.contextmanager
-def raising(kind: type[Exception], context: str = "") -> Iterator[None]:
+def errors_as(kind: type[Exception], context: str = "") -> Iterator[None]:
     """Turns anymetal's errors into a replaced package's own."""
     try:
         yield

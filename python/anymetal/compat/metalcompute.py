@@ -26,7 +26,7 @@ class metalcompute_device(NamedTuple):
 
 
 def get_devices() -> tuple[metalcompute_device, ...]:
-    with _runtime.raising(error):
+    with _runtime.errors_as(error):
         return tuple(
             metalcompute_device(each.name, each.limits.max_buffer_length, 0, each.unified_memory)
             for each in _runtime.all_devices()
@@ -37,7 +37,7 @@ class Device:
     """The device at a place in `get_devices()`, or the default for a negative one."""
 
     def __init__(self, index: int = -1) -> None:
-        with _runtime.raising(error, "Cannot create device: "):
+        with _runtime.errors_as(error, "Cannot create device: "):
             devices = _runtime.all_devices() if index > 0 else [_runtime.default_device()]
         if index >= len(devices):
             raise error("Cannot create device")
@@ -58,7 +58,7 @@ class Kernel:
 
     def __init__(self, device: Device, source: str) -> None:
         self._device = device
-        with _runtime.raising(error):
+        with _runtime.errors_as(error):
             self._native = device._native.compile(source, language_version="2.3")
 
     def function(self, name: str) -> "Function":
@@ -73,7 +73,7 @@ class Function:
         if name not in kernel._native:
             raise error("Function not found")
         self._device = kernel._device
-        with _runtime.raising(error):
+        with _runtime.errors_as(error):
             self._pipeline = _dispatch.build(kernel._native[name])
 
     def __call__(self, *count_and_buffers: Any) -> "Run":
@@ -95,7 +95,7 @@ class Function:
         ]
         group = self._pipeline.max_threads_per_group
         threads = int(count) + -int(count) % group
-        with _runtime.raising(error):
+        with _runtime.errors_as(error):
             stream = _streams.stream(self._device._native)
             return stream.launch(self._pipeline, buffers, [threads], [group])
 
@@ -108,7 +108,7 @@ class Run:
         self._commands = commands
 
     def __del__(self) -> None:
-        with _runtime.raising(error):
+        with _runtime.errors_as(error):
             self._stream.wait(self._commands)
 
     def __str__(self) -> str:
@@ -121,7 +121,7 @@ class Buffer(_native._Exporter):
     _native: _Buffer
 
     def __init__(self, device: Device, length_or_data: Any) -> None:
-        with _runtime.raising(error, "Could not make buffer: "):
+        with _runtime.errors_as(error, "Could not make buffer: "):
             if (data := _bytes_of(length_or_data)) is not None:
                 self._native = device._native.array(data)
             elif isinstance(length_or_data, SupportsInt) and np.ndim(length_or_data) == 0:  # type: ignore[arg-type]
@@ -135,7 +135,7 @@ class Buffer(_native._Exporter):
         return f"metalcompute.Buffer(length={self._native.nbytes})"
 
     def _memory(self) -> NDArray[Any]:
-        with _runtime.raising(error):
+        with _runtime.errors_as(error):
             return _runtime.view(self._native)
 
 
@@ -194,7 +194,7 @@ def rerun(count: int) -> None:
     if _session.device is None or _session.function is None or _session.buffers is None:
         raise error("Not ready to run")
     commands = _session.function._launch(count, list(_session.buffers))
-    with _runtime.raising(error):
+    with _runtime.errors_as(error):
         _streams.stream(_session.device._native).wait(commands)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import ArgumentError, Device, Kernel, _arrays, _exchange, _kept
+from .. import ArgumentError, Device, Kernel, _arrays, _exchange, _library_cache
 from .._arrays import Array, Dtype
 from . import _runtime
 
@@ -34,10 +34,10 @@ _BUILT_INS = {
         dispatch_quadgroups_per_threadgroup threads_per_simdgroup thread_execution_width""",
 }
 # MLX puts shorter inputs in the constant address space.
-_FEWEST_IN_DEVICE_MEMORY = 8
+_MIN_DEVICE_ELEMENTS = 8
 _HELPERS = pathlib.Path(__file__).with_name("mlx_helpers")
 
-_libraries = _kept.Libraries(4096)
+_libraries = _library_cache.LibraryCache(4096)
 
 
 def metal_kernel(
@@ -119,7 +119,7 @@ def _type(dtype: Dtype) -> str:
 def _array(value: Any) -> Array:
     if isinstance(value, int | float | list | tuple):
         return _arrays.contiguous(value, None)
-    return np.asarray(_exchange.adopted_or_itself(value))
+    return np.asarray(_exchange.import_if_foreign(value))
 
 
 def _like(output: Array, dtype: Any) -> Any:
@@ -160,7 +160,7 @@ def _input(name: str, array: Array, source: str, make_contiguous: bool) -> list[
     ).view(array.dtype)
     if array.ndim == 0:
         return [(f"const constant {_type(array.dtype)}& {name}", _bindable(memory))]
-    space = "constant" if array.size < _FEWEST_IN_DEVICE_MEMORY else "device"
+    space = "constant" if array.size < _MIN_DEVICE_ELEMENTS else "device"
     extras = [
         ("int*", "shape", array.shape),
         ("int64_t*", "strides", strides),

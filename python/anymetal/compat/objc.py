@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from ._objects import NSObject, lacking_name
+from ._objects import NSObject, missing_name_hook
 
 __all__ = [
     "NO",
@@ -32,7 +32,7 @@ __all__ = [
     "removeAutoreleasePool",
     "varlist",
 ]
-__getattr__ = lacking_name("objc")
+__getattr__ = missing_name_hook("objc")
 
 __version__ = "12.1"
 """That of the PyObjC that these modules follow."""

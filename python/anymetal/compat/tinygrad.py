@@ -17,7 +17,7 @@ from tinygrad.device import BufferSpec, Compiled, Compiler, LRUAllocator, Progra
 from tinygrad.renderer import cstyle
 
 from .. import Buffer, CommandBuffer, Error, _native, _warnings, device
-from ._runtime import raising
+from ._runtime import errors_as
 from ._streams import Stream
 
 __all__: list[str] = []
@@ -39,7 +39,7 @@ class MetalDevice(Compiled):
         super().__init__(name, MetalAllocator(self), [MetalRenderer], MetalProgram, arch="Apple9")
 
     def synchronize(self) -> None:
-        with raising(RuntimeError):
+        with errors_as(RuntimeError):
             self.stream.finish()
 
 
@@ -49,7 +49,7 @@ class MetalProgram(Program[MetalDevice]):
     def __init__(self, dev: MetalDevice, obj: TinyELF) -> None:
         self._device = dev
         self._signature = obj.signature
-        with raising(RuntimeError), _warnings.withheld():
+        with errors_as(RuntimeError), _warnings.suppressed():
             self._kernel = dev.native.compile(obj.lib.decode(), math="safe")[obj.name]
 
     def __call__(
@@ -61,7 +61,7 @@ class MetalProgram(Program[MetalDevice]):
         wait: bool = False,
         **_: Any,
     ) -> float | None:
-        with raising(RuntimeError):
+        with errors_as(RuntimeError):
             commands = self._device.stream.queue.command_buffer()
             with commands.compute() as encoder:
                 encoder.set_kernel(self._kernel)
@@ -84,7 +84,7 @@ class MetalAllocator(LRUAllocator[MetalDevice]):
     def _alloc(self, size: int, options: BufferSpec) -> Buffer:
         if options.external_ptr is not None:
             raise Error("a tensor cannot be made from the address of one of Apple's MTLBuffers")
-        with raising(MemoryError):
+        with errors_as(MemoryError):
             buffer: Buffer = self.dev.native.zeros(size, np.uint8)
         return buffer
 
@@ -103,7 +103,7 @@ class MetalAllocator(LRUAllocator[MetalDevice]):
         dest[:] = self._as_buffer(src)
 
 
-def _lend_clang() -> tempfile.TemporaryDirectory[str]:
+def _put_clang_on_path() -> tempfile.TemporaryDirectory[str]:
     """Puts our compiler on the path as `clang`, with which tinygrad works out constant tensors."""
     compiler, _ = _native._compiler()
     command = [str(compiler), "clang"] if compiler.stem == "zig" else [str(compiler)]
@@ -119,4 +119,4 @@ if sys.modules.setdefault("tinygrad.runtime.ops_metal", sys.modules[__name__])._
     raise Error("tinygrad has already loaded its own METAL device; import this module earlier")
 
 if shutil.which("clang") is None:
-    _clang_folder = _lend_clang()
+    _clang_folder = _put_clang_on_path()

@@ -1,6 +1,6 @@
 """PyObjC's `Metal`, for compute. As there, Foundation's names are found here too."""
 
-from .._objects import lacking_name as _lacking_name
+from .._objects import missing_name_hook as _lacking_name
 from ..Foundation import *  # noqa: F403
 from ._commands import MTLCommandBuffer as MTLCommandBuffer
 from ._commands import MTLCommandBufferDescriptor as MTLCommandBufferDescriptor

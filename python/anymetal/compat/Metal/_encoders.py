@@ -26,7 +26,7 @@ class MTLComputePassDescriptor(Copyable):
 
 
 class Debuggable(DeviceObject):
-    """Takes the marks that only Xcode's debugger would show."""
+    """Accepts and ignores the debug groups and signposts that only Xcode would show."""
 
     def pushDebugGroup_(self, name: str) -> None:
         pass

@@ -1,4 +1,4 @@
-"""Heaps. One here only keeps accounts: each of its buffers has memory of its own."""
+"""Heaps. A heap only counts bytes: each of its buffers has memory of its own."""
 
 import dataclasses
 import weakref

@@ -106,7 +106,7 @@ class MTLFunctionConstantValues(NSObject):
 
 
 def _constant_bytes(data: object, data_type: int, count: int) -> bytes:
-    with _runtime.raising(ValueError):
+    with _runtime.errors_as(ValueError):
         length = _ConstantValues.byte_len(data_type, count)
     return _bytes.pointed_at(data, length).tobytes()
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def element_type(name: object) -> type[np.generic]:
-    """What the device computes with. Halves are among them, though `contents` shows their bits."""
+    """The dtype on the device. "half" is float16 there, though `contents` shows it as int16."""
     return np.float16 if isinstance(name, str) and name == "half" else anyToNumpy(name)
 
 
@@ -47,7 +47,7 @@ class Buffer:
         self._native, self._assigned = None, np.array([])
 
     def astype(self, targetType: object) -> "Buffer":
-        return Buffer(self.interface, self._settled().astype(element_type(targetType)))
+        return Buffer(self.interface, self._synchronized().astype(element_type(targetType)))
 
     def __add__(self, other: "Buffer") -> "Buffer":
         return self._combine(ops.add, other)
@@ -63,7 +63,7 @@ class Buffer:
     ) -> "Buffer":
         if not isinstance(other, Buffer):
             raise TypeError(f"[MetalGPU] A buffer combines only with a buffer, not with {other!r}")
-        a, b = self._settled(), other._settled()
+        a, b = self._synchronized(), other._synchronized()
         if len(a) != len(b):
             raise AssertionError("[MetalGPU] Buffers must be of the same content size")
         if self.bufType != other.bufType:
@@ -81,7 +81,7 @@ class Buffer:
             raise ValueError(f"[MetalGPU] Buffer {self.bufNum} was released")
         return self._native
 
-    def _settled(self) -> _Buffer:
+    def _synchronized(self) -> _Buffer:
         """The memory, for a built-in operation, which would not wait for launches by itself."""
         self.interface._stream.finish()
         return self._memory()

@@ -32,7 +32,7 @@ def _floats(buffer: Buffer) -> Buffer:
 
 
 def _apply(function: Callable[[_Buffer], _Buffer], buffer: Buffer) -> Buffer:
-    values = buffer._settled()
+    values = buffer._synchronized()
     if values.dtype.kind == "f":
         return Buffer(buffer.interface, function(values))
     return Buffer(buffer.interface, function(values.astype(np.float32)).astype(values.dtype))

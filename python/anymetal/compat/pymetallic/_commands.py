@@ -23,7 +23,7 @@ class CommandQueue:
 class CommandBuffer:
     def __init__(self, command_queue: CommandQueue) -> None:
         self.command_queue = command_queue
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._native = _streams.stream(command_queue.device._native).queue.command_buffer()
 
     def make_compute_command_encoder(self) -> "ComputeCommandEncoder":
@@ -35,11 +35,11 @@ class CommandBuffer:
         return BlitCommandEncoder(self)
 
     def commit(self) -> None:
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._native.commit()
 
     def wait_until_completed(self) -> None:
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             _runtime.wait(self._native)
 
     def get_status(self) -> int:
@@ -56,27 +56,27 @@ class CommandBuffer:
 class ComputeCommandEncoder:
     def __init__(self, command_buffer: CommandBuffer) -> None:
         self.command_buffer = command_buffer
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._encoder = _dispatch.Encoder(command_buffer._native)
 
     def set_compute_pipeline_state(self, pipeline: ComputePipelineState) -> None:
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._encoder.native.set_kernel(pipeline._pipeline)
 
     def set_buffer(self, buffer: Buffer, offset: int, index: int) -> None:
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._encoder.set_buffer(index, buffer._native, offset)
 
     def set_threadgroup_memory_length(self, length: int, index: int) -> None:
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._encoder.native.set_threadgroup_memory(index, length)
 
     def dispatch_threads(self, threads_per_grid: Size, threads_per_threadgroup: Size) -> None:
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._encoder.dispatch_threads(threads_per_grid, threads_per_threadgroup)
 
     def dispatch_threadgroups(self, groups: Size, threads_per_threadgroup: Size) -> None:
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             self._encoder.dispatch_groups(groups, threads_per_threadgroup)
 
     def end_encoding(self) -> None:
@@ -101,7 +101,7 @@ class BlitCommandEncoder:
         dest_offset: int,
         size: int,
     ) -> None:
-        with _runtime.raising(MetalError), self.command_buffer._native._lenient_blit() as blit:
+        with _runtime.errors_as(MetalError), self.command_buffer._native._lenient_blit() as blit:
             blit.copy(
                 source_buffer._native._byte_range(source_offset, size),
                 dest_buffer._native._byte_range(dest_offset, size),

@@ -19,12 +19,12 @@ class Device:
 
     @classmethod
     def get_default_device(cls) -> Self:
-        with _runtime.raising(MetalError, "No Metal devices available: "):
+        with _runtime.errors_as(MetalError, "No Metal devices available: "):
             return cls(_runtime.default_device())
 
     @classmethod
     def get_all_devices(cls) -> list[Self]:
-        with _runtime.raising(MetalError, "No Metal devices available: "):
+        with _runtime.errors_as(MetalError, "No Metal devices available: "):
             return [cls(device) for device in _runtime.all_devices()]
 
     @property

@@ -114,7 +114,7 @@ def launch(
         for each in arguments
     ]
     memory = [None if buffer is None else buffer._native for buffer in buffers]
-    with _runtime.raising(MetalError):
+    with _runtime.errors_as(MetalError):
         pipeline, stream = _pipeline(device._native, source, name), _streams.stream(device._native)
         stream.wait(stream.launch(pipeline, memory, grid, group_size))
 

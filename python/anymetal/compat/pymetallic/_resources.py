@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ._device import Device
 
 _STORAGES: tuple[Storage, ...] = ("shared", "managed", "private")
-"""By the value of `Buffer.STORAGE_SHARED` and its kin."""
+"""Indexed by the `STORAGE_` constants of `Buffer`."""
 
 
 class MetalError(Exception):
@@ -30,7 +30,7 @@ class Buffer:
 
     def __init__(self, device: "Device", size: int, storage_mode: int = STORAGE_SHARED) -> None:
         self.device, self.size = device, size
-        with _runtime.raising(MetalError, "Failed to create buffer: "):
+        with _runtime.errors_as(MetalError, "Failed to create buffer: "):
             self._native = device._native.zeros(size, np.uint8, storage=_storage(storage_mode))
 
     @classmethod
@@ -41,7 +41,7 @@ class Buffer:
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         buffer = cls.__new__(cls)
         buffer.device, buffer.size = device, data.size
-        with _runtime.raising(MetalError, "Failed to create buffer from numpy array: "):
+        with _runtime.errors_as(MetalError, "Failed to create buffer from numpy array: "):
             if storage_mode == cls.STORAGE_PRIVATE:
                 buffer._native = device._native.array(data, storage="private")
             else:
@@ -64,7 +64,7 @@ class Buffer:
             )
         if shape is not None and (wanted := math.prod(map(int, shape))) != count:
             raise MetalError(f"Shape {shape} has {wanted} elements, but buffer holds {count}")
-        with _runtime.raising(MetalError):
+        with _runtime.errors_as(MetalError):
             elements = _runtime.view(self._native).view(dtype)
         return elements if shape is None else elements.reshape(shape)
 
@@ -86,7 +86,7 @@ def _storage(mode: int) -> Storage:
 class Library:
     def __init__(self, device: "Device", source: str) -> None:
         self.device = device
-        with _runtime.raising(MetalError, "Failed to compile Metal library:\n"):
+        with _runtime.errors_as(MetalError, "Failed to compile Metal library:\n"):
             self._native = device._native.compile(source)
 
     def make_function(self, name: str) -> "Function":
@@ -103,5 +103,5 @@ class Function:
 class ComputePipelineState:
     def __init__(self, device: "Device", function: Function) -> None:
         self.device, self.function = device, function
-        with _runtime.raising(MetalError, "Failed to create compute pipeline state: "):
+        with _runtime.errors_as(MetalError, "Failed to create compute pipeline state: "):
             self._pipeline = _dispatch.build(function.library._native[function.name])
