@@ -36,8 +36,10 @@ mod texture;
 
 use std::any::Any;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+#[cfg(target_os = "linux")]
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anymetal_reflect::{
@@ -288,6 +290,7 @@ pub enum Timing {
 }
 
 /// Locks state that stays consistent even if a holder panicked.
+#[cfg(target_os = "linux")]
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
