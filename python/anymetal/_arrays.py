@@ -18,6 +18,10 @@ Array = NDArray[Any]
 Dtype = np.dtype[Any]
 Shape = tuple[int, ...]
 
+_FLOATS = ("float32", "float16", "bfloat16")
+_WIDE_TYPES = (np.float64, np.int64, np.uint64)
+"""What NumPy makes of Python's numbers."""
+
 
 def bfloat16() -> Dtype:
     import ml_dtypes  # Slow to import, and few programs need it.
@@ -39,12 +43,12 @@ def view(data: Any) -> Array:
         array = np.array(data)
         array.flags.writeable = False  # It is a copy, so a result would be lost.
         return array
-    with _refusing(f"cannot use a {type(data).__name__} as an array"):
+    with _as_argument_error(f"cannot use a {type(data).__name__} as an array"):
         return np.asarray(memoryview(data))
 
 
 def raw_bytes(data: Any) -> bytes:
-    """What `set_bytes` binds. Nothing there gives a type to a number."""
+    """What `set_bytes` binds. It knows no parameter's type, so it refuses Python's numbers."""
     if isinstance(data, bytes):
         return data
     array = None if isinstance(data, int | float | list | tuple | dict) else view(data)
@@ -68,24 +72,25 @@ def fields(value: Any) -> list[tuple[str, object]] | None:
 
 def contiguous(data: Any, dtype: Any) -> Array:
     """The contents of a new buffer."""
-    with _refusing("cannot make a buffer of that data"), np.errstate(over="raise"):
+    with _as_argument_error("cannot make a buffer of that data"), np.errstate(over="raise"):
         if isinstance(data, bytes):
             data = view(data)
         elif isinstance(data, np.ndarray):
             _native._wait_for_writers(data)
-        if dtype is not None:
-            return _convert(data, np.dtype(dtype))
-        array = np.asarray(data, order="C")
-        if isinstance(data, np.generic) or not isinstance(data, int | float | list | tuple | range):
-            return array
-        if array.dtype == np.float64:
-            return array.astype(np.float32)
-        if array.dtype in (np.int64, np.uint64):
-            narrow = array.astype(np.int32)
-            if not np.array_equal(narrow, array):
-                raise ValueError("the numbers do not fit int32; give a dtype")
-            return narrow
-        return array
+        is_python_data = isinstance(data, int | float | list | tuple | range) and not isinstance(
+            data, np.generic
+        )
+        if dtype is None:
+            array = np.asarray(data, order="C")
+            is_wide = is_python_data and array.dtype in _WIDE_TYPES
+            return _narrow_to_32_bits(array) if is_wide else array
+        element = np.dtype(dtype)
+        # NumPy's own conversion would let a number that is too large for bfloat16 become infinite.
+        if is_python_data and element.base.name in _FLOATS:
+            wide = np.asarray(data, order="C")
+            if wide.dtype in _WIDE_TYPES:
+                data = _narrow(wide, element.base)
+        return _convert(data, element)
 
 
 def texels(data: Any, dtype: Dtype | None) -> Array:
@@ -95,7 +100,7 @@ def texels(data: Any, dtype: Dtype | None) -> Array:
 
 def layout(shape: Any, dtype: Any) -> tuple[Shape, Dtype]:
     """The shape and dtype of a new buffer. A dtype such as `float4`'s adds its own axes."""
-    with _refusing("cannot make a buffer of that shape and dtype"):
+    with _as_argument_error("cannot make a buffer of that shape and dtype"):
         lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
         if not all(0 <= length <= sys.maxsize for length in lengths):
             raise ValueError(f"{lengths} has a length that is negative or too large")
@@ -105,7 +110,7 @@ def layout(shape: Any, dtype: Any) -> tuple[Shape, Dtype]:
 
 def reinterpret(shape: Shape, old: Dtype, dtype: Any) -> tuple[Shape, Dtype]:
     """The shape and dtype of `buffer.view(dtype)`."""
-    with _refusing("cannot view the buffer as that dtype"):
+    with _as_argument_error("cannot view the buffer as that dtype"):
         new = np.dtype(dtype)
     if new.itemsize == old.itemsize:
         return layout(shape, new)
@@ -150,6 +155,23 @@ def select(shape: Shape, key: Any) -> tuple[int, Shape]:
     return first if count else 0, tuple(selected)
 
 
+def _narrow_to_32_bits(array: Array) -> Array:
+    try:
+        return _narrow(array, np.dtype(np.float32 if array.dtype.kind == "f" else np.int32))
+    except ValueError as error:
+        raise ValueError(f"{error}; give a dtype") from None
+
+
+def _narrow(array: Array, dtype: Dtype) -> Array:
+    """Converts 64-bit numbers as a kernel's arguments are."""
+    narrow = np.empty(array.shape, dtype.newbyteorder("="))
+    try:
+        _native._convert_numbers(array, narrow)
+    except ArgumentError as error:
+        raise ValueError(str(error)) from None
+    return narrow
+
+
 def _convert(data: Any, dtype: Dtype) -> Array:
     # Given float4's dtype, NumPy would repeat each number four times.
     array = np.asarray(data, dtype.base, order="C")
@@ -159,7 +181,7 @@ def _convert(data: Any, dtype: Dtype) -> Array:
 
 
 @contextlib.contextmanager
-def _refusing(what: str) -> Iterator[None]:
+def _as_argument_error(what: str) -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError, ArithmeticError, BufferError) as error:

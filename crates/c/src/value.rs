@@ -16,7 +16,7 @@ use crate::sampler::am_sampler;
 use crate::texture::am_texture;
 
 /// Deeper than any real type; it stops a list that holds itself.
-const DEEPEST_NESTING: usize = 64;
+const MAX_NESTING: usize = 64;
 
 /// What an am_value is, and so which of its fields count.
 pub type am_value_kind = u32;
@@ -174,7 +174,7 @@ pub extern "C" fn am_value_indexed(index: u32, value: am_value) -> am_value {
     am_value { index, ..value }
 }
 
-/// The unsafe methods need all that the value points to to be valid for the lifetime of their result.
+/// The unsafe methods require that whatever the value points to outlives their result.
 impl am_value {
     fn memory(
         kind: am_value_kind,
@@ -207,13 +207,13 @@ impl am_value {
     }
 
     pub(crate) unsafe fn name(&self) -> Result<Option<&str>> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         let name = || unsafe { text(self.name, "a value's name") };
         (!self.name.is_null()).then(name).transpose()
     }
 
     pub(crate) unsafe fn constant(&self) -> Result<(ConstantKey, Value)> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         let (name, value) = unsafe { (self.name()?, self.plain()?) };
         match (name, u32::try_from(self.index)) {
             (Some(name), Err(_)) => Ok((name.into(), value)),
@@ -223,7 +223,7 @@ impl am_value {
     }
 
     pub(crate) unsafe fn operand<'a>(&self) -> Result<Operand<'a>> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         Ok(unsafe {
             match self.kind {
                 AM_VALUE_BUFFER => Operand::Array(&self.buffer()?.array),
@@ -236,7 +236,7 @@ impl am_value {
         if self.index >= 0 {
             refuse!("only function constants go by index; arguments go in order or by name");
         }
-        // SAFETY: the caller's promise is the same, and it gives writable memory only as such.
+        // SAFETY: the caller upholds the same contract, and it gives writable memory only as such.
         Ok(unsafe {
             match self.kind {
                 AM_VALUE_BUFFER => self.buffer()?.argument(),
@@ -253,13 +253,13 @@ impl am_value {
 
     /// A number, a list or a record.
     pub(crate) unsafe fn plain(&self) -> Result<Value> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe { self.nested(0) }
     }
 
     unsafe fn nested(&self, depth: usize) -> Result<Value> {
-        if depth == DEEPEST_NESTING {
-            refuse!("the value is nested more than {DEEPEST_NESTING} deep");
+        if depth == MAX_NESTING {
+            refuse!("the value is nested more than {MAX_NESTING} deep");
         }
         // SAFETY: the caller's promise covers the items.
         let members = || unsafe { items(self.pointer.cast::<Self>(), self.count, "a list") };
@@ -287,13 +287,13 @@ impl am_value {
     }
 
     unsafe fn buffer<'a>(&self) -> Result<&'a am_buffer> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         unsafe { self.handle("a value's buffer") }
     }
 
     /// `T` must be the type that the value's kind points to.
     unsafe fn handle<'a, T>(&self, name: &str) -> Result<&'a T> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         required(unsafe { self.pointer.cast::<T>().as_ref() }, name)
     }
 
@@ -307,7 +307,7 @@ impl am_value {
         };
         check_extent(self.pointer, self.count, element.size(), "an array")?;
         let stride = element.size().cast_signed();
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the caller upholds the same contract.
         Ok(unsafe { HostArray::new(self.pointer.cast(), element, &[self.count], &[stride])? })
     }
 }

@@ -46,9 +46,9 @@ impl Origin {
     }
 
     /// How to make it again in another process.
-    pub(crate) fn portable<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn serialize_recipe<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         python_module!(py, "_pickling")
-            .call_method1("portable", (&self.recipe, self.library.source()))
+            .call_method1("serialize_recipe", (&self.recipe, self.library.source()))
     }
 }
 
@@ -61,7 +61,8 @@ impl Library {
         build: impl Send + FnOnce(&CompileOptions) -> anymetal::Result<anymetal::Library>,
     ) -> PyResult<Self> {
         let py = argument.py();
-        let keywords = python_module!(py, "_pickling").call_method1("settle", (keywords,))?;
+        let keywords =
+            python_module!(py, "_pickling").call_method1("snapshot_options", (keywords,))?;
         let options = compile_options(keywords.cast()?)?;
         let origin = Origin {
             library: without_gil(py, || build(&options))?,
@@ -173,7 +174,7 @@ impl Library {
     ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyAny>,))> {
         Ok((
             python_module!(py, "_pickling").getattr("rebuild_library")?,
-            (self.origin.portable(py)?,),
+            (self.origin.serialize_recipe(py)?,),
         ))
     }
 
@@ -217,6 +218,14 @@ fn warning_records(
         .collect()
 }
 
+/// A function constant's name or index.
+pub(crate) fn constant_key(key: &Bound<'_, PyAny>) -> PyResult<ConstantKey> {
+    Ok(match key.extract::<&str>() {
+        Ok(name) => name.into(),
+        Err(_) => unsigned::<u32>(key, "a function constant's index")?.into(),
+    })
+}
+
 fn constant_values(constants: &Bound<'_, PyDict>) -> PyResult<Vec<(ConstantKey, Value)>> {
     let py = constants.py();
     let constant = |item: Bound<'_, PyAny>| {
@@ -224,11 +233,7 @@ fn constant_values(constants: &Bound<'_, PyDict>) -> PyResult<Vec<(ConstantKey, 
         let given = value(&given).map_err(|error| {
             ArgumentError::new_err(format!("function constant `{key}`: {}", error.value(py)))
         })?;
-        let key = match key.extract::<&str>() {
-            Ok(name) => name.into(),
-            Err(_) => unsigned::<u32>(&key, "a function constant's index")?.into(),
-        };
-        Ok((key, given))
+        Ok((constant_key(&key)?, given))
     };
     constants.items().iter().map(constant).collect()
 }
