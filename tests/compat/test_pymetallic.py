@@ -167,6 +167,17 @@ def test_the_other_demonstrations_check_themselves(dev, capsys):
     assert dev.name in capsys.readouterr().out
 
 
+def test_an_animation(tmp_path):
+    Image = pytest.importorskip("PIL.Image", reason="writing a GIF needs Pillow")
+
+    animation = helpers.AnimateIt("ramp", seconds=1, out_path=tmp_path, colorful=True)
+    for frame in np.float32([[[0, 1]], [[1, 0]]]):
+        animation.add_frame(frame)
+    with Image.open(animation.save()) as picture:
+        assert (picture.n_frames, picture.info["duration"]) == (2, 500)
+        assert np.array(picture.convert("RGB")).tolist() == [[[76, 81, 191], [255, 0, 0]]]
+
+
 def test_a_cached_kernel_follows_its_header(served, tmp_path):
     device = pymetallic.get_default_device()
     source = f'#include "{tmp_path / "v.h"}"\nkernel void k(device int* x) {{ x[0] = V; }}'

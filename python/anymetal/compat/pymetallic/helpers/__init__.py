@@ -2,6 +2,14 @@
 
 from ._demos import MetallicDemo, run_comprehensive_example
 from ._matrices import MetalMatrixOperations
+from ._pictures import AnimateIt, display_array
 from ._stopwatch import StopWatch
 
-__all__ = ["MetalMatrixOperations", "MetallicDemo", "StopWatch", "run_comprehensive_example"]
+__all__ = [
+    "AnimateIt",
+    "MetalMatrixOperations",
+    "MetallicDemo",
+    "StopWatch",
+    "display_array",
+    "run_comprehensive_example",
+]

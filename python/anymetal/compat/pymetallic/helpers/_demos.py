@@ -14,6 +14,7 @@ from .._resources import Buffer, MetalError
 from ..kernels import DEMO_KERNELS, IMAGE_PROCESSING_KERNELS
 from . import _simulations
 from ._matrices import MetalMatrixOperations
+from ._pictures import AnimateIt, display_array
 from ._stopwatch import StopWatch
 
 _TILE = (16, 16, 1)
@@ -21,7 +22,7 @@ _Array = NDArray[Any]
 
 
 class MetallicDemo:
-    """The original also writes animations to `out_path`. Here nothing is drawn."""
+    """With `out_path` and Pillow, and unless it is quiet, animations are written to that folder."""
 
     def __init__(self, quiet: bool = False, out_path: str | None = None) -> None:
         self.quiet, self.out_path = quiet, out_path
@@ -93,7 +94,7 @@ class MetallicDemo:
                 raise MetalError(f"{mistake} was accepted")
 
     def demo_advanced_features(self) -> None:
-        """Computes the Mandelbrot set."""
+        """Draws the Mandelbrot set."""
         side = 512
         buffer = self.device.make_buffer(4 * side * side)
         arguments = buffer, np.uint32(side), np.uint32(side), np.uint32(100)
@@ -101,6 +102,8 @@ class MetallicDemo:
         shares = buffer.to_numpy(np.float32, (side, side))
         area = 7 * np.mean(shares > 0.995)
         self._check(f"the Mandelbrot set's area is about {area:.2f}", 1.5 < area < 1.6)
+        if not self.quiet:
+            display_array(shares, "Mandelbrot")
 
     def demo_image_processing(self) -> None:
         width, height, grey = 1024, 768, 0.5
@@ -111,6 +114,7 @@ class MetallicDemo:
         name, grid = "image_processing_pipeline", (width, height, 1)
         launch(self.device, IMAGE_PROCESSING_KERNELS, name, grid, arguments, _TILE)
         result = buffer.to_numpy(np.float32, picture.shape)
+        self._animate("image_processing", iter([picture, result]), 1, duration=1000)
         flat, edge = result[100, 100, 0], result[200, 500, 0]
         self._check("edges stand out", abs(flat - (0.7 * grey) ** 0.8) < 1e-3 and edge > 0.99)
 
@@ -125,7 +129,7 @@ class MetallicDemo:
         """Plays Conway's Life, and returns the last board."""
         start = np.random.default_rng(1234).random((height, width)) < seed_probability
         boards = _simulations.life(self.device, start.astype(np.uint8), threadgroup)
-        board = self._advance(boards, steps)
+        board = self._animate("cellular", boards, steps, duration=20)
         block = sum(np.roll(board, (y, x), (0, 1)) for y in (-1, 0, 1) for x in (-1, 0, 1))
         expected = (block == 3) | (block == 4) & (board == 1)
         self._check("cells follow the rules", np.array_equal(next(boards), expected))
@@ -142,15 +146,18 @@ class MetallicDemo:
     ) -> _Array:
         """Stirs dye, and returns the last of it. As in the original, `visc` has no effect."""
         dyes = _simulations.fluid(self.device, width, height, dt, threadgroup)
-        dye = self._advance(dyes, steps)
+        dye = self._animate("fluid_dynamics", dyes, steps, duration=20, colorful=True)
         self._check("the dye keeps its range", bool(np.all(abs(dye - 0.5) < 0.501)))
         return dye
 
-    def _advance(self, states: Iterator[_Array], steps: int) -> _Array:
-        watch = StopWatch()
+    def _animate(self, name: str, states: Iterator[_Array], steps: int, **style: Any) -> _Array:
+        animation, watch = AnimateIt(name, out_path=self.out_path, **style), StopWatch()
         for _ in range(steps + 1):
             with watch:
                 state = next(states)
+            if animation.path and not self.quiet:
+                animation.add_frame(state)
+        animation.show()
         self.print(watch)
         return state
 
