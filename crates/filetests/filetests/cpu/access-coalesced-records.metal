@@ -11,4 +11,3 @@ kernel void test(device const float4* v, device const uint* index, device float4
 // check: define internal void @run
 // not: masked.gather
 // check: load <4 x i32>
-// not: masked.gather

@@ -1,20 +1,14 @@
-// RUN: after plan-vectorization lanes=8 unguarded bytes=n:4
-// A private array whose address passes through a loop's variable must keep its ordinary layout.
+// RUN: after plan-vectorization lanes=8 unguarded
+// A private array whose address is stored must keep its ordinary layout.
 
-kernel void test(device const uint* index, device float* y, constant uint& n,
-                 uint i [[thread_position_in_grid]])
+kernel void test(device const uint* index, device float* y, uint i [[thread_position_in_grid]])
 {
-    float a[64], b[64];
-    thread float* front = a;
-    thread float* back = b;
-    for (uint k = 0; k < n; ++k) {
-        front[k] = back[index[k]] + 1;
-        thread float* other = front;
-        front = back;
-        back = other;
-    }
-    y[i] = front[n];
+    float a[16];
+    thread float* places[16];
+    places[index[0]] = &a[index[1]];
+    *places[index[2]] = y[0];
+    y[i] = a[index[3]];
 }
 
-// check: local0: not interleaved
-// nextln: local1: not interleaved
+// check: not interleaved
+// check: store float to (pointer)

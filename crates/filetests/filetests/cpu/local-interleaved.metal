@@ -11,9 +11,9 @@ kernel void test(device const float* x, device const uint* index, device float* 
     y[i] = a[n + 1] + a[i % 64];
 }
 
-// check: local0: interleaved every 4 bytes
-// check: store float to local0: interleaved (one row)
-// check: store float to local0: interleaved (scatter)
-// check: load float from local0: interleaved (one row)
-// check: load float from local0: interleaved (gather)
+// check: l0: interleaved every 4 bytes
+// check: store float to l0: interleaved (one row)
+// check: store float to l0: interleaved (scatter)
+// check: load float from l0: interleaved (one row)
+// check: load float from l0: interleaved (gather)
 // check: getelementptr i8, ptr %frame,

@@ -1,16 +1,16 @@
-// RUN: after form-clusters lanes=8 unguarded bytes=n:4
+// RUN: after plan-vectorization,vectorize lanes=8 unguarded bytes=n:4
 // A short private array is indexed by selecting among its rows, with no gather.
 
 kernel void test(device const float* x, device const uint* index, device float* y,
                  constant uint& n, uint i [[thread_position_in_grid]])
 {
-    float a[10];
+    float a[12];
     for (uint k = 0; k < n; ++k)
         a[k] = x[k * 64 + i];
     y[i] = a[index[i]];
 }
 
-// check: load float from local0: interleaved (select among rows)
+// check: load float from l0: interleaved (select among rows)
 // not: llvm.masked.gather
-// check: icmp eq <8 x i32> $V, splat (i32 36)
+// check: icmp eq <8 x i32> $V, splat (i32 44)
 // not: llvm.masked.gather
