@@ -1,6 +1,7 @@
 """The Python and Metal in the manual run as they are written, and its links lead somewhere."""
 
 import re
+import textwrap
 
 import pytest
 
@@ -66,3 +67,25 @@ def test_links():
             target = page.parent / path if path else page
             assert target.exists(), f"{page} links to {path}"
             assert not anchor or anchor in anchors(target), f"{page} links to {path}#{anchor}"
+
+
+def test_the_tour_of_the_compiler_shows_what_its_filetest_checks():
+    filetest = (ROOT / "crates/filetests/filetests/tour.metal").read_text(encoding="utf-8")
+    page = "docs/architecture.md"
+    assert joined(page, "metal") in filetest
+    shown = joined(page, "(?:llvm|text)").splitlines()
+    assert [line.strip() for line in shown] == re.findall(r"// check: (.*)", filetest)
+
+
+def test_the_models_for_contributors_are_real_code():
+    page = (ROOT / "docs/contributing.md").read_text(encoding="utf-8")
+    samples = re.findall(r"^   ```.*?\n(.*?)^   ```", page, re.DOTALL | re.MULTILINE)
+    files = [
+        "crates/msl/include/metal_integer",
+        "crates/msl/include/metal_integer",
+        "tests/library/test_integer.py",
+        "crates/codegen/src/cpu/mod.rs",
+        "crates/filetests/filetests/passes/hide-wide-products.metal",
+    ]
+    for sample, file in zip(samples, files, strict=True):
+        assert textwrap.dedent(sample) in (ROOT / file).read_text(encoding="utf-8")

@@ -46,12 +46,12 @@ def test_both_ways_to_the_checker_print_the_report(tmp_path):
 
 
 def test_the_first_random_kernels():
-    command = shell_sample("docs/architecture.md", "tests.fuzz").strip() + " --count 2"
+    command = shell_sample("docs/contributing.md", "tests.fuzz").strip() + " --count 2"
     assert run(*SHELL, command, cwd=ROOT) == "0 of 2 kernels failed on cpu\n"
 
 
 def test_the_first_comparisons_with_clang():
-    command = shell_sample("docs/architecture.md", "tests.oracle").strip() + " --count 1"
+    command = shell_sample("docs/contributing.md", "tests.oracle").strip() + " --count 1"
     assert (
         run(*SHELL, command, cwd=ROOT) == "0 findings in 50 structs\n0 findings in 50 expressions\n"
     )

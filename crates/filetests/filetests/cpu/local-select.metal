@@ -1,11 +1,12 @@
-// RUN: after plan-vectorization,vectorize lanes=8 unguarded bytes=n:4
+// RUN: after plan-vectorization,vectorize lanes=8 unguarded
 // A short private array is indexed by selecting among its rows, with no gather.
 
 kernel void test(device const float* x, device const uint* index, device float* y,
-                 constant uint& n, uint i [[thread_position_in_grid]])
+                 uint i [[thread_position_in_grid]])
 {
     float a[12];
-    for (uint k = 0; k < n; ++k)
+    #pragma unroll
+    for (uint k = 0; k < 12; ++k)
         a[k] = x[k * 64 + i];
     y[i] = a[index[i]];
 }
