@@ -26,7 +26,7 @@ from .units import PACKAGES
 
 FOLDER = Path(__file__).parents[1] / ".cache" / "coverage"
 ARCHITECTURES = ("sm_75", "sm_90")
-MOST_OF_A_METALLIB = 1000
+MAX_METALLIB_KERNELS = 1000
 
 
 class Entry(NamedTuple):
@@ -89,7 +89,7 @@ def entries_of(package: str, unit: str) -> list[Entry]:
     entries = [Entry(package, unit, name) for name in library("cpu", package, unit).names]
     if package.endswith(".metallib"):
         usable = [each for each in entries if "_nax" not in each.name]
-        return random.Random(0).sample(sorted(usable), min(len(usable), MOST_OF_A_METALLIB))
+        return random.Random(0).sample(sorted(usable), min(len(usable), MAX_METALLIB_KERNELS))
     return entries
 
 

@@ -34,7 +34,7 @@ _GROUP_SHAPES = [
     *[(8, 8), (16, 16), (4, 8), (32, 2), (16, 3), (5, 7), (1, 40), (2, 2), (64, 2), (12, 6)],
     *[(4, 4, 4), (8, 4, 2), (3, 5, 2), (2, 1, 17), (16, 2, 3), (1, 1, 1)],
 ]
-_MOST_THREADS = 2500
+_MAX_THREADS = 2500
 # Statements to a kernel, and how often each size comes. Compiling takes most of a run's time.
 _BUDGETS = {2: 4, 5: 5, 12: 4, 20: 1.5, 30: 0.5}
 BATCH = 20
@@ -95,7 +95,7 @@ class _Generator(Statements):
                     size - self.random.randrange(whole)
                     for size, whole in zip(grid, self.group, strict=True)
                 ]
-            if math.prod(grid) <= _MOST_THREADS:
+            if math.prod(grid) <= _MAX_THREADS:
                 return grid
 
     def kernel(self):

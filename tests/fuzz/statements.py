@@ -22,8 +22,8 @@ _FOR_LOOPS = [
     (36, "uint I = 0; I < min({}, 36u); ++I"),
     (20, "uint I = 0; I < 20u; ++I"),
 ]
-_MOST_REPEATS = 200
-_MOST_DEPTH = 4
+_MAX_REPEATS = 200
+_MAX_DEPTH = 4
 
 
 class Statements(Idioms, Objects):
@@ -57,7 +57,7 @@ class Statements(Idioms, Objects):
         return Node(BLOCK, statements)
 
     def statement(self, scope):
-        nests = scope.depth < _MOST_DEPTH and self.budget > 0
+        nests = scope.depth < _MAX_DEPTH and self.budget > 0
         together = scope.converged and "barriers" in self.features
         options = [
             (5, self.assign),
@@ -107,7 +107,7 @@ class Statements(Idioms, Objects):
             return statement(f"{head} = {{ {{}}, {{}} }};", *first), array
         counter = Variable(self.name("i"), "uint", UNIFORM, assignable=False)
         loop = f"for (uint I = 0; I < {array.count}; ++I) {array.name}[I] = {{}};"
-        value = self.value(scope.plus(counter).but(repeats=_MOST_REPEATS), array.type, ANY, 1)
+        value = self.value(scope.plus(counter).but(repeats=_MAX_REPEATS), array.type, ANY, 1)
         return statement(f"{head};\n{loop.replace('I', counter.name)}", value), array
 
     def address(self, scope, like):
@@ -261,7 +261,7 @@ class Statements(Idioms, Objects):
         flavour, inner = self.steer(scope)
         rule, inner = self.exit_rule(inner)
         repeats, header = self.random.choice(_FOR_LOOPS)
-        if scope.repeats * max(repeats, 5) > _MOST_REPEATS:
+        if scope.repeats * max(repeats, 5) > _MAX_REPEATS:
             return None
         counter = Variable(
             self.name("i"), "uint", UNIFORM if flavour is UNIFORM else REGULAR, False
@@ -284,7 +284,7 @@ class Statements(Idioms, Objects):
 
     def waterfall(self, scope):
         """Serves one value of a key at a time, so lanes leave the loop in turn."""
-        if scope.repeats * 4 > _MOST_REPEATS:
+        if scope.repeats * 4 > _MAX_REPEATS:
             return None
         key = self.name("key")
         inner = scope.but(

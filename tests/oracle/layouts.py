@@ -15,7 +15,7 @@ BATCH = 50
 NUMBERS = [scalar for scalar in SCALAR_BYTES if scalar != "bool"]
 BIT_FIELD_TYPES = ["uchar", "short", "ushort", "int", "uint", "ulong"]
 MATRICES = [(scalar, c, r) for scalar in ("half", "float") for c in LENGTHS for r in LENGTHS]
-MOST_BYTES = 4096
+MAX_BYTES = 4096
 
 # Clang has no such types, and the specification gives them the layouts of these arrays.
 LIBRARY_TYPES = "\n".join(
@@ -171,7 +171,7 @@ def measured(device, structs):
         }}
         kernel void measure(device int* out, device uchar* p) {{ {stores} }}""")
     out = np.zeros(len(probes), np.int32)
-    library.measure(out, np.zeros(4 * MOST_BYTES, np.uint8), threads=1)
+    library.measure(out, np.zeros(4 * MAX_BYTES, np.uint8), threads=1)
     seen = {struct.name: {} for struct in structs}
     for (name, key, _), value in zip(probes, out.tolist(), strict=True):
         seen[name][key] = value
