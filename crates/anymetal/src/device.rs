@@ -89,7 +89,8 @@ impl Device {
     }
 
     /// Stops the kernel that is running, and all other work that was committed to this device so
-    /// far. Each fails with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel); later work runs as usual.
+    /// far. Each fails with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel); later work runs as
+    /// usual.
     ///
     /// It returns at once, and may be called from any thread but not from a signal handler. On
     /// `cuda` and `metal`, where a kernel cannot be stopped, it does nothing.

@@ -10,7 +10,8 @@ use crate::{Device, Error, Result, suggest};
 static OPEN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
 
 impl Device {
-    /// The device that `ANYMETAL_DEVICE` names, or else the first present of `metal`, `cuda` and `cpu`.
+    /// The device that `ANYMETAL_DEVICE` names, or else the first present of `metal`, `cuda` and
+    /// `cpu`.
     pub fn system_default() -> Result<Self> {
         if let Some(id) = environment::os_string("ANYMETAL_DEVICE") {
             let name_variable = |error| Error::device(format!("ANYMETAL_DEVICE: {error}"));
@@ -22,7 +23,8 @@ impl Device {
         open(present.unwrap_or(Backend::Cpu), 0)
     }
 
-    /// The device with an id such as `metal`, `cuda`, `cuda:1`, `cpu` or `check`. An absent one is an error.
+    /// The device with an id such as `metal`, `cuda`, `cuda:1`, `cpu` or `check`. An absent one is
+    /// an error.
     pub fn open(id: &str) -> Result<Self> {
         let (name, index) = id.split_once(':').unwrap_or((id, "0"));
         let backend = Backend::PUBLIC

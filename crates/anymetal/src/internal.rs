@@ -48,7 +48,8 @@ pub fn compiler() -> Result<(PathBuf, String)> {
     Ok((toolchain.path().to_owned(), version.to_owned()))
 }
 
-/// Whether a launch may take long and can be interrupted, so that watching for Ctrl-C is worth its cost.
+/// Whether a launch may take long and can be interrupted, so that watching for Ctrl-C is worth its
+/// cost.
 pub fn is_worth_watching(launch: &Launch<'_>) -> bool {
     launch.is_worth_watching()
 }

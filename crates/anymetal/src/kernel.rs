@@ -70,7 +70,8 @@ impl Kernel {
         &self.0.device
     }
 
-    /// Its parameters in the order of positional arguments, with any that function constants switch off.
+    /// Its parameters in the order of positional arguments, with any that function constants switch
+    /// off.
     pub fn parameters(&self) -> &[Parameter] {
         &self.0.signature.parameters
     }

@@ -59,8 +59,8 @@ impl<'a> Launch<'a> {
         self
     }
 
-    /// Makes the launch fail with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel) if the kernel runs
-    /// for longer than `timeout`. Compiling, and waiting for earlier work, do not count.
+    /// Makes the launch fail with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel) if the kernel
+    /// runs for longer than `timeout`. Compiling, and waiting for earlier work, do not count.
     ///
     /// On the host's processor the kernel is stopped then. On `cuda` and `metal` it cannot be, so
     /// the error comes only once it has ended by itself.
@@ -69,7 +69,8 @@ impl<'a> Launch<'a> {
         self
     }
 
-    /// Lets the kernel reach `buffer` through a pointer that holds its [`address`](Buffer::address).
+    /// Lets the kernel reach `buffer` through a pointer that holds its
+    /// [`address`](Buffer::address).
     ///
     /// A buffer inside a [`Value`](crate::Value) needs no such call.
     pub fn uses<T>(&mut self, buffer: &Buffer<T>) -> &mut Self {
@@ -163,7 +164,8 @@ impl<'a> Launch<'a> {
 }
 
 impl Launch<'static> {
-    /// Hands the kernel to the device and returns without waiting. The work keeps its arguments alive.
+    /// Hands the kernel to the device and returns without waiting. The work keeps its arguments
+    /// alive.
     ///
     /// Borrowed slices cannot be submitted, since the kernel could outlive them; use buffers.
     ///

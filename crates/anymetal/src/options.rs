@@ -85,7 +85,8 @@ impl CompileOptions {
         self
     }
 
-    /// The options for the compiler, checked, with folders that no longer depend on the working one.
+    /// The options for the compiler, checked, with folders that no longer depend on the working
+    /// one.
     pub(crate) fn resolve(&self) -> Result<reflect::CompileOptions> {
         let mut language = self.language.clone();
         for (name, value) in &language.defines {

@@ -8,7 +8,8 @@
 //! | `passes`, `bounds` | The shared passes. Each says what it **needs** and what it **leaves** |
 //! | `analysis` | What passes and back ends can learn about a function |
 //!
-//! A [`PassManager`] runs every pass under a name, by which `anymetal inspect` and the filetests know it.
+//! A [`PassManager`] runs every pass under a name, by which `anymetal inspect` and the filetests
+//! know it.
 
 #![forbid(unsafe_code)]
 

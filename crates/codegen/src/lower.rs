@@ -22,9 +22,9 @@ pub struct Hardware {
 
 /// One thread's code for one variant.
 ///
-/// It is [canonical](passes::canonicalize_cfg) and in [LCSSA form](ssa::form_lcssa), and lanes reconverge at
-/// the earliest block of the layout. It has no calls, copies, fills, anchors, tentative barriers or opaque
-/// pointers, and only the queries that [`passes::specialize`] leaves.
+/// It is [canonical](passes::canonicalize_cfg) and in [LCSSA form](ssa::form_lcssa), and lanes
+/// reconverge at the earliest block of the layout. It has no calls, copies, fills, anchors,
+/// tentative barriers or opaque pointers, and only the queries that [`passes::specialize`] leaves.
 #[derive(Clone, Debug)]
 pub struct Lowered {
     pub function: Function,

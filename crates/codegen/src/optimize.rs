@@ -1,7 +1,7 @@
 //! Sends one thread's code through LLVM's optimiser and reads the result back.
 //!
-//! **Needs** everything that LLVM could exploit to be dealt with: locals initialised, the objects whose
-//! size it sees guarded, and the points of reconvergence anchored.
+//! **Needs** everything that LLVM could exploit to be dealt with: locals initialised, the objects
+//! whose size it sees guarded, and the points of reconvergence anchored.
 //!
 //! **Leaves** a canonical function, which may again have copies and fills.
 
@@ -79,8 +79,9 @@ fn read(text: &str, prepared: &Prepared) -> Result<(Function, Globals), Error> {
     Ok((function, module.globals))
 }
 
-/// LLVM takes an external global's size for a lower bound. It can then hoist loads that lie within it,
-/// but cannot call an access beyond it undefined, as it would for a global that is defined here.
+/// LLVM takes an external global's size for a lower bound. It can then hoist loads that lie within
+/// it, but cannot call an access beyond it undefined, as it would for a global that is defined
+/// here.
 fn declaration(prepared: &Prepared, variant: &Variant, global: Global) -> String {
     let size = match prepared.globals[global].storage {
         Storage::Binding(position) => variant.fixed_size(position).unwrap_or(0),

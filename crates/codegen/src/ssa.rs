@@ -138,7 +138,8 @@ pub fn merge_copies(function: &mut Function, region: &[Block], copy: &crate::pas
 /// Puts a function into loop-closed SSA form. Lanes may leave a loop in different iterations, so a
 /// value that is uniform inside it can vary outside, and needs a second name there.
 ///
-/// **Needs** a canonical function. **Leaves** each value that outlives its loop as the argument of an exit.
+/// **Needs** a canonical function. **Leaves** each value that outlives its loop as the argument of
+/// an exit.
 pub fn form_lcssa(function: &mut Function, loops: &Loops) {
     let frontiers = Frontiers::new(function);
     let exits: Vec<Vec<Block>> = loops
@@ -156,8 +157,8 @@ pub fn form_lcssa(function: &mut Function, loops: &Loops) {
     });
 }
 
-/// Treats each value that has a use for which `needs(def_block, user)` holds as a variable. `extras`
-/// gives its forced merges and a second definition.
+/// Treats each value that has a use for which `needs(def_block, user)` holds as a variable.
+/// `extras` gives its forced merges and a second definition.
 fn redirect_uses(
     function: &mut Function,
     frontiers: &Frontiers,

@@ -28,7 +28,8 @@ pub struct PassReport {
 }
 
 impl Kernel {
-    /// Compiles one variant anew, and keeps the output of the passes whose names `is_shown` accepts.
+    /// Compiles one variant anew, and keeps the output of the passes whose names `is_shown`
+    /// accepts.
     ///
     /// `form` is `ir`, `asm` for this machine, or an architecture of PTX such as `sm_90`, which
     /// needs no GPU.

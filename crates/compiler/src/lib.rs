@@ -1,6 +1,7 @@
 //! The compiler driver: Metal source or a `.metallib` in, cached code for a target out.
 //!
-//! It runs the front end and the code generators in turn, and knows no back end, dispatch or buffer.
+//! It runs the front end and the code generators in turn, and knows no back end, dispatch or
+//! buffer.
 //!
 //! | Stage | Result | Cached on disk |
 //! |---|---|---|
@@ -12,8 +13,8 @@
 //! An interpreter stops after the second stage, and runs [`Function::ir`].
 //!
 //! Each cache key covers all that its entry depends on, and when every entry is present clang never
-//! starts. No lock is held while compiling, so a `fork` never leaves one taken; threads that race do
-//! the work twice.
+//! starts. No lock is held while compiling, so a `fork` never leaves one taken; threads that race
+//! do the work twice.
 
 #![forbid(unsafe_code)]
 

@@ -29,7 +29,8 @@ pub fn toolchain() -> Result<&'static Toolchain> {
     Ok(TOOLCHAIN.get_or_init(|| found))
 }
 
-/// The search starts Python to ask for the `ziglang` package, which is slow, so its result is cached.
+/// The search starts Python to ask for the `ziglang` package, which is slow, so its result is
+/// cached.
 fn find_with_cache() -> Result<Toolchain> {
     let cache = DiskCache::from_environment()?;
     let key = Key::of((

@@ -8,8 +8,9 @@ use anyhow::Result;
 use anymetal_interpreter::{Argument, Launch, Program};
 use anymetal_ir::{BindingKind, Kernel, Module, passes};
 
-/// Runs one threadgroup of `module` in the place of the kernel's own. Each buffer starts with `words`
-/// words that count from 0. The result has a line for each writable buffer, and one for any fault.
+/// Runs one threadgroup of `module` in the place of the kernel's own. Each buffer starts with
+/// `words` words that count from 0. The result has a line for each writable buffer, and one for any
+/// fault.
 pub fn interpret(kernel: &Kernel, module: &Module, group: [u32; 3], words: u32) -> Result<String> {
     let mut kernel = Kernel {
         module: Module {

@@ -95,7 +95,8 @@ pub trait Device: Send + Sync {
     /// The `length` bytes, at least one, stay valid for as long as commands use the buffer.
     unsafe fn wrap(&self, start: NonNull<u8>, length: usize) -> Result<Arc<dyn Buffer>>;
 
-    /// Makes a buffer of memory on this device that another library owns, as if it were [lent](Buffer::lend).
+    /// Makes a buffer of memory on this device that another library owns, as if it were
+    /// [lent](Buffer::lend).
     ///
     /// # Safety
     ///
@@ -135,7 +136,8 @@ pub trait Library: Send + Sync {
     /// optional parameters.
     fn signature(&self, name: &str) -> Result<Signature>;
 
-    /// The name and index of the function constants of all its kernels, maybe with repeats. This may be slow.
+    /// The name and index of the function constants of all its kernels, maybe with repeats. This
+    /// may be slow.
     fn constants(&self) -> Result<Vec<(String, u32)>>;
 
     /// Builds a kernel in [`Self::names`]. Each constant is one of the kernel's and has the size of
@@ -206,7 +208,8 @@ pub trait Buffer: Any + Send + Sync {
     ///
     /// # Safety
     ///
-    /// The buffer is not private. No unfinished batch writes it or, for [`Access::ReadWrite`], uses it.
+    /// The buffer is not private. No unfinished batch writes it or, for [`Access::ReadWrite`], uses
+    /// it.
     unsafe fn open_view(&self, access: Access) -> Result<NonNull<u8>>;
 
     /// Lets other libraries use the device's memory from now on. Every later use of the buffer
@@ -256,14 +259,16 @@ pub trait Queue: Send {
     ///
     /// - The commands meet the conditions on [`Command`], and all they name comes from this device.
     /// - They stay alive and unchanged until the batch is finished, though they may move.
-    /// - Until then no other queue uses their buffers, and the host touches no byte that they write.
+    /// - Until then no other queue uses their buffers, and the host touches no byte that they
+    ///   write.
     unsafe fn start(&mut self, commands: &[Command], timing: Timing) -> Result<()>;
 
     /// Waits for the oldest unfinished batch, and returns its time on the device, which may be zero
-    /// for an untimed one. A dropped write does not stop the batch; the first is returned at its end.
+    /// for an untimed one. A dropped write does not stop the batch; the first is returned at its
+    /// end.
     ///
-    /// Once `stop` is true, a device that [can](Device::can_stop) leaves the rest of the batch undone
-    /// and returns soon. Its result is then ignored.
+    /// Once `stop` is true, a device that [can](Device::can_stop) leaves the rest of the batch
+    /// undone and returns soon. Its result is then ignored.
     ///
     /// # Safety
     ///

@@ -5,8 +5,8 @@
 //!
 //! - Threadgroups run one after another, and their SIMD-groups in turn from barrier to barrier.
 //! - After divergence, the lanes that are earliest in the source run first, and reconverge with the
-//!   others on reaching them. Lanes that take a back edge wait at the loop's end. Lanes at a barrier
-//!   do not block the rest of their SIMD-group.
+//!   others on reaching them. Lanes that take a back edge wait at the loop's end. Lanes at a
+//!   barrier do not block the rest of their SIMD-group.
 //! - A pointer carries its provenance, the object that it came from, also through private and
 //!   threadgroup memory. One that comes from an integer or a buffer belongs to the object that it
 //!   points into.

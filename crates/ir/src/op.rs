@@ -409,7 +409,8 @@ pub enum Op {
     Call(FunctionId),
     /// `[pointer, arguments…]`: the module [passes](crate::passes) remove it.
     CallIndirect,
-    /// `[]`: records a fault, which the launch reports as it would a dropped write. The thread goes on.
+    /// `[]`: records a fault, which the launch reports as it would a dropped write. The thread goes
+    /// on.
     Trap(Trap),
 
     /// `[object, 64-bit offset, 64-bit size]`: records a dropped write. Made by passes, like the

@@ -1,4 +1,5 @@
-//! Runs clang's preprocessor. Rewriting comes after it, since macros produce keywords and attributes.
+//! Runs clang's preprocessor. Rewriting comes after it, since macros produce keywords and
+//! attributes.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -100,7 +101,8 @@ pub(crate) fn run(
 impl Unit {
     /// Whether compiling its source again, with the options that it had, would give the same unit.
     ///
-    /// This runs the preprocessor only if the files cannot tell, as for source with `__has_include`.
+    /// This runs the preprocessor only if the files cannot tell, as for source with
+    /// `__has_include`.
     pub fn is_up_to_date(
         &self,
         toolchain: &Toolchain,
@@ -233,7 +235,8 @@ impl<'a> Preprocessor<'a> {
             && self.hash(&again.output) == self.hash(&expansion.output))
     }
 
-    /// A hash of the text and the warnings, less the scratch folder's name, which no two runs share.
+    /// A hash of the text and the warnings, less the scratch folder's name, which no two runs
+    /// share.
     fn hash(&self, output: &Output) -> [u8; 32] {
         let name = self.scratch.path().file_name().unwrap_or_default();
         let mut hasher = blake3::Hasher::new();

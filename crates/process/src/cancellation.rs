@@ -11,9 +11,9 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 static HOOK: OnceLock<fn() -> bool> = OnceLock::new();
 
-/// Installs the function that tells whether the calling thread should give up its wait. It is called
-/// with none of the scheduler's locks held, so it may run the host's signal handlers. Only the
-/// first call counts.
+/// Installs the function that tells whether the calling thread should give up its wait. It is
+/// called with none of the scheduler's locks held, so it may run the host's signal handlers. Only
+/// the first call counts.
 pub fn set_hook(hook: fn() -> bool) {
     HOOK.get_or_init(|| hook);
 }

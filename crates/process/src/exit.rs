@@ -2,8 +2,8 @@
 //!
 //! A driver frees its state in `atexit` handlers of its own, and crashes or hangs if a thread is
 //! calling it then. Every call into a driver therefore holds a [`DriverGuard`], and our handler
-//! waits for the live guards and refuses new ones. Handlers run in reverse order of registration, so
-//! ours is registered again after each step at which the driver registers its own.
+//! waits for the live guards and refuses new ones. Handlers run in reverse order of registration,
+//! so ours is registered again after each step at which the driver registers its own.
 
 use std::cell::Cell;
 use std::sync::OnceLock;

@@ -1,5 +1,5 @@
-//! Fork detection. A forked child inherits its parent's state but none of its threads, so state that
-//! depends on threads remembers the [`generation`] in which it was made.
+//! Fork detection. A forked child inherits its parent's state but none of its threads, so state
+//! that depends on threads remembers the [`generation`] in which it was made.
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};

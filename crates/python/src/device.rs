@@ -242,8 +242,8 @@ impl Device {
 
     /// A Sampler, with Metal's names for its options.
     ///
-    /// `filter` is "nearest" or "linear", and `min_filter` and `mag_filter` override it. `address` is
-    /// one mode, such as "repeat", or one for each axis. `coord` is "normalized" or "pixel".
+    /// `filter` is "nearest" or "linear", and `min_filter` and `mag_filter` override it. `address`
+    /// is one mode, such as "repeat", or one for each axis. `coord` is "normalized" or "pixel".
     #[pyo3(
         signature = (**options),
         text_signature = "($self, *, filter='nearest', address='clamp_to_edge', coord='normalized', \

@@ -1,7 +1,7 @@
 //! Reads and patches DLPack's capsules for `anymetal._exchange`.
 //!
-//! A capsule is never consumed: whoever keeps it keeps the tensor's memory alive. So only `dlpark`'s
-//! struct definitions are used, and none of its owning types.
+//! A capsule is never consumed: whoever keeps it keeps the tensor's memory alive. So only
+//! `dlpark`'s struct definitions are used, and none of its owning types.
 
 use std::slice;
 

@@ -52,7 +52,8 @@ mod glibc {
     /// Room for a `struct _pthread_cleanup_buffer`.
     type Record = [usize; 4];
 
-    // What `pthread_cleanup_push` and `pthread_cleanup_pop` stand for in programs that cannot unwind.
+    // What `pthread_cleanup_push` and `pthread_cleanup_pop` stand for in programs that cannot
+    // unwind.
     unsafe extern "C" {
         fn _pthread_cleanup_push(
             record: *mut Record,

@@ -95,7 +95,8 @@ impl Submission {
         wait(py, timeout, |slice| self.committed()?.wait_timeout(slice))
     }
 
-    /// Stops the work, or skips it if it has yet to start. Unless it is done, it fails with KernelError.
+    /// Stops the work, or skips it if it has yet to start. Unless it is done, it fails with
+    /// KernelError.
     ///
     /// On cuda and metal, where a kernel cannot be stopped, it does nothing.
     fn cancel(&self, py: Python<'_>) -> PyResult<()> {

@@ -26,7 +26,8 @@ pub(crate) fn compiler(ziglang: Option<&Path>) -> Option<PathBuf> {
 }
 
 fn ziglang_from_python() -> Option<PathBuf> {
-    // The first entry of the search path is the working directory, which must not supply a compiler.
+    // The first entry of the search path is the working directory, which must not supply a
+    // compiler.
     const SCRIPT: &str = "import sys; sys.path = [p for p in sys.path if p]; import ziglang; \
                           sys.stdout.buffer.write(ziglang.__path__[0].encode())";
     let output = child::run(

@@ -1,7 +1,8 @@
 //! Learns how a child ended in a process that cannot wait for it.
 //!
-//! A host may ignore SIGCHLD, or reap every child itself, and the status is then lost to us. Signals
-//! are the host's to set, so a shell runs the command as its own child and writes down the status.
+//! A host may ignore SIGCHLD, or reap every child itself, and the status is then lost to us.
+//! Signals are the host's to set, so a shell runs the command as its own child and writes down the
+//! status.
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;

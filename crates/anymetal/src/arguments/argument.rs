@@ -36,7 +36,8 @@ impl Argument<'_> {
         Self(Kind::Threadgroup(length))
     }
 
-    /// A copy of the bytes of `value`, with no conversion: a struct in Metal's layout, for instance.
+    /// A copy of the bytes of `value`, with no conversion: a struct in Metal's layout, for
+    /// instance.
     pub fn bytes_of(value: &impl bytemuck::NoUninit) -> Self {
         Self::bytes(bytemuck::bytes_of(value))
     }
@@ -46,7 +47,8 @@ impl Argument<'_> {
         Self(Kind::Bytes(bytes.to_vec()))
     }
 
-    /// Something that a binding could not convert. The launch reports `problem` with the parameter's name.
+    /// Something that a binding could not convert. The launch reports `problem` with the
+    /// parameter's name.
     #[doc(hidden)]
     pub fn refused(problem: String) -> Self {
         Self(Kind::Refused(problem))

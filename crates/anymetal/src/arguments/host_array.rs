@@ -94,7 +94,8 @@ impl<'a> HostArray<'a> {
         }
     }
 
-    /// Keeps `owner` until the array and all work that uses it are gone. It may be dropped on any thread.
+    /// Keeps `owner` until the array and all work that uses it are gone. It may be dropped on any
+    /// thread.
     #[must_use]
     pub fn owned_by(self, owner: Arc<dyn Any + Send + Sync>) -> Self {
         Self {

@@ -8,7 +8,8 @@ use super::Value;
 use crate::error::refuse;
 use crate::{Error, Result};
 
-/// Converts `numbers` to `scalar`, and stores them in `destination`, which has room for exactly these.
+/// Converts `numbers` to `scalar`, and stores them in `destination`, which has room for exactly
+/// these.
 ///
 /// The rule is that of a kernel's arguments. A floating-point type takes the nearest value, but
 /// refuses a finite number that would become infinite. An integer type refuses a fraction, and a

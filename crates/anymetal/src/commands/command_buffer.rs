@@ -84,7 +84,8 @@ impl CommandBuffer {
         Ok(())
     }
 
-    /// Holds back the commands after this point, and the rest of the queue, until `event` reaches `value`.
+    /// Holds back the commands after this point, and the rest of the queue, until `event` reaches
+    /// `value`.
     pub fn wait_for_event(&self, event: &Event, value: u64) -> Result<()> {
         self.recording("wait for an event")?
             .steps

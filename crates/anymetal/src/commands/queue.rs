@@ -93,7 +93,8 @@ impl CommandQueue {
         while let Some(Some(mut next)) = reservations.places.pop_front_if(|place| place.is_some()) {
             reservations.first += 1;
             drop(reservations);
-            // Its own call of `commit` may have returned long ago, so the error goes to its waiters.
+            // Its own call of `commit` may have returned long ago, so the error goes to its
+            // waiters.
             if let Err(error) = self.commit_now(&mut next.steps, &next.submission) {
                 next.submission.fail(error);
             }

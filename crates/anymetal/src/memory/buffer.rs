@@ -120,7 +120,8 @@ impl<T: Element> Buffer<T> {
     /// The address at which kernels find its first byte, for a pointer in another argument.
     ///
     /// A dispatch that follows such a pointer must be told of the buffer, with
-    /// [`Launch::uses`](crate::Launch::uses) or [`ComputeEncoder::use_buffer`](crate::ComputeEncoder::use_buffer).
+    /// [`Launch::uses`](crate::Launch::uses) or
+    /// [`ComputeEncoder::use_buffer`](crate::ComputeEncoder::use_buffer).
     pub fn address(&self) -> u64 {
         self.region.addresses().start
     }

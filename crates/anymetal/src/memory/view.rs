@@ -133,8 +133,8 @@ impl<T: Element + fmt::Debug> fmt::Debug for WriteGuard<'_, T> {
 
 /// A live view of a buffer, like Metal's `contents`. It keeps the memory alive.
 ///
-/// Work committed later sees what was written through it, and it sees that work's results once
-/// they have been waited for. In between, the bytes that it uses must be left alone. On a device with
+/// Work committed later sees what was written through it, and it sees that work's results once they
+/// have been waited for. In between, the bytes that it uses must be left alone. On a device with
 /// memory of its own, every launch pays for copies while a view lives.
 pub struct HostView {
     _registration: Registration,

@@ -29,7 +29,8 @@ const SCALARS: [(u64, Scalar); 12] = [
 /// As in Metal, one set can serve many kernels: each takes the values that it uses.
 #[derive(Clone, Debug, Default)]
 pub struct FunctionConstantValues {
-    /// In the order of setting. A name and an index may mean one constant, and then the later holds.
+    /// In the order of setting. A name and an index may mean one constant, and then the later
+    /// holds.
     values: Vec<(ConstantKey, Value)>,
 }
 
@@ -73,8 +74,8 @@ impl FunctionConstantValues {
         Ok(())
     }
 
-    /// The values that `kernel` uses, by index, as [`Library::kernel_with`](crate::Library::kernel_with)
-    /// takes them.
+    /// The values that `kernel` uses, by index, as
+    /// [`Library::kernel_with`](crate::Library::kernel_with) takes them.
     pub fn used_by(&self, kernel: &Kernel) -> BTreeMap<u32, Value> {
         let mut used = BTreeMap::new();
         for (key, value) in &self.values {

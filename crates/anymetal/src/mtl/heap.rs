@@ -66,7 +66,8 @@ impl Heap {
         Ok(Some(HeapBuffer(buffer)))
     }
 
-    /// Its buffers. Metal's `useHeap:` is [`use_buffer`](crate::ComputeEncoder::use_buffer) of each.
+    /// Its buffers. Metal's `useHeap:` is [`use_buffer`](crate::ComputeEncoder::use_buffer) of
+    /// each.
     pub fn buffers(&self) -> Vec<Buffer> {
         let buffers = self.lock();
         let live = buffers.iter().filter_map(Weak::upgrade);

@@ -60,7 +60,8 @@ impl Batch {
     }
 
     /// Whether `later` can become part of this batch. A device may copy wrapped memory around each
-    /// batch, so two buffers over the same bytes see each other's results only from one to the next.
+    /// batch, so two buffers over the same bytes see each other's results only from one to the
+    /// next.
     pub(crate) fn can_append(&self, later: &Self) -> bool {
         let is_alias = |(allocation, addresses, access): (&Arc<Allocation>, Range<usize>, _)| {
             self.wrapped()
@@ -193,7 +194,8 @@ impl Batch {
     ///
     /// # Safety
     ///
-    /// This is the oldest unfinished batch of `backend`, and `started` is what [`Self::start`] gave.
+    /// This is the oldest unfinished batch of `backend`, and `started` is what [`Self::start`]
+    /// gave.
     pub(super) unsafe fn finish(
         &mut self,
         backend: &mut BackendQueue,

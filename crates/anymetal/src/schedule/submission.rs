@@ -38,7 +38,8 @@ impl Status {
 /// Work that was handed to a device. It can be waited for, or awaited.
 ///
 /// Dropping it cancels nothing. An error that nobody waits for is returned by the next read of a
-/// buffer that the work wrote. Failing that it is printed on the standard error, at the latest at exit.
+/// buffer that the work wrote. Failing that it is printed on the standard error, at the latest at
+/// exit.
 #[derive(Clone)]
 pub struct Submission(Arc<Guarded<Progress>>);
 
@@ -146,7 +147,8 @@ impl Submission {
     /// Stops this work if it is running, and skips it if it has yet to start. Unless it is done
     /// already, it then fails with [`ErrorKind::Kernel`](crate::ErrorKind::Kernel).
     ///
-    /// It returns at once. On `cuda` and `metal`, where a kernel cannot be stopped, it does nothing.
+    /// It returns at once. On `cuda` and `metal`, where a kernel cannot be stopped, it does
+    /// nothing.
     pub fn cancel(&self) {
         let mut lock = Lock::take();
         let progress = self.0.get(&mut lock);

@@ -95,7 +95,8 @@ fn a_guard_covers_every_buffer_in_its_memory() {
     on_each_device(|device| {
         let mut words = vec![0_u32; 8];
         let start = words.as_mut_ptr().cast();
-        // SAFETY: the vector outlives both buffers and their work, and is reached only through them.
+        // SAFETY: the vector outlives both buffers and their work, and is reached only through
+        // them.
         let wrap = |length| unsafe { device.wrap_raw(start, length, ()) }?.cast::<u32>();
         let (part, whole) = (wrap(16)?, wrap(32)?);
         let mut launch = kernel(device, "count")?.launch(Grid::threads(4));

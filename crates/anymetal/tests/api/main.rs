@@ -1,4 +1,5 @@
-//! What is particular to the Rust interface. The behaviour that all bindings share is tested from Python.
+//! What is particular to the Rust interface. The behaviour that all bindings share is tested from
+//! Python.
 
 mod arguments;
 mod blits;

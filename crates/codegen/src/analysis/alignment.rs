@@ -45,7 +45,8 @@ impl Alignments {
         Self::assuming(function, alignment_of_object, |_| false)
     }
 
-    /// What would hold if the sizes and strides among the arguments were round, as they usually are.
+    /// What would hold if the sizes and strides among the arguments were round, as they usually
+    /// are.
     pub fn likely(function: &Function, alignment_of_object: impl Fn(Op) -> u32) -> Self {
         let is_argument = |value: Value| {
             matches!(function[value].op, Op::Load(_)) && {

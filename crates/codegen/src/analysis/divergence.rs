@@ -1,5 +1,5 @@
-//! Finds the *divergent* blocks: those that a group of threads, such as a warp, may run while some of its
-//! lanes wait elsewhere.
+//! Finds the *divergent* blocks: those that a group of threads, such as a warp, may run while some
+//! of its lanes wait elsewhere.
 //!
 //! Lanes that have returned do not count, since no instruction ever waits for them.
 

@@ -24,7 +24,8 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// A thread of the second threadgroup, whose position, unlike zero, hides no term of an address.
+    /// A thread of the second threadgroup, whose position, unlike zero, hides no term of an
+    /// address.
     pub fn thread(thread: u32) -> Self {
         Self {
             seed: 0,

@@ -1,4 +1,5 @@
-//! Uniformity analysis: the [`Shape`] of every value, for some number of consecutive threads in lockstep.
+//! Uniformity analysis: the [`Shape`] of every value, for some number of consecutive threads in
+//! lockstep.
 
 use anymetal_ir::{
     BinaryOp, Block, EntitySet, Function, Op, Query, SIMD_WIDTH, SecondaryMap, Terminator, Type,

@@ -1,5 +1,5 @@
-//! Gives each access a guard: a predicate that holds if it is in bounds. A write whose guard fails is
-//! dropped, and an [`Op::Fault`] before it records that.
+//! Gives each access a guard: a predicate that holds if it is in bounds. A write whose guard fails
+//! is dropped, and an [`Op::Fault`] before it records that.
 
 use anymetal_ir::{
     Access, BinaryOp, Builder, EntitySet, Function, Global, GlobalData, IntPredicate, Local, Op,
@@ -111,8 +111,9 @@ pub fn guard_visible(function: &mut Function, objects: &GuardedObjects) {
 
 /// **Needs** an optimised, canonical function with no copies or fills.
 ///
-/// **Leaves** each pointer of known origin as a base plus an offset. In a guarded variant, each access to
-/// `objects.locals`, to a hidden global or of unknown origin has a guard, unless [`Ranges`] proves it in bounds.
+/// **Leaves** each pointer of known origin as a base plus an offset. In a guarded variant, each
+/// access to `objects.locals`, to a hidden global or of unknown origin has a guard, unless
+/// [`Ranges`] proves it in bounds.
 ///
 /// An unguarded variant has checks too, which nothing enforces: hoisting them gives its loops the
 /// same simple addresses.

@@ -1,10 +1,11 @@
-//! Loop versioning: tests a loop's accesses once, before it, and runs an unguarded copy if all will pass.
+//! Loop versioning: tests a loop's accesses once, before it, and runs an unguarded copy if all will
+//! pass.
 //!
 //! **Needs** a canonical function, and the checks that `guard-hidden` gave.
 //!
-//! **Leaves** such a copy of each innermost loop that has a counter and no convergent operation. Only the
-//! accesses whose offsets are affine in the counter lose their guards. The function must be simplified and made
-//! canonical again.
+//! **Leaves** such a copy of each innermost loop that has a counter and no convergent operation.
+//! Only the accesses whose offsets are affine in the counter lose their guards. The function must
+//! be simplified and made canonical again.
 
 use std::collections::BTreeMap;
 

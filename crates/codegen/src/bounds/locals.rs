@@ -24,8 +24,8 @@ pub fn partition_locals(function: &mut Function, prepared: &Prepared) -> (Number
 
 /// **Needs** a function that LLVM has not seen.
 ///
-/// **Leaves** the escaped locals behind [`Op::Opaque`], and every local filled with zeros, since LLVM may delete
-/// code that reads uninitialised memory.
+/// **Leaves** the escaped locals behind [`Op::Opaque`], and every local filled with zeros, since
+/// LLVM may delete code that reads uninitialised memory.
 pub fn prepare_locals(function: &mut Function, prepared: &Prepared, escaped: &Numbered) {
     let (mut builder, _) = passes::prepend_entry(function);
     let mut replacements = Replacements::default();

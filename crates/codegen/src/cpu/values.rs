@@ -1,8 +1,8 @@
 //! The value table: the LLVM operands that stand for each value of the kernel, and the active lanes
 //! of the block that is being written.
 //!
-//! It follows the plan's [`Repr`] and [`Place`] for each value. Whoever asks for a value need not know
-//! whether it was hoisted, spilled or left to be rematerialised.
+//! It follows the plan's [`Repr`] and [`Place`] for each value. Whoever asks for a value need not
+//! know whether it was hoisted, spilled or left to be rematerialised.
 
 use anymetal_ir::llvm::Operand;
 use anymetal_ir::{Op, Type, Value};
@@ -206,7 +206,8 @@ impl<'a> Values<'a> {
         self.available.insert((value, piece), operand);
     }
 
-    /// Records one part's result, a scalar or a vector, converting it to the value's representation.
+    /// Records one part's result, a scalar or a vector, converting it to the value's
+    /// representation.
     pub fn define_part(&mut self, out: &mut Builder, value: Value, part: u32, result: Operand) {
         let (piece, operand) = match self.plan.values().repr(value) {
             _ if self.plan.function()[value].ty == Type::Void => return,

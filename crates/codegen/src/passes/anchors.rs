@@ -1,16 +1,17 @@
-//! Convergence anchors: they fix where lanes reconverge, before anything may change the control flow.
+//! Convergence anchors: they fix where lanes reconverge, before anything may change the control
+//! flow.
 //!
-//! In the source, a loop is a stretch of the layout. For an optimiser it is a cycle, and a block that
-//! ends in `break` is outside it:
+//! In the source, a loop is a stretch of the layout. For an optimiser it is a cycle, and a block
+//! that ends in `break` is outside it:
 //!
 //! ```text
 //! for (;;)
 //!     if (simd_broadcast_first(key) == key) { sum = simd_sum(x); break; }
 //! ```
 //!
-//! Moved after the loop, `simd_sum` would add up lanes that reached it in different iterations. So a
-//! loop with convergent operations gets one latch, and such blocks leave the loop through it. The latch
-//! holds an [`Op::Anchor`], which LLVM may neither duplicate nor bypass.
+//! Moved after the loop, `simd_sum` would add up lanes that reached it in different iterations. So
+//! a loop with convergent operations gets one latch, and such blocks leave the loop through it. The
+//! latch holds an [`Op::Anchor`], which LLVM may neither duplicate nor bypass.
 //!
 //! Each pass here says what it needs and leaves.
 
@@ -25,8 +26,8 @@ use super::canonicalize_cfg::merge_edges;
 use crate::analysis::Loops;
 use crate::ssa;
 
-/// **Needs** the layout still in source order. **Leaves** one anchored latch in each loop that has a
-/// convergent operation, through which every exit passes that could otherwise change its lanes.
+/// **Needs** the layout still in source order. **Leaves** one anchored latch in each loop that has
+/// a convergent operation, through which every exit passes that could otherwise change its lanes.
 pub fn anchor_loops(function: &mut Function, is_convergent: impl Fn(FunctionId) -> bool) {
     let communicates =
         |op: Op| op.is_simd() || matches!(op, Op::Call(callee) if is_convergent(callee));
@@ -153,8 +154,8 @@ pub fn anchor_nested_loops(function: &mut Function, loops: &Loops) {
     }
 }
 
-/// Anchors the loops of a canonical function around blocks that have just become convergent. The flow
-/// there is uniform, so no exit needs to pass the latch.
+/// Anchors the loops of a canonical function around blocks that have just become convergent. The
+/// flow there is uniform, so no exit needs to pass the latch.
 pub fn anchor_loops_around(
     function: &mut Function,
     loops: &Loops,
@@ -178,8 +179,8 @@ pub fn anchor_loops_around(
 /// out[t] = shared;                       // LLVM would merge the two stores here.
 /// ```
 ///
-/// **Needs** nothing. **Leaves** an anchor on each edge by which threads that bypassed a barrier rejoin
-/// the others after the last one.
+/// **Needs** nothing. **Leaves** an anchor on each edge by which threads that bypassed a barrier
+/// rejoin the others after the last one.
 pub fn anchor_barrier_bypasses(function: &mut Function) {
     let cfg = Cfg::new(function);
     let barriers: Vec<Block> = (cfg.order().iter().copied())

@@ -1,7 +1,7 @@
 //! Gives a function the *canonical* control-flow graph that analyses and back ends rely on.
 //!
-//! **Needs** a function that returns nothing. It refuses an irreducible one, which has a cycle with two
-//! entries.
+//! **Needs** a function that returns nothing. It refuses an irreducible one, which has a cycle with
+//! two entries.
 //!
 //! **Leaves** the function so that:
 //!

@@ -3,8 +3,8 @@
 //!
 //! **Needs** the guards in place and the control flow final.
 //!
-//! **Leaves** the members of each [`Cluster`] as consecutive instructions, in the order of their addresses.
-//! No access has moved past one that it may alias.
+//! **Leaves** the members of each [`Cluster`] as consecutive instructions, in the order of their
+//! addresses. No access has moved past one that it may alias.
 
 use anymetal_ir::{Block, Function, Op, SecondaryMap, Value};
 use rustc_hash::FxHashMap;

@@ -1,7 +1,7 @@
 //! Turns copies and fills into loads and stores, which can be guarded and vectorised.
 //!
-//! **Needs** nothing. **Leaves** no [`Op::Copy`] or [`Op::Fill`]. It may add loops, so the function is no longer
-//! canonical.
+//! **Needs** nothing. **Leaves** no [`Op::Copy`] or [`Op::Fill`]. It may add loops, so the function
+//! is no longer canonical.
 
 use anymetal_ir::{
     Access, BinaryOp, Builder, CastOp, Edge, Field, Function, IntPredicate, Op, Type, Value,

@@ -1,9 +1,11 @@
 //! Makes a kernel one function.
 //!
-//! It works from the leaves of the call graph up. In each function it [anchors the loops](anchor_loops),
-//! inlines the callees and [scalarises](scalarize), so that what gets copied is already small.
+//! It works from the leaves of the call graph up. In each function it [anchors the
+//! loops](anchor_loops), inlines the callees and [scalarises](scalarize), so that what gets copied
+//! is already small.
 //!
-//! **Needs** what the module passes leave: direct calls only, no recursion, and blocks in source order.
+//! **Needs** what the module passes leave: direct calls only, no recursion, and blocks in source
+//! order.
 //!
 //! **Leaves** no call. The library's product of tiles has become [`Op::TileProduct`].
 

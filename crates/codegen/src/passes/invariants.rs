@@ -2,7 +2,8 @@
 //!
 //! `place-barriers` runs it on a copy of the function, to sharpen its analysis.
 //!
-//! **Needs** a canonical function. **Leaves** it canonical, with no invariant integer arithmetic in a loop.
+//! **Needs** a canonical function. **Leaves** it canonical, with no invariant integer arithmetic in
+//! a loop.
 
 use anymetal_ir::Function;
 

@@ -2,8 +2,9 @@
 //!
 //! **Needs** every trap to be among [`Prepared::traps`].
 //!
-//! **Leaves** no [`Op::Trap`]. A guarded variant has an [`Op::Fault`] in its place, whose object number
-//! [`Facts::trap`](crate::Facts::trap) decodes. An unguarded one reports nothing, so it has nothing.
+//! **Leaves** no [`Op::Trap`]. A guarded variant has an [`Op::Fault`] in its place, whose object
+//! number [`Facts::trap`](crate::Facts::trap) decodes. An unguarded one reports nothing, so it has
+//! nothing.
 
 use anymetal_ir::{Function, Op, Trap, Type};
 

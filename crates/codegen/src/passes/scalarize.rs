@@ -3,8 +3,8 @@
 //! **Needs** every block to be reachable.
 //!
 //! **Leaves** in memory only the locals that are indexed at run time, accessed out of bounds or as
-//! `volatile`, or whose address escapes. A field that was never written reads as zero. The function is
-//! [simplified](simplify).
+//! `volatile`, or whose address escapes. A field that was never written reads as zero. The function
+//! is [simplified](simplify).
 
 use std::ops::Range;
 

@@ -2,8 +2,8 @@
 //!
 //! **Needs** nothing.
 //!
-//! **Leaves** every block reachable, and no branch or guard on a constant. It never duplicates a block or
-//! threads a jump, so lanes reconverge where they did.
+//! **Leaves** every block reachable, and no branch or guard on a constant. It never duplicates a
+//! block or threads a jump, so lanes reconverge where they did.
 
 use anymetal_ir::{Block, Cfg, FastMath, Function, Op, SecondaryMap, Terminator, Type, Value};
 use rustc_hash::FxHashMap;

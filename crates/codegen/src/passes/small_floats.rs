@@ -1,7 +1,7 @@
 //! Does 16-bit float arithmetic in `float`, for hardware that lacks it.
 //!
-//! **Needs** nothing. **Leaves** no `bfloat`, and `half` only in what [`Halves`] allows. Every operation
-//! still rounds once, to 16 bits.
+//! **Needs** nothing. **Leaves** no `bfloat`, and `half` only in what [`Halves`] allows. Every
+//! operation still rounds once, to 16 bits.
 
 use anymetal_ir::{
     BinaryOp, Builder, CastOp, FloatPredicate, Function, IntPredicate, Op, Type, UnaryOp, Value,

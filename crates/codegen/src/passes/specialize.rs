@@ -2,8 +2,9 @@
 //!
 //! **Needs** the kernel as one function.
 //!
-//! **Leaves** `LocalIndex` as the thread's place among the slots of a whole threadgroup, and as the only other
-//! queries `GroupId`, `GroupCount`, `GridSize` and `BindingSize`. Threads outside the grid return at once.
+//! **Leaves** `LocalIndex` as the thread's place among the slots of a whole threadgroup, and as the
+//! only other queries `GroupId`, `GroupCount`, `GridSize` and `BindingSize`. Threads outside the
+//! grid return at once.
 
 use anymetal_ir::{
     Axis, BinaryOp, Builder, Function, IntPredicate, Op, Query, SIMD_WIDTH, Type, Value,

@@ -1,7 +1,7 @@
 //! Works round a fault of LLVM 22's x86 back end in `short((long(a) * b) >> 20)`.
 //!
-//! Where both factors fit 16 signed bits, LLVM computes that with `pmulhw`, which gives only bits 16
-//! to 31 of the product. The sign above them is lost, and a shift by 32 or more leaves garbage.
+//! Where both factors fit 16 signed bits, LLVM computes that with `pmulhw`, which gives only bits
+//! 16 to 31 of the product. The sign above them is lost, and a shift by 32 or more leaves garbage.
 //!
 //! **Needs** nothing. **Leaves** no right shift applied directly to such a product: an `xor` with a
 //! zero that LLVM cannot see stands between them.

@@ -16,7 +16,8 @@ use crate::bounds::failed_guard;
 use crate::pass_manager::Globals;
 use crate::passes::Cluster;
 
-/// Neighbouring loads, or stores, that are made in a few wide parts if all are aligned and in bounds.
+/// Neighbouring loads, or stores, that are made in a few wide parts if all are aligned and in
+/// bounds.
 pub(super) struct AccessGroup {
     /// Each access, with the alignment that is proved for it. Their addresses rise.
     pub members: Vec<(Value, u32)>,
@@ -110,7 +111,8 @@ impl AccessPlan {
         plan
     }
 
-    /// One line for each group, in layout order, such as `load x: 16 bytes (alignment 16 tested), ReadOnly`.
+    /// One line for each group, in layout order, such as
+    /// `load x: 16 bytes (alignment 16 tested), ReadOnly`.
     pub fn describe(&self, function: &Function, globals: &Globals) -> String {
         let describe_part = |part: &Part| {
             let bytes = part.members.len() as u64 * function.accessed_type(part.members[0]).bytes();
@@ -178,7 +180,8 @@ impl AccessPlan {
         part(1, proved)
     }
 
-    /// Gives each group the earlier faults of its block that happen only where a member's guard fails.
+    /// Gives each group the earlier faults of its block that happen only where a member's guard
+    /// fails.
     fn move_faults(&mut self, function: &Function, block: Block) {
         let mut waiting: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
         for &value in &function[block].insts {

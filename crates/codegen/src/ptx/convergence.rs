@@ -1,18 +1,19 @@
 //! Makes the lanes of a warp reconverge where those of a SIMD-group do.
 //!
-//! A warp's lanes run independently, and an instruction such as a shuffle must be told which to wait for.
-//! Where the flow is uniform, that is all of them. Elsewhere we put *checkpoints* along the layout and redirect
-//! the edges that would jump over one, so that every lane that has not returned passes every checkpoint in the
-//! same order, carrying the position of the block that it is bound for. A ballot at the checkpoint before a
-//! block then gives exactly the lanes that will run it.
+//! A warp's lanes run independently, and an instruction such as a shuffle must be told which to
+//! wait for. Where the flow is uniform, that is all of them. Elsewhere we put *checkpoints* along
+//! the layout and redirect the edges that would jump over one, so that every lane that has not
+//! returned passes every checkpoint in the same order, carrying the position of the block that it
+//! is bound for. A ballot at the checkpoint before a block then gives exactly the lanes that will
+//! run it.
 //!
-//! Lanes that have left a loop keep going round its checkpoints until all have. So a barrier is always reached
-//! by whole warps, and no misplaced one can hang the GPU.
+//! Lanes that have left a loop keep going round its checkpoints until all have. So a barrier is
+//! always reached by whole warps, and no misplaced one can hang the GPU.
 //!
 //! **Needs** a canonical function.
 //!
-//! **Leaves** the [`Lanes`] of each convergent instruction known. The layout is then arbitrary, and definitions no
-//! longer dominate their uses until [`crate::ssa::repair`] has run.
+//! **Leaves** the [`Lanes`] of each convergent instruction known. The layout is then arbitrary, and
+//! definitions no longer dominate their uses until [`crate::ssa::repair`] has run.
 
 use anymetal_ir::{
     Block, Builder, Edge, Function, IntPredicate, LocalData, Op, SecondaryMap, Terminator, Type,

@@ -205,8 +205,8 @@ impl Dialect for Nvptx<'_> {
 
 /// Waits until the launch ahead has ended.
 ///
-/// Compilers would hoist read-only loads above the wait. They cannot hoist them above an early return,
-/// so one follows it that is never taken: no grid is empty.
+/// Compilers would hoist read-only loads above the wait. They cannot hoist them above an early
+/// return, so one follows it that is never taken: no grid is empty.
 fn wait_for_earlier_launch(out: &mut Writer) {
     out.line(r#"call void asm sideeffect "griddepcontrol.wait;", "~{memory}"()"#);
     let threads = parameter(out, Type::I32, offset_of!(Launch, grid));

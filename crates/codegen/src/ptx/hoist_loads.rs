@@ -1,10 +1,10 @@
 //! Moves a block's loads from read-only memory above its stores and barriers.
 //!
-//! `ptxas` would do it, but not across the branches that guards make. A copy of two tiles to threadgroup
-//! memory would then wait for memory twice.
+//! `ptxas` would do it, but not across the branches that guards make. A copy of two tiles to
+//! threadgroup memory would then wait for memory twice.
 //!
-//! **Needs** the [`AccessPlan`], which says what is read-only. **Leaves** each block with the same instructions,
-//! and the members of each group still consecutive.
+//! **Needs** the [`AccessPlan`], which says what is read-only. **Leaves** each block with the same
+//! instructions, and the members of each group still consecutive.
 
 use anymetal_ir::{Block, Function, Value};
 use rustc_hash::FxHashSet;

@@ -1,5 +1,5 @@
-//! Writes accesses under their guards. An [`AccessGroup`] is made in wide parts if it is aligned and in bounds, and a cold
-//! path otherwise takes its members one by one.
+//! Writes accesses under their guards. An [`AccessGroup`] is made in wide parts if it is aligned
+//! and in bounds, and a cold path otherwise takes its members one by one.
 
 use anymetal_ir::llvm::{Branching, Operand, Operands, Writer};
 use anymetal_ir::{BinaryOp, CastOp, Function, IntPredicate, Op, Type, Value};

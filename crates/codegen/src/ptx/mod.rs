@@ -1,7 +1,8 @@
 //! Code generation for NVIDIA GPUs.
 //!
 //! A GPU runs one thread's code as it is, so little is left to do after lowering: [`convergence`]
-//! makes warps act as SIMD-groups, [`dialect`] spells the result for NVPTX, and clang does the rest.
+//! makes warps act as SIMD-groups, [`dialect`] spells the result for NVPTX, and clang does the
+//! rest.
 
 mod abi;
 mod access_plan;

@@ -120,7 +120,8 @@ impl<'a> DeviceObjects<'a> {
             let align = self.global_alignment(global);
             match data.storage {
                 Storage::Constant(_) => out.top_level(llvm::global_definition(global, &GlobalData { align, ..data.clone() })),
-                // Its first contents are garbage, which unlike `undef` the optimiser cannot exploit.
+                // Its first contents are garbage, which unlike `undef` the optimiser cannot
+                // exploit.
                 Storage::Threadgroup => out.top_level(format_args!(
                     "@{global} = internal addrspace({SHARED_SPACE}) externally_initialized global [{} x i8] undef, align {align}",
                     data.size.max(1),

@@ -31,7 +31,8 @@ pub(super) struct Tiles {
 impl Tiles {
     /// Chooses the products that tensor cores will do.
     ///
-    /// **Needs** small floats widened. **Leaves** the shuffles and ballots adapted to the numbering of the lanes.
+    /// **Needs** small floats widened. **Leaves** the shuffles and ballots adapted to the numbering
+    /// of the lanes.
     pub fn new(function: &mut Function, variant: &Variant, target: Target) -> Self {
         let incoming = Incoming::new(function);
         let narrow_type = |product: Value| {

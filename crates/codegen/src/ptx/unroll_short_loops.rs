@@ -1,7 +1,7 @@
 //! Asks LLVM to unroll short loops that still have a guarded access, to keep many loads in flight.
 //!
-//! Such an access is written as inline assembly. LLVM's cost model counts that as an expensive call,
-//! and would hardly unroll the loop by itself.
+//! Such an access is written as inline assembly. LLVM's cost model counts that as an expensive
+//! call, and would hardly unroll the loop by itself.
 //!
 //! **Needs** the copies of loops that `hoist-guards` made. **Leaves** only unrolling hints changed.
 

@@ -1,7 +1,8 @@
 //! Workarounds for faults of LLVM and of `ptxas`, NVIDIA's assembler, that would change results.
 //!
 //! Each **needs** PTX as LLVM prints it, and **leaves** PTX that means the same by NVIDIA's manual.
-//! `tests/api/test_cuda_assembler.py` shows each fault of `ptxas`, and lists the versions that have it.
+//! `tests/api/test_cuda_assembler.py` shows each fault of `ptxas`, and lists the versions that have
+//! it.
 
 type Workaround = fn(&str) -> String;
 

@@ -1,8 +1,8 @@
 //! Least-recently-used eviction, without a lock and without listing the folder for each new entry.
 //!
 //! Each writer first appends one byte for each block of its entry to a tally file, whose length
-//! therefore bounds the cache's size. When that passes the capacity, the folder is listed, the least
-//! recently used entries are removed, and the tally is set to what is left.
+//! therefore bounds the cache's size. When that passes the capacity, the folder is listed, the
+//! least recently used entries are removed, and the tally is set to what is left.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};

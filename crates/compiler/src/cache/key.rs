@@ -2,7 +2,8 @@
 
 use std::hash::{Hash, Hasher};
 
-/// Identifies this build of the compiler: a hash of the sources of each crate that affects an entry.
+/// Identifies this build of the compiler: a hash of the sources of each crate that affects an
+/// entry.
 const BUILD: [&str; 7] = [
     env!("ANYMETAL_FINGERPRINT"),
     anymetal_codegen::FINGERPRINT,

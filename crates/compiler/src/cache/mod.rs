@@ -173,8 +173,8 @@ fn checksum(key: Key, payload: &[u8]) -> [u8; 32] {
     blake3::keyed_hash(&key.0, payload).into()
 }
 
-/// Opens a plain file that only this user can write. It does not follow a symbolic link, or block on
-/// a FIFO.
+/// Opens a plain file that only this user can write. It does not follow a symbolic link, or block
+/// on a FIFO.
 fn open_private(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
     let file = options.mode(0o600).custom_flags(flags).open(path)?;

@@ -78,7 +78,8 @@ impl<L: Loader> Kernel<L> {
         self.code_of(&variant)
     }
 
-    /// The error for the fault that a dispatch recorded, if there is one and the user wants to know.
+    /// The error for the fault that a dispatch recorded, if there is one and the user wants to
+    /// know.
     pub fn check_fault(&self, fault: &Fault) -> Result<()> {
         if fault.claimed == 0 || self.bounds != Bounds::Raise {
             return Ok(());

@@ -1,4 +1,5 @@
-//! The floating-point mode that kernels run in: round to nearest, no traps, float denormals flushed.
+//! The floating-point mode that kernels run in: round to nearest, no traps, float denormals
+//! flushed.
 
 use std::arch::asm;
 

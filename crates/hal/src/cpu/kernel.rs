@@ -99,7 +99,8 @@ pub(super) mod tests {
     use super::*;
     use crate::compiled::Loader as _;
 
-    /// Code whose entry runs the C statement `body` for each `group`, with `out` as its one binding.
+    /// Code whose entry runs the C statement `body` for each `group`, with `out` as its one
+    /// binding.
     pub(in crate::cpu) fn code_from_c(body: &str, threads: usize) -> Code {
         let source = format!(
             "struct Launch {{ unsigned counts[6]; void *fault; unsigned **bindings; }};

@@ -16,7 +16,8 @@ pub(super) fn threads() -> Result<usize> {
     Ok(count("ANYMETAL_CPU_THREADS")?.map_or_else(cores, |threads| threads as usize))
 }
 
-/// What to generate code for: the host, unless `ANYMETAL_CPU_TARGET` or `ANYMETAL_CPU_LANES` is set.
+/// What to generate code for: the host, unless `ANYMETAL_CPU_TARGET` or `ANYMETAL_CPU_LANES` is
+/// set.
 pub(super) fn target() -> Result<Target> {
     let mut target = Target::host().map_err(|error| Error::Device(error.to_string()))?;
     target.lanes = count("ANYMETAL_CPU_LANES")?;

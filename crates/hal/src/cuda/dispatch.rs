@@ -63,7 +63,8 @@ pub(super) unsafe fn issue(
                 let memory = DeviceMemory::for_stream(stream, bytes.len())?;
                 let address = memory.address;
                 spilled.push(memory);
-                // SAFETY: both sides have that length, and the bytes are not pinned, so they may move.
+                // SAFETY: both sides have that length, and the bytes are not pinned, so they may
+                // move.
                 unsafe { stream.upload(address, bytes.as_ptr(), bytes.len()) }?;
                 [address, bytes.len() as u64]
             }

@@ -30,7 +30,8 @@ pub(crate) fn count() -> Result<usize> {
     Ok(loaded.device_count)
 }
 
-/// Lets this thread call the driver. That fails in the child of a fork, and while the process exits.
+/// Lets this thread call the driver. That fails in the child of a fork, and while the process
+/// exits.
 pub(super) fn guard() -> Result<DriverGuard> {
     count()?;
     Ok(DriverGuard::acquire()?)

@@ -153,8 +153,8 @@ impl ActiveQueue {
             || (!self.running.is_empty() && uses.iter().any(|used| used.buffer.needs_upload()))
     }
 
-    /// Hands a batch to the driver, which has no other if this needs an upload. After an error, none
-    /// of it is still running.
+    /// Hands a batch to the driver, which has no other if this needs an upload. After an error,
+    /// none of it is still running.
     ///
     /// # Safety
     ///

@@ -1,4 +1,5 @@
-//! Host memory as a buffer. Kernels and views use the same bytes, so there is nothing to keep coherent.
+//! Host memory as a buffer. Kernels and views use the same bytes, so there is nothing to keep
+//! coherent.
 
 use std::ptr::{self, NonNull};
 

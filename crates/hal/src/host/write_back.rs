@@ -1,7 +1,7 @@
 //! Writes the changes in a staging copy back to the memory that it was made from.
 
-/// Writes the bytes of `after` that differ from `before` to `target`. No other byte of the target is
-/// touched, so what another thread writes there, at any moment, survives.
+/// Writes the bytes of `after` that differ from `before` to `target`. No other byte of the target
+/// is touched, so what another thread writes there, at any moment, survives.
 ///
 /// # Safety
 ///

@@ -4,8 +4,8 @@
 //!
 //! **Needs** nothing.
 //!
-//! **Leaves** a loop in each function whose calls of itself are all tail calls. If any is not, or if
-//! a callee could see its caller's locals, the function stays as it is.
+//! **Leaves** a loop in each function whose calls of itself are all tail calls. If any is not, or
+//! if a callee could see its caller's locals, the function stays as it is.
 
 use crate::{
     Block, Builder, Edge, Function, FunctionId, Module, Op, Terminator, Type, Unsupported, Value,

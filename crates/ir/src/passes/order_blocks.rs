@@ -4,9 +4,9 @@
 //!
 //! **Needs** tail calls eliminated, since that makes loops.
 //!
-//! **Leaves** each function of an [optimised](Module::is_optimized) module in
-//! [topological order](topological_order), unless its control flow is irreducible. Other modules are
-//! in source order already, and stay as they are.
+//! **Leaves** each function of an [optimised](Module::is_optimized) module in [topological
+//! order](topological_order), unless its control flow is irreducible. Other modules are in source
+//! order already, and stay as they are.
 
 use crate::{Module, Unsupported, topological_order};
 

@@ -1,8 +1,8 @@
 //! Turns indirect calls into direct ones, which can be inlined.
 //!
-//! A function's address becomes a small number. All indirect calls of one type go to a *dispatcher*,
-//! which compares the pointer with the address of each function of that type whose address is taken.
-//! Where the pointer is known, as it usually is, the comparisons fold away.
+//! A function's address becomes a small number. All indirect calls of one type go to a
+//! *dispatcher*, which compares the pointer with the address of each function of that type whose
+//! address is taken. Where the pointer is known, as it usually is, the comparisons fold away.
 //!
 //! ```text
 //! float dispatcher(p, x) { if (p == 16) return f(x); if (p == 32) return g(x); trap; }
@@ -10,8 +10,8 @@
 //!
 //! **Needs** no cycle of direct calls.
 //!
-//! **Leaves** no [`Op::CallIndirect`], no function address in code or in an initialiser, and still no
-//! cycle: it refuses a dispatcher that could reach itself.
+//! **Leaves** no [`Op::CallIndirect`], no function address in code or in an initialiser, and still
+//! no cycle: it refuses a dispatcher that could reach itself.
 
 use std::collections::BTreeSet;
 
@@ -21,8 +21,8 @@ use crate::{
     Type, Unsupported, Value,
 };
 
-/// The distance between two addresses. They must be even, since in a C++ pointer to a method the low
-/// bit means that the method is virtual.
+/// The distance between two addresses. They must be even, since in a C++ pointer to a method the
+/// low bit means that the method is virtual.
 const SPACING: u64 = 16;
 
 /// The functions whose address is taken, in ascending order.

@@ -1,4 +1,5 @@
-//! Gives a function that calls itself a copy for each level of recursion, so that it can be inlined.
+//! Gives a function that calls itself a copy for each level of recursion, so that it can be
+//! inlined.
 //!
 //! ```text
 //! f calls f    becomes    f calls f1, f1 calls f2, ..., and the last one traps
@@ -6,8 +7,8 @@
 //!
 //! **Needs** tail calls eliminated, or their depth would be limited too.
 //!
-//! **Leaves** no cycle of direct calls. It refuses mutual recursion, and a function that calls itself
-//! in two places, whose code would double at each level.
+//! **Leaves** no cycle of direct calls. It refuses mutual recursion, and a function that calls
+//! itself in two places, whose code would double at each level.
 
 use super::call_graph::CallGraph;
 use super::eliminate_tail_calls::{is_eliminable, self_calls};

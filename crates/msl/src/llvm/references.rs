@@ -149,7 +149,8 @@ impl Bindings {
                 .first()
                 .is_some_and(|first| ["this", SELF].contains(&first.text("name").as_str())),
         );
-        // A call's first argument may be the place for its result, so they are matched from the end.
+        // A call's first argument may be the place for its result, so they are matched from the
+        // end.
         let arguments: Vec<_> = text::split(arguments).collect();
         for (argument, (position, parameter)) in arguments
             .into_iter()

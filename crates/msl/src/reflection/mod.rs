@@ -126,7 +126,8 @@ pub(crate) fn kernels(llvm: &str, sources: &Sources) -> Result<Vec<Entry>, Compi
     Ok(kernels)
 }
 
-/// Refuses mutable variables that outlive a call, as Metal does. No thread would see another's writes.
+/// Refuses mutable variables that outlive a call, as Metal does. No thread would see another's
+/// writes.
 fn check_variables<'i, 't>(index: &'i Index<'t>) -> Result<(), DeclarationError<'i, 't>> {
     let units = text::between(index.metadata("!llvm.dbg.cu").unwrap_or_default(), "{", "}");
     let globals = Node::new(index, units)

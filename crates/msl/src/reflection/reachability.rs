@@ -1,4 +1,5 @@
-//! What a kernel reaches: through calls, through globals, and through the code that initialises them.
+//! What a kernel reaches: through calls, through globals, and through the code that initialises
+//! them.
 
 use anymetal_ir::llvm::Index;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -30,7 +30,8 @@ const CLANG_PRAGMAS: [&str; 4] = ["STDC", "float_control", "clangfp", "clangopti
 const UNSUPPORTED: [&str; 2] = ["FENV_ROUND", "eval_method"];
 
 /// Vector arithmetic happens in the library, out of reach of the source's pragmas. So if the source
-/// asks anywhere for stricter arithmetic, the library's is as strict as can be, which every mode allows.
+/// asks anywhere for stricter arithmetic, the library's is as strict as can be, which every mode
+/// allows.
 pub(super) fn rewrite(edits: &mut Edits) -> Result<(), TokenMessage> {
     let tokens = edits.tokens;
     let mut is_stricter = false;

@@ -19,7 +19,8 @@ use super::{Edits, lexical};
 use crate::tokens::Kind;
 
 /// Gives a `threadgroup` or `constant` local at the start of the range the storage of a static.
-/// `is_outermost` says that it lies directly in its function's body. Returns whether it is `threadgroup`.
+/// `is_outermost` says that it lies directly in its function's body. Returns whether it is
+/// `threadgroup`.
 pub(super) fn make_static(edits: &mut Edits, range: Range<usize>, is_outermost: bool) -> bool {
     let tokens = edits.tokens;
     let Some(Declarator {

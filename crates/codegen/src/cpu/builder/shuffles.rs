@@ -133,7 +133,8 @@ impl Builder {
         self.shuffle_with_poison(&low, &high, row.iter().zip(0..).map(blend))
     }
 
-    /// The lanes of a vector that `picks` names at run time. LLVM makes it one instruction if it can.
+    /// The lanes of a vector that `picks` names at run time. LLVM makes it one instruction if it
+    /// can.
     pub fn permute_dynamic(&mut self, vector: &Operand, picks: &Operand) -> Operand {
         let element = |lane| {
             let pick = self.lane(picks, lane);

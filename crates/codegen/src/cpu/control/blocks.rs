@@ -1,7 +1,8 @@
 //! The kernel's blocks and edges, partially linearised.
 //!
-//! A uniform branch stays a branch. A divergent one adds its lanes to the masks of both targets, and
-//! the chunk then visits them in the schedule's order. Lanes reconverge where their masks are united:
+//! A uniform branch stays a branch. A divergent one adds its lanes to the masks of both targets,
+//! and the chunk then visits them in the schedule's order. Lanes reconverge where their masks are
+//! united:
 //!
 //! ```text
 //! head:  then.mask = mask & c;  join.mask = mask & !c

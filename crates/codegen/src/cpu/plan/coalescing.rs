@@ -1,8 +1,8 @@
 //! Groups the words that a part's lanes touch into contiguous segments, as a GPU coalesces a warp's
 //! accesses.
 //!
-//! The grouping is a guess, made by running the index arithmetic on made-up inputs. The emitted code
-//! tests it. For `x[i / 4 * n + i % 4]` and eight lanes:
+//! The grouping is a guess, made by running the index arithmetic on made-up inputs. The emitted
+//! code tests it. For `x[i / 4 * n + i % 4]` and eight lanes:
 //!
 //! ```text
 //! lanes 0 to 3: 0, 1, 2 and 3 words after lane 0's address   one segment

@@ -2,7 +2,8 @@
 //!
 //! **Needs** a canonical function.
 //!
-//! **Leaves** no tentative barrier. One that only the lanes of a SIMD-group need is a SIMD-group barrier.
+//! **Leaves** no tentative barrier. One that only the lanes of a SIMD-group need is a SIMD-group
+//! barrier.
 
 use std::collections::BTreeMap;
 

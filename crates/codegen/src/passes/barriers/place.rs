@@ -2,7 +2,8 @@
 //!
 //! **Needs** a specialised function with no guards yet.
 //!
-//! **Leaves** the barriers only where the threadgroup's flow is uniform, and the loops around them anchored.
+//! **Leaves** the barriers only where the threadgroup's flow is uniform, and the loops around them
+//! anchored.
 
 use std::collections::BTreeMap;
 
@@ -61,7 +62,8 @@ fn choose_barriers(
     };
     for scope in [THREADGROUP, SIMD_GROUP] {
         let mut reads = PendingAccesses::new(function, loops, &accesses.reads, scope.is_barrier);
-        // The barriers that one iteration needs often serve between iterations too, so they go first.
+        // The barriers that one iteration needs often serve between iterations too, so they go
+        // first.
         reads.sweep(|point, pending| placement.separate(scope, point, pending));
         reads.settle(|point| placement.barriers.contains_key(&point));
         reads.sweep(|point, pending| placement.separate(scope, point, pending));

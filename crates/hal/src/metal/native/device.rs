@@ -96,7 +96,8 @@ fn system() -> &'static System {
 
 fn macos() -> Option<u32> {
     let mut names = MaybeUninit::<libc::utsname>::zeroed();
-    // SAFETY: the struct has room for the names, and is all zeros, an empty name, if the call fails.
+    // SAFETY: the struct has room for the names, and is all zeros, an empty name, if the call
+    // fails.
     let release = unsafe {
         libc::uname(names.as_mut_ptr());
         CStr::from_ptr(names.assume_init_ref().release.as_ptr())

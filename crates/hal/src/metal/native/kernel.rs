@@ -53,7 +53,8 @@ impl Kernel {
             MTLPipelineOption::BindingInfo | MTLPipelineOption::BufferTypeInfo,
             None,
         );
-        // SAFETY: the function is a specialised kernel, and its arguments are checked before it runs.
+        // SAFETY: the function is a specialised kernel, and its arguments are checked before it
+        // runs.
         let pipeline = unsafe {
             device.newComputePipelineStateWithFunction_options_reflection_error(
                 function,

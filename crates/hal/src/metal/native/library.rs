@@ -111,7 +111,8 @@ impl Functions {
         settings: &MTLCompileOptions,
     ) -> (Option<Self>, String) {
         let (text, mut report) = (NSString::from_str(text), None::<Retained<NSError>>);
-        // SAFETY: the types are the method's. Its binding would drop the report that comes with a library.
+        // SAFETY: the types are the method's. Its binding would drop the report that comes with a
+        // library.
         let raw: Option<Retained<ProtocolObject<dyn MTLLibrary>>> = unsafe {
             msg_send![&**device, newLibraryWithSource: &*text, options: settings, error: &mut report]
         };
@@ -161,7 +162,8 @@ impl Functions {
                 None if constant.required() => &ZERO,
                 None => continue,
             };
-            // SAFETY: the bytes have at least the size of the constant's type, and Metal copies them.
+            // SAFETY: the bytes have at least the size of the constant's type, and Metal copies
+            // them.
             unsafe {
                 settings.setConstantValue_type_atIndex(
                     NonNull::from(bytes).cast(),

@@ -218,7 +218,8 @@ fn wait(command_buffer: &Object<dyn MTLCommandBuffer>) -> Result<Duration> {
     )
 }
 
-/// Visits each range of host memory of which Metal has only a copy: its two addresses, its length and its use.
+/// Visits each range of host memory of which Metal has only a copy: its two addresses, its length
+/// and its use.
 fn for_each_copy(commands: &[Command], mut visit: impl FnMut(*mut u8, *mut u8, usize, Access)) {
     for command in commands {
         command.for_each_range(|range, access| {

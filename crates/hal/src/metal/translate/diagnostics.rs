@@ -14,7 +14,8 @@ const LABELS: [(&str, Severity); 4] = [
     (": note: ", Severity::Note),
 ];
 
-/// The errors with their notes, placed in the user's files. A report in any other form is kept whole.
+/// The errors with their notes, placed in the user's files. A report in any other form is kept
+/// whole.
 pub fn parse(report: &str, source: &Expanded) -> CompileError {
     let mut diagnostics = select(report, source, Severity::Error);
     if diagnostics.is_empty() {

@@ -79,8 +79,8 @@ impl<'i, 't> Reader<'i, 't> {
 
     /// The module with all that was read, and with all that its indirect calls may reach.
     ///
-    /// Without an indirect call, a function that is only pointed to can never run. It keeps an empty
-    /// body, so that nothing in it is refused.
+    /// Without an indirect call, a function that is only pointed to can never run. It keeps an
+    /// empty body, so that nothing in it is refused.
     pub fn into_module(mut self) -> Result<Module> {
         while self.has_indirect_calls
             && let Some(symbol) = self.address_taken.pop_front()

@@ -50,8 +50,8 @@ fn unguarded(out: &mut Writer, function: &Function, value: Value, operands: &Ope
     }
 }
 
-/// Whether an optimiser might find a float to be a sum, product or quotient, or to be converted from
-/// an integer of more than 16 bits. It looks `depth` instructions deep.
+/// Whether an optimiser might find a float to be a sum, product or quotient, or to be converted
+/// from an integer of more than 16 bits. It looks `depth` instructions deep.
 fn may_overflow_if_narrowed(function: &Function, value: Value, depth: u32) -> bool {
     use BinaryOp::{CopySign, FMax, FMin};
     let inst = &function[value];
