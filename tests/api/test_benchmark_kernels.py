@@ -5,6 +5,7 @@ import pytest
 from benchmarks.cases import CASES
 
 
+@pytest.mark.long
 @pytest.mark.heavy
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_the_result_is_right(device, case):

@@ -98,6 +98,7 @@ def test_the_source_changes(project):
     assert project.run() == (4, True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("options", "result"),
     [

@@ -41,6 +41,7 @@ def load(device, tmp_path):
     return load
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["v.h", "mes noyaux é/a #$ b.h", "a>b.h", "a:b.h"])
 def test_an_absolute_include_of_any_name(device, tmp_path, name):
     for number in 1, 2, 1:
@@ -81,6 +82,7 @@ def test_the_next_header_appears(load, tmp_path):
     assert load(text) == 2
 
 
+@pytest.mark.long
 @not_pasted
 @pytest.mark.parametrize(
     "test", ['__has_include("a/x.h")', "HAS(<a/x.h>)", "HAS(NAME)", "JOIN(__has_, include)(NAME)"]

@@ -54,6 +54,7 @@ def test_deep_braces(device):
         device.compile("void f() " + "{" * 100_000 + "}" * 100_000)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("variable", "value", "excess"),
     [("ANYMETAL_COMPILE_SECONDS", "1", "1 s"), ("ANYMETAL_COMPILE_MEGABYTES", "150", "150 MiB")],

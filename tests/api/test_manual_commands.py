@@ -45,11 +45,13 @@ def test_both_ways_to_the_checker_print_the_report(tmp_path):
         assert attempt(*SHELL, command, cwd=tmp_path).stderr.endswith(report)
 
 
+@pytest.mark.long
 def test_the_first_random_kernels():
     command = shell_sample("docs/contributing.md", "tests.fuzz").strip() + " --count 2"
     assert run(*SHELL, command, cwd=ROOT) == "0 of 2 kernels failed on cpu\n"
 
 
+@pytest.mark.long
 def test_the_first_comparisons_with_clang():
     command = shell_sample("docs/contributing.md", "tests.oracle").strip() + " --count 1"
     assert (
@@ -57,6 +59,7 @@ def test_the_first_comparisons_with_clang():
     )
 
 
+@pytest.mark.long
 def test_the_tests_that_show_faults_are_as_many_as_the_page_says():
     page = "docs/corpus-faults.md"
     output = run(*SHELL, shell_sample(page).strip() + " --collect-only --quiet", cwd=ROOT)

@@ -39,6 +39,7 @@ def test_arithmetic_on_any_shape(device, function, apply, _, shape):
     check(apply(device.array(a), device.array(b)), apply(a, b))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("dtype", ["int32", "uint8", "int16", "int64", "float16", am.bfloat16])
 def test_arithmetic_in_other_types(device, dtype):
     a, b = random(300, dtype), random(300, dtype, seed=1)
@@ -180,6 +181,7 @@ def test_large_products(device, rows, depth, columns):
     assert_allclose(product.numpy(), a.astype(np.float64) @ b, rtol=1e-5)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("dtype", ["float16", "int64"])
 @pytest.mark.parametrize("right", [(40,), (40, 3)])
 def test_products_in_other_types(device, dtype, right):

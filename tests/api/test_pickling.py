@@ -60,6 +60,7 @@ def test_a_texture_keeps_its_texels(device):
     assert texture.numpy().tolist() == texels.tolist()
 
 
+@pytest.mark.long
 def test_dask_workers_run_a_kernel(device, tmp_path):
     pytest.importorskip("distributed", reason="Dask is not installed")
     (tmp_path / "blocks.py").write_text(DASK)

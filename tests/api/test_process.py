@@ -130,6 +130,7 @@ LOOPS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.in_a_new_process
 @pytest.mark.parametrize("loop", LOOPS)
 def test_memory_stays_flat(device, loop):

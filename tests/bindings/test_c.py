@@ -98,6 +98,7 @@ def test_heavy_case(suite, device, name):
     run_cases(suite, device, name)
 
 
+@pytest.mark.long
 @pytest.mark.only_on("cpu")
 def test_the_cases_are_clean_under_valgrind(suite, device):
     need("valgrind", "valgrind")

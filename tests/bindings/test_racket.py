@@ -46,12 +46,12 @@ def racket(installed, device):
     return lambda *arguments: run("racket", *arguments, ANYMETAL_DEVICE=device.id, **installed)
 
 
-def heavy_if_about_memory(suite):
-    marks = [pytest.mark.heavy] if suite == "memory" else []
-    return pytest.param(suite, marks=marks)
+MARKS = {"memory": [pytest.mark.heavy, pytest.mark.long], "pitfalls": [pytest.mark.long]}
 
 
-@pytest.mark.parametrize("suite", [heavy_if_about_memory(suite) for suite in SUITES])
+@pytest.mark.parametrize(
+    "suite", [pytest.param(suite, marks=MARKS.get(suite, [])) for suite in SUITES]
+)
 def test_suite(racket, checkout, suite):
     output = racket("-l-", "raco", "test", checkout / PACKAGE / "tests" / f"{suite}.rkt")
     assert re.search(r"^[1-9]\d* tests? passed", output, re.MULTILINE), output
@@ -104,6 +104,7 @@ def test_a_metallib_opens_through_both_modules(racket, blend_metallib, tmp_path)
     assert "corrupt in its header" in failure
 
 
+@pytest.mark.long
 @pytest.mark.only_on("cpu", "metal")
 def test_the_manuals_commands_install_it(checkout, device, tmp_path):
     copy = shutil.copytree(checkout, tmp_path / "clone", symlinks=True)
@@ -130,6 +131,7 @@ def test_a_missing_library_says_how_to_build_it(installed, tmp_path):
     assert "make c" in result.stderr and "absent.so" in result.stderr
 
 
+@pytest.mark.long
 def test_the_reference_builds_and_has_every_export(installed, checkout, tmp_path):
     source = checkout / PACKAGE / "scribblings" / "anymetal.scrbl"
     # It warns of links to Racket's own manual, which it is not told about.

@@ -117,6 +117,7 @@ BFLOAT_CALLS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("space", ["", "metal::fast::", "precise::"])
 def test_bfloat_math_rounds_the_result_of_float_math(space):
     calls = [(space + name, each) for each, names in BFLOAT_CALLS.items() for name in names.split()]

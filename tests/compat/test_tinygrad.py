@@ -19,6 +19,7 @@ def run(device, tmp_path):
     return lambda script: run_script(script, device, PREAMBLE, DEV="METAL", XDG_CACHE_HOME=tmp_path)
 
 
+@pytest.mark.long
 def test_products_of_tiles_and_reductions(run):
     script = """
     for dtype in (np.float32, np.float16):

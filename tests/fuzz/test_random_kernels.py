@@ -4,13 +4,16 @@ import dataclasses
 
 import pytest
 
+from ..marks import long_after
 from .case import Case, compare, compile_cases
 from .generator import generate, seed_batches
 from .reducer import reduce
 
 
 @pytest.mark.only_on("cpu", "cuda")
-@pytest.mark.parametrize("seeds", seed_batches(0, 200), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}")
+@pytest.mark.parametrize(
+    "seeds", long_after(1, seed_batches(0, 200)), ids=lambda seeds: f"{seeds[0]}-{seeds[-1]}"
+)
 def test_compiled_code_agrees_with_the_interpreter(device, interpreter, seeds):
     cases = [generate(seed).case() for seed in seeds]
     libraries = compile_cases(device, cases), compile_cases(interpreter, cases)

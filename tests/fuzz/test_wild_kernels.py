@@ -2,13 +2,16 @@
 
 import pytest
 
+from ..marks import long_after
 from . import wild
 from .generator import seed_batches
 
 pytestmark = pytest.mark.only_on("cpu", "cuda")
 
 
-@pytest.mark.parametrize("seeds", seed_batches(0, 50, wild.BATCH), ids=lambda seeds: seeds[0])
+@pytest.mark.parametrize(
+    "seeds", long_after(1, seed_batches(0, 50, wild.BATCH)), ids=lambda seeds: seeds[0]
+)
 def test_they_stay_inside_their_arguments(device, seeds):
     cases = [wild.generate(seed) for seed in seeds]
     assert list(wild.judge(device, cases)) == [None] * len(cases)

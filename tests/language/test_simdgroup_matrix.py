@@ -70,6 +70,7 @@ kernel void k(const device A* a, const device B* b, device float* out, device ui
 }"""
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("left", "right", "limit", "group_size"),
     [

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ..marks import long_after
 from .harness import (
     assert_no_failures,
     combinations,
@@ -76,7 +77,21 @@ def integer_triples(dtype):
 
 @pytest.mark.parametrize(
     "type_name",
-    ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "char2", "packed_uint3"],
+    long_after(
+        3,
+        [
+            "int",
+            "ulong",
+            "char2",
+            "char",
+            "uchar",
+            "short",
+            "ushort",
+            "uint",
+            "long",
+            "packed_uint3",
+        ],
+    ),
 )
 def test_integer_functions(device, type_name):
     dtype = dtype_of(type_name)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ..api.helpers import PRELUDE
+from ..marks import long_after
 from .harness import assert_no_failures, dtype_of, split
 
 WIDTHS = {"simd": 32, "quad": 4}
@@ -128,8 +129,10 @@ def reductions(prefix, integers):
 @pytest.mark.parametrize(
     ("prefix", "type_name"),
     [
-        *(("simd", name) for name in ("float", "half2", "int", "uint2", "char", "ushort")),
-        *(("quad", name) for name in ("float2", "half", "short", "ulong")),
+        *long_after(
+            2, [("simd", name) for name in ("float", "int", "half2", "uint2", "char", "ushort")]
+        ),
+        *long_after(1, [("quad", name) for name in ("half", "float2", "short", "ulong")]),
     ],
 )
 def test_moves_and_reductions(device, prefix, type_name):

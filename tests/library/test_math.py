@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ..marks import long_after
 from .harness import assert_no_failures, describe_failure, dtype_of, evaluate
 from .operands import operand_count, triples
 from .references import EXACT, FUNCTIONS, OPERATORS, fast_sine, outside_bound
@@ -32,7 +33,7 @@ def check_functions(device, type_name, math, namespace="", functions=FUNCTIONS):
     assert_no_failures(failures)
 
 
-@pytest.mark.parametrize("type_name", ["float", "half", "packed_float3", "half2"])
+@pytest.mark.parametrize("type_name", long_after(2, ["float", "half", "packed_float3", "half2"]))
 def test_safe_mode(device, type_name):
     check_functions(device, type_name, "safe")
 
@@ -51,6 +52,7 @@ def test_operators(device, type_name, math):
         check_functions(device, type_name, math, functions=[operator])
 
 
+@pytest.mark.long
 @ours_alone
 def test_precise_functions_ignore_fast_mode(device):
     check_functions(device, "float", "fast", "precise::")
@@ -78,6 +80,7 @@ def test_decompositions(device, type_name):
     check_decompositions(device, type_name, "safe")
 
 
+@pytest.mark.long
 @ours_alone
 @pytest.mark.parametrize("type_name", ["float", "half"])
 def test_decompositions_in_fast_mode(device, type_name):

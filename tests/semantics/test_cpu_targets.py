@@ -23,6 +23,7 @@ from . import (
 pytestmark = pytest.mark.only_on("cpu")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("lanes", [1, 4, 16, 32, 128])
 def test_other_lane_counts(device, monkeypatch, lanes):
     monkeypatch.setenv("ANYMETAL_CPU_LANES", str(lanes))

@@ -39,7 +39,7 @@ def test_division_truncates_and_takes_zero_for_one(device, dtype):
 
 @pytest.mark.parametrize("shift", [16, 17, 24, 31, 32, 47])
 def test_a_wide_product_of_shorts_keeps_its_sign(device, shift):
-    """Each product has a kernel of its own, since a second use would keep LLVM from narrowing it."""
+    """Each product has its own kernel, since a second use would keep LLVM from narrowing it."""
     x = np.random.default_rng(shift).integers(-(2**15), 2**15, 256).astype(np.int16)
     wide, other = x.astype(np.int64), x[np.arange(256) ^ 1].astype(np.int64)
     for factor, product in [("input[i ^ 1]", wide * other), ("-3", wide * -3)]:
