@@ -38,6 +38,25 @@ impl Scalar {
         Self::Float,
     ];
 
+    /// Its number in Apple's `MTLDataType`. Those of its vectors follow, and then those of its
+    /// matrices if it has any.
+    pub fn mtl_data_type(self) -> u32 {
+        match self {
+            Self::Float => 3,
+            Self::Half => 16,
+            Self::Int => 29,
+            Self::UInt => 33,
+            Self::Short => 37,
+            Self::UShort => 41,
+            Self::Char => 45,
+            Self::UChar => 49,
+            Self::Bool => 53,
+            Self::Long => 81,
+            Self::ULong => 85,
+            Self::BFloat => 121,
+        }
+    }
+
     /// The spelling in Metal.
     pub fn name(self) -> &'static str {
         match self {

@@ -82,7 +82,9 @@ def _show_passes(kernel: Kernel, form: str, options: argparse.Namespace) -> None
     passes = _native._passes(kernel, form, shown)
     known = dict.fromkeys(name for name, _, _ in passes)
     if unknown := [name for name in shown or [] if name not in known]:
-        raise ArgumentError(f"the pass `{unknown[0]}` is none of {', '.join(known)}")
+        raise ArgumentError(
+            f"the pass `{unknown[0]}` is none of {', '.join(known)}; `--emit` chooses the back end"
+        )
     if options.json:
         keys = "name", "seconds", "output"
         listed = [dict(zip(keys, each, strict=True)) for each in passes]

@@ -8,22 +8,6 @@ use crate::arguments::read_number;
 use crate::error::refuse;
 use crate::{ConstantKey, Kernel, Result, Value};
 
-/// The `MTLDataType` of each scalar. Its vectors of 2, 3 and 4 have the next three numbers.
-const SCALARS: [(u64, Scalar); 12] = [
-    (3, Scalar::Float),
-    (16, Scalar::Half),
-    (29, Scalar::Int),
-    (33, Scalar::UInt),
-    (37, Scalar::Short),
-    (41, Scalar::UShort),
-    (45, Scalar::Char),
-    (49, Scalar::UChar),
-    (53, Scalar::Bool),
-    (81, Scalar::Long),
-    (85, Scalar::ULong),
-    (121, Scalar::BFloat),
-];
-
 /// Values for function constants, given as bytes with an `MTLDataType`.
 ///
 /// As in Metal, one set can serve many kernels: each takes the values that it uses.
@@ -95,7 +79,8 @@ impl FunctionConstantValues {
 
 impl ConstantType {
     fn decode(data_type: u64) -> Result<Self> {
-        for (first, scalar) in SCALARS {
+        for scalar in Scalar::ALL {
+            let first = u64::from(scalar.mtl_data_type());
             if (first..first + 4).contains(&data_type) {
                 let components = (data_type - first) as usize + 1;
                 return Ok(Self { scalar, components });

@@ -40,22 +40,6 @@ const POINTER: usize = 60;
 /// The one member of the struct that Apple's library makes an atomic of.
 const ATOMIC_MEMBER: &str = "__s";
 
-/// The `MTLDataType` of each scalar. Its vectors follow it, and then its matrices if it has any.
-const SCALARS: [(usize, Scalar); 12] = [
-    (3, Scalar::Float),
-    (16, Scalar::Half),
-    (29, Scalar::Int),
-    (33, Scalar::UInt),
-    (37, Scalar::Short),
-    (41, Scalar::UShort),
-    (45, Scalar::Char),
-    (49, Scalar::UChar),
-    (53, Scalar::Bool),
-    (81, Scalar::Long),
-    (85, Scalar::ULong),
-    (121, Scalar::BFloat),
-];
-
 /// The parameters in the order of positional arguments.
 pub fn parameters(bindings: Vec<Binding>) -> Vec<Parameter> {
     let mut parameters: Vec<_> = bindings.into_iter().map(parameter).collect();
@@ -106,8 +90,11 @@ pub fn may_be_written(parameter: &Parameter) -> bool {
 
 /// The scalar, vector or matrix with this `MTLDataType`.
 pub fn basic_type(code: usize) -> Option<DataType> {
-    let &(first, scalar) = SCALARS.iter().rfind(|(first, _)| *first <= code)?;
-    match u32::try_from(code - first).ok()? {
+    let code = u32::try_from(code).ok()?;
+    let scalar = (Scalar::ALL.into_iter())
+        .filter(|scalar| scalar.mtl_data_type() <= code)
+        .max_by_key(|scalar| scalar.mtl_data_type())?;
+    match code - scalar.mtl_data_type() {
         0 => Some(DataType::scalar(scalar)),
         step @ 1..4 => Some(DataType::vector(scalar, step + 1)),
         step @ 4..13 if matches!(scalar, Scalar::Float | Scalar::Half) => Some(DataType::matrix(
