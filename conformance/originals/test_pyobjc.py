@@ -12,7 +12,7 @@ from .. import download
 
 @pytest.fixture(scope="module")
 def metadata():
-    package = download.wheel("pyobjc-framework-Metal", "12.1", download.MACOS)
+    package = download.wheel("pyobjc-framework-Metal", "13.1", download.MACOS)
     return (package / "Metal" / "_metadata.py").read_text(encoding="utf-8")
 
 
