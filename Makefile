@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 PEERS ?= .cache/peers
 PREFIX ?= /usr/local
+MACOS ?= 13 15 26
 BIN := $(abspath $(VENV))/bin
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
@@ -11,21 +12,26 @@ ifeq ($(shell uname),Darwin)
 C_LIBRARY := target/release/libanymetal_c.dylib
 else
 C_LIBRARY := target/release/libanymetal_c.so
-# Zig links against an old glibc, so the wheel suits other machines than the one that built it.
-WHEEL_OPTIONS := --strip --zig --compatibility manylinux2014
+TRIPLE := $(shell uname -m)-unknown-linux-gnu
+PORTABLY := env PATH="$(BIN):$$PATH" CARGO_BUILD_TARGET=$(TRIPLE) \
+	CARGO_ENCODED_RUSTFLAGS="-Clinker=$(CURDIR)/build-aux/link-portably"
+WHEEL_OPTIONS := --strip --compatibility manylinux2014
 endif
+
+export MATURIN_NO_MISSING_BUILD_BACKEND_WARNING := 1
 
 # The Rust tests use the compiler that came with the Python package. macOS has none.
 FIND_ZIG := "$(BIN)/python" -c 'import ziglang; print(ziglang.__path__[0] + "/zig")' 2>/dev/null
 WITH_COMPILER := if zig=$$($(FIND_ZIG)); then export ANYMETAL_CLANG="$${ANYMETAL_CLANG:-$$zig}"; fi;
 
-.PHONY: demo build c install-c wheel dist test test-long rust-tests python-tests test-install test-packages \
-	conformance conformance-sample bench lint
+.PHONY: demo build c install-c wheel dist test test-long rust-tests python-tests test-metal \
+	test-install test-packages conformance conformance-sample bench lint
 
 demo: build
 	"$(BIN)/anymetal" demo
 
 build: $(VENV)/ready
+	"$(BIN)/python" build-aux/backend.py
 	PIP_QUIET=1 VIRTUAL_ENV="$(abspath $(VENV))" "$(BIN)/maturin" develop --release
 
 # The C library, which the Racket package uses too. It needs no Python.
@@ -42,7 +48,8 @@ install-c: c
 
 wheel: $(VENV)/ready
 	rm -rf dist
-	PATH="$(BIN):$$PATH" maturin build --release --out dist $(WHEEL_OPTIONS)
+	$(PORTABLY) "$(BIN)/python" build-aux/backend.py -Cstrip=symbols
+	$(PORTABLY) "$(BIN)/maturin" build --release --out dist $(WHEEL_OPTIONS)
 
 # The wheel and the sdist.
 dist: wheel
@@ -68,6 +75,21 @@ python-tests: wheel c
 	"$(BIN)/pip" --python "$$fresh" install --quiet --group test dist/*.whl; \
 	"$$fresh/bin/pytest" --numprocesses auto --wheel="$$(echo dist/*.whl)" $(ONLY_LONG) $(ONLY_QUICK) $(ARGS)
 
+# The suite on the `metal` back end, which is built for Linux and runs on libMetal.so. Debug
+# assertions make objc2 compare each message with the method's type.
+test-metal: export MTL_DEBUG_LAYER := 1
+test-metal: export MTL_DEBUG_LAYER_WARNING_MODE := assert
+test-metal: build c
+	set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; trap 'exit 130' INT TERM; \
+	"$(BIN)/anymetal" sdk "$(BIN)/maturin" build --release --out "$$fresh" --auditwheel skip \
+		--features metal-on-framework --config profile.release.package.objc2.debug-assertions=true; \
+	$(PYTHON) -m venv --without-pip "$$fresh"; \
+	"$(BIN)/pip" --python "$$fresh" install --quiet --group test "$$fresh"/*.whl; \
+	export LD_LIBRARY_PATH="$$("$$fresh/bin/anymetal" sdk xcrun --show-sdk-path)/lib"; \
+	for macos in $(MACOS); do \
+		ANYMETAL_MACOS=$$macos "$$fresh/bin/pytest" --numprocesses auto --devices metal $(ARGS); \
+	done
+
 # Installs as others would: the last commit by its git URL, with pip and cargo, and the clone with pip.
 test-install: $(VENV)/ready
 	"$(BIN)/pytest" --noconftest tests/install/check_git_url.py
@@ -82,6 +104,7 @@ conformance: build
 	"$(BIN)/python" -m conformance.coverage $(SAMPLE)
 	"$(BIN)/pytest" --numprocesses auto conformance/kernels $(SAMPLE)
 	"$(BIN)/pytest" --numprocesses auto conformance/originals
+	PATH="$(BIN):$$PATH" "$(BIN)/pytest" conformance/programs
 
 conformance-sample:
 	$(MAKE) conformance SAMPLE="--sample 40"
@@ -93,6 +116,11 @@ bench: build
 lint: build
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	set -e; for example in examples/native/*/Cargo.toml; do \
+		cargo fmt --manifest-path $$example --check; \
+		"$(BIN)/anymetal" sdk cargo clippy --manifest-path $$example \
+			--target-dir target/native-examples -- -D warnings; \
+	done
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"

@@ -18,7 +18,7 @@ def missing(reason):
 
 
 def need(program, package):
-    if not shutil.which(program):
+    if not shutil.which(program, path=path_from(Path(sys.executable).parent)):
         missing(f"{program} is not installed; install it, as with `apt install {package}`")
 
 

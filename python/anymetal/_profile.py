@@ -3,11 +3,15 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TextIO
 
 from . import _native
 from ._errors import ArgumentError
 from ._types import Path
+
+Span = tuple[str, str, float, float, int]
+"""A category, a name, a start and a length in seconds, and a thread."""
 
 
 @contextlib.contextmanager
@@ -25,9 +29,14 @@ def profile(path: Path) -> Iterator[None]:
         try:
             yield
         finally:
-            events = [
-                {"ph": "X", "cat": category, "name": name, "pid": os.getpid(), "tid": thread}
-                | {"ts": start * 1e6, "dur": length * 1e6}
-                for category, name, start, length, thread in _native._end_trace()
-            ]
-            json.dump({"traceEvents": events}, file)
+            write(file, {os.getpid(): _native._end_trace()})
+
+
+def write(file: TextIO, spans_by_process: Mapping[int, Iterable[Span]]) -> None:
+    events = [
+        {"ph": "X", "cat": category, "name": name, "pid": process, "tid": thread}
+        | {"ts": start * 1e6, "dur": length * 1e6}
+        for process, spans in spans_by_process.items()
+        for category, name, start, length, thread in spans
+    ]
+    json.dump({"traceEvents": events}, file)

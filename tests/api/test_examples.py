@@ -18,7 +18,8 @@ def run(name, *arguments, **options):
 
 def test_the_index_lists_every_example():
     index = (EXAMPLES / "README.md").read_text(encoding="utf-8")
-    names = [path.name for path in EXAMPLES.glob("[a-z]*.*")]
+    paths = [*EXAMPLES.glob("[a-z]*.*"), *EXAMPLES.glob("native/*")]
+    names = [path.relative_to(EXAMPLES) for path in paths]
     assert names and [name for name in names if f"]({name})" not in index] == []
 
 

@@ -10,12 +10,13 @@ FOLDERS = ["benchmarks", "conformance", "crates", "examples", "python", "racket"
 # because it is read while building.
 OUR_NAME = re.compile(r'(?<!env!\()"(ANYMETAL_[A-Z_]+)"')
 DIRECT_READ = re.compile(
-    r'(?:env::var(?:_os)?\(|environ\.get\(|environ\[|getenv[ (])"([A-Z_]+)"(?!\] =)'
+    r'(?:env::var(?:_os)?\(|environment::text\(|environ\.get\(|environ\[|getenv[ (])'
+    r'"([A-Z_]+)"(?!\] =)'
 )
 
 READ_BY_A_DEPENDENCY = {"CUDA_VISIBLE_DEVICES", "XDG_CACHE_HOME"}
 SET_BY_A_TEST_FOR_ITS_CHILD = {"ANYMETAL_TEST_IN_CHILD"}
-SET_BY_MAKE = {"MAKE", "MAKECMDGOALS"}
+SET_BY_MAKE = {"CURDIR", "MAKE", "MAKECMDGOALS"}
 
 
 def read_by_sources():

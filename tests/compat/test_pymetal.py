@@ -108,7 +108,7 @@ def test_failures_are_reported(pm, tmp_path, caplog, capsys):
     assert pm.lib is None and "oops" in caplog.text
     path.write_bytes(b"")
     pm.openlibrary_compiled(str(path))
-    assert pm.lib is None and "not a compiled Metal library" in caplog.text
+    assert pm.lib is None and "not a metallib" in caplog.text
 
 
 def test_rand():

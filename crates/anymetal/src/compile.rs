@@ -1,6 +1,7 @@
 //! The ways to make a library: from source, or from a `.metallib`.
 
 use std::fs;
+use std::io::{Read, Seek};
 use std::path::Path;
 
 use anymetal_hal as hal;
@@ -8,7 +9,7 @@ use anymetal_process::trace;
 use anymetal_reflect::Source;
 
 use crate::error::refuse;
-use crate::{CompileOptions, Device, Error, Library, Result};
+use crate::{CompileOptions, Device, Error, Library, Result, library_file};
 
 impl Device {
     /// Compiles Metal source with the default options.
@@ -35,15 +36,35 @@ impl Device {
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("metallib"))
         {
-            let file = fs::File::open(path).map_err(unreadable)?;
-            return self.open_metallib(hal::Metallib::File(file), options);
+            return self.load_compiled(fs::File::open(path).map_err(unreadable)?, options);
         }
         self.compile_source(Source::read(path).map_err(unreadable)?, options)
     }
 
     /// Opens the contents of a `.metallib` file. Of the options, only that for bounds applies.
     pub fn load_bytes(&self, metallib: &[u8], options: &CompileOptions) -> Result<Library> {
+        if library_file::is_ours(metallib) {
+            return library_file::open(self, metallib, options);
+        }
         self.open_metallib(hal::Metallib::Bytes(metallib.to_vec()), options)
+    }
+
+    /// Opens a `.metallib` file. Of Apple's, which can be huge, only the index is read.
+    pub(crate) fn load_compiled(
+        &self,
+        mut file: fs::File,
+        options: &CompileOptions,
+    ) -> Result<Library> {
+        let unreadable = |error| Error::argument(format!("cannot read the library: {error}"));
+        let mut contents = Vec::new();
+        let mut start = file.by_ref().take(library_file::MAGIC_BYTES);
+        start.read_to_end(&mut contents).map_err(unreadable)?;
+        if library_file::is_ours(&contents) {
+            file.read_to_end(&mut contents).map_err(unreadable)?;
+            return library_file::open(self, &contents, options);
+        }
+        file.rewind().map_err(unreadable)?;
+        self.open_metallib(hal::Metallib::File(file), options)
     }
 
     fn open_metallib(&self, contents: hal::Metallib, options: &CompileOptions) -> Result<Library> {

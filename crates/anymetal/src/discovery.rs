@@ -17,10 +17,7 @@ impl Device {
             let name_variable = |error| Error::device(format!("ANYMETAL_DEVICE: {error}"));
             return Self::open(&id.to_string_lossy()).map_err(name_variable);
         }
-        let present = Backend::DEFAULTS
-            .into_iter()
-            .find(|backend| backend.count().is_ok());
-        open(present.unwrap_or(Backend::Cpu), 0)
+        open_best()
     }
 
     /// The device with an id such as `metal`, `cuda`, `cuda:1`, `cpu` or `check`. An absent one is
@@ -52,6 +49,13 @@ impl Device {
             .flatten()
             .collect()
     }
+}
+
+pub(crate) fn open_best() -> Result<Device> {
+    let present = Backend::DEFAULTS
+        .into_iter()
+        .find(|backend| backend.count().is_ok());
+    open(present.unwrap_or(Backend::Cpu), 0)
 }
 
 pub(crate) fn open(backend: Backend, index: usize) -> Result<Device> {

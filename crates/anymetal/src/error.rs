@@ -46,6 +46,10 @@ impl Error {
         }
     }
 
+    pub(crate) fn into_hal(self) -> hal::Error {
+        *self.0
+    }
+
     pub(crate) fn argument(message: impl Into<String>) -> Self {
         hal::Error::Argument(message.into()).into()
     }

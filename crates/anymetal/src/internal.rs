@@ -10,12 +10,13 @@ use anymetal_hal::Backend;
 pub use anymetal_hal::Transfers;
 pub use anymetal_process::exit::shut_down;
 pub use anymetal_process::fork::generation as fork_generation;
-pub use anymetal_process::{cancellation, trace};
+pub use anymetal_process::{cancellation, environment, trace};
 use anymetal_reflect::Source;
 
 use crate::arguments::HostArray;
 pub use crate::discovery::interrupt_all;
 pub use crate::error::panic_message;
+pub use crate::library_file::{compile_unit, link_units};
 use crate::memory::Region;
 pub use crate::schedule::wait_at_exit;
 use crate::{
@@ -25,6 +26,11 @@ use crate::{
 /// The reference interpreter.
 pub fn interpreter() -> Result<Device> {
     discovery::open(Backend::Interpreter, 0)
+}
+
+/// The device that [`Device::system_default`] gives when `ANYMETAL_DEVICE` is unset.
+pub fn best_device() -> Result<Device> {
+    discovery::open_best()
 }
 
 /// Each back end whose first device cannot be opened, with the reason.

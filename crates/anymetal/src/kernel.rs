@@ -40,6 +40,7 @@ pub(crate) struct Slot<'a> {
     pub(crate) pipeline: &'a Pipeline,
     pub(crate) parameter: &'a Parameter,
     pub(crate) alignment: usize,
+    position: usize,
     /// Whether the code may really write through it, whatever its type says.
     pub(crate) is_written: bool,
 }
@@ -222,19 +223,25 @@ impl Pipeline {
     pub(crate) fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
         let info = self.info();
         let facts = self.alignments.iter().zip(&info.writes);
-        info.parameters
-            .iter()
-            .zip(facts)
-            .map(|(parameter, (&alignment, &is_written))| Slot {
+        info.parameters.iter().zip(facts).enumerate().map(
+            |(position, (parameter, (&alignment, &is_written)))| Slot {
                 pipeline: self,
+                position,
                 parameter,
                 alignment,
                 is_written,
-            })
+            },
+        )
     }
 }
 
 impl Slot<'_> {
+    /// Whether the code may refer to it.
+    pub(crate) fn is_used(&self) -> bool {
+        let usage = self.pipeline.backend.usage();
+        usage.is_none_or(|usage| usage.used[self.position])
+    }
+
     /// An error about the argument for this parameter.
     pub(crate) fn error(&self, problem: impl fmt::Display) -> Error {
         let Parameter {

@@ -31,6 +31,7 @@ pub mod internal;
 mod kernel;
 mod launch;
 mod library;
+mod library_file;
 mod log;
 mod memory;
 pub mod mtl;

@@ -120,6 +120,10 @@ impl Library {
         Ok(self.specialise(name, plain.signature(), values))
     }
 
+    pub(crate) fn backend(&self) -> &dyn hal::Library {
+        &*self.0.backend
+    }
+
     pub(crate) fn is_current(&self) -> Result<bool> {
         Ok(self.0.backend.is_current()?)
     }

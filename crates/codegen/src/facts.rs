@@ -15,6 +15,10 @@ pub struct Facts {
     pub threadgroup_bytes: u64,
     /// For each binding, whether it may be written.
     pub written: Vec<bool>,
+    /// For each binding, whether the code refers to it.
+    pub used: Vec<bool>,
+    /// Whether it has an access through a pointer that came from memory or from an integer.
+    pub follows_pointers: bool,
     /// The names of everything that a write can miss, by [`Fault::object`].
     pub objects: Vec<String>,
     /// The messages of its traps, which [`Fault::object`] numbers after the objects.

@@ -69,6 +69,8 @@ impl Prepared {
                 has_loops: loops.iter().len() > 0,
                 threadgroup_bytes: 0,
                 written: vec![false; kernel.bindings.len()],
+                used: vec![false; kernel.bindings.len()],
+                follows_pointers: false,
                 objects: kernel
                     .module
                     .globals
@@ -92,7 +94,7 @@ impl Prepared {
             .iter()
             .map(|binding| binding.writable)
             .collect();
-        prepared.find_written_objects(&writable);
+        prepared.find_uses(&writable);
         Ok(prepared)
     }
 
@@ -185,7 +187,7 @@ impl Prepared {
     }
 
     /// `writable` says which bindings a pointer of unknown origin may write to.
-    fn find_written_objects(&mut self, writable: &[bool]) {
+    fn find_uses(&mut self, writable: &[bool]) {
         let function = &self.function;
         let origins = Origins::new(function);
         let global_of = |root: Value| match function[root].op {
@@ -200,6 +202,20 @@ impl Prepared {
             let origin = origins.of(function[value].args[0]);
             targets.extend(origin.roots.iter().copied().filter_map(global_of));
             writes_anywhere |= origin.is_unknown;
+        }
+        let mut accesses = function
+            .insts()
+            .filter(|&value| function[value].op.is_access());
+        self.facts.follows_pointers =
+            accesses.any(|access| origins.of(function[access].args[0]).is_unknown);
+        let operands = function
+            .layout
+            .iter()
+            .flat_map(|&block| function.uses_in(block));
+        for global in operands.filter_map(global_of) {
+            if let Storage::Binding(position) = self.globals[global].storage {
+                self.facts.used[position as usize] = true;
+            }
         }
         let mut escaped = EntitySet::new();
         escaped.extend(origins.escaped.iter().copied().filter_map(global_of));

@@ -10,6 +10,7 @@ use crate::cache::Key;
 use crate::{DiskCache, Error, Result};
 
 /// All that decides a kernel's IR, which is built only when someone asks for it.
+#[derive(Clone)]
 pub struct Function {
     pub(crate) unit: Arc<Unit>,
     pub(crate) signature: Signature,

@@ -40,9 +40,9 @@ impl Backend {
     /// How many devices it has, or why it has none.
     pub fn count(self) -> Result<usize> {
         match self {
-            #[cfg(target_os = "macos")]
+            #[cfg(has_metal)]
             Self::Metal => crate::metal::count(),
-            #[cfg(not(target_os = "macos"))]
+            #[cfg(not(has_metal))]
             Self::Metal => Err(needs("macOS")),
             #[cfg(target_os = "linux")]
             Self::Cuda => crate::cuda::count(),
@@ -57,9 +57,9 @@ impl Backend {
     /// Opens a device; `index` is below [`Self::count`].
     pub fn open(self, index: usize) -> Result<Arc<dyn Device>> {
         match self {
-            #[cfg(target_os = "macos")]
+            #[cfg(has_metal)]
             Self::Metal => crate::metal::open(index),
-            #[cfg(not(target_os = "macos"))]
+            #[cfg(not(has_metal))]
             Self::Metal => Err(needs("macOS")),
             #[cfg(target_os = "linux")]
             Self::Cuda => crate::cuda::open(index),

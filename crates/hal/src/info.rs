@@ -91,6 +91,15 @@ pub struct PipelineInfo {
     pub execution_width: u32,
 }
 
+/// Which memory a kernel's code can touch.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage<'a> {
+    /// For each argument, whether the code refers to it.
+    pub used: &'a [bool],
+    /// Whether it follows pointers that it loads from memory or makes from integers.
+    pub follows_pointers: bool,
+}
+
 /// Where a buffer's memory lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Storage {
@@ -117,6 +126,9 @@ pub enum Access {
 pub enum Bounds {
     /// A read gives zero; a write is dropped and reported.
     Raise,
+    /// As `Raise`, except that a write is only warned of on the standard error, once for each
+    /// kernel.
+    Warn,
     /// A read gives zero; a write is dropped.
     Ignore,
     /// Nothing is checked, so it is undefined behaviour.

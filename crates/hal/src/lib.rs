@@ -49,10 +49,12 @@ use anymetal_reflect::{
 pub use anymetal_compiler::{Inspection, Metallib};
 pub use backend::{Backend, locate_on_gpu};
 pub use command::{Argument, BufferRange, Command, Dispatch, Grid, InlineBytes};
+pub use compiled::MAX_INDIRECT_BUFFERS;
 pub use error::{Error, Result};
 use geometry::Geometry;
 pub use geometry::check_grid;
-pub use info::{Access, Bounds, DeviceInfo, Limits, PipelineInfo, Storage, Transfers};
+pub use info::{Access, Bounds, DeviceInfo, Limits, PipelineInfo, Storage, Transfers, Usage};
+pub use metal::Expanded;
 pub use texture::TextureDescriptor;
 
 /// A processor that runs kernels. What it creates may outlive it.
@@ -163,6 +165,11 @@ pub trait Kernel: Any + Send + Sync {
     /// Whether it may contain a loop. If not, a small grid is sure to end soon.
     fn may_loop(&self) -> bool {
         true
+    }
+
+    /// Which memory it can touch, unless the back end cannot tell. The first call may be slow.
+    fn usage(&self) -> Option<Usage<'_>> {
+        None
     }
 
     /// Generates the code that a dispatch will need, so that running it starts at once.

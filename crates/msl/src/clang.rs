@@ -67,6 +67,7 @@ const FLAGS: &[&str] = &[
     "-fno-elide-type",
     "-Wno-c++11-narrowing",
     "-Wno-register",
+    "-Wno-non-c-typedef-for-linkage",
     "-Wno-c99-designator",
     "-Wno-deprecated",
     "-Wno-duplicate-decl-specifier",

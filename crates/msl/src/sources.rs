@@ -61,11 +61,29 @@ impl Sources {
     }
 
     fn line(&self, file: &str, line: u32) -> Option<String> {
-        let text = self.text(file)?;
+        let Some(text) = self.text(file) else {
+            return self.pasted_line(file, line);
+        };
         let mut lines = text.lines().flat_map(|line| line.split('\r'));
         lines
             .nth((line as usize).checked_sub(1)?)
             .map(str::to_owned)
+    }
+
+    /// The line of the main source that `#line` directives say came from `file`.
+    fn pasted_line(&self, file: &str, line: u32) -> Option<String> {
+        let (quoted, mut next) = (format!("\"{file}\""), None);
+        for text in self.main.text.lines() {
+            match text
+                .strip_prefix("#line ")
+                .and_then(|rest| rest.split_once(' '))
+            {
+                Some((number, name)) => next = number.parse().ok().filter(|_| name == quoted),
+                None if next == Some(line) => return Some(text.to_owned()),
+                None => next = next.map(|number: u32| number.saturating_add(1)),
+            }
+        }
+        None
     }
 
     /// A location whose byte offset in the line is chosen by `find`, given the line's text.

@@ -39,6 +39,11 @@ pub fn begin() -> bool {
     !IS_ON.swap(true, Relaxed)
 }
 
+/// Whether a recording is under way.
+pub fn is_on() -> bool {
+    IS_ON.load(Relaxed)
+}
+
 /// Stops recording, and returns the spans that have ended.
 pub fn end() -> Vec<Span> {
     let mut recording = recording();
@@ -55,7 +60,7 @@ pub fn span<T>(
     static THREADS: AtomicU32 = AtomicU32::new(0);
     thread_local!(static THREAD: u32 = THREADS.fetch_add(1, Relaxed) + 1);
 
-    let start = IS_ON.load(Relaxed).then(Instant::now);
+    let start = is_on().then(Instant::now);
     let result = work();
     if let Some(start) = start
         && let Some((origin, spans)) = &mut *recording()

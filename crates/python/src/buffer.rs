@@ -253,6 +253,13 @@ impl Buffer {
         py.get_type::<PyUntypedArray>().call1(arguments)
     }
 
+    /// Its bytes, as Metal's `contents` gives them.
+    fn _contents<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let memory = HostMemory(without_gil(py, || anymetal::mtl::contents(&self.bytes))?);
+        let arguments = (self.bytes.len(), "uint8", memory);
+        py.get_type::<PyUntypedArray>().call1(arguments)
+    }
+
     /// The same memory as elements of `dtype`. The last axis grows or shrinks to fit.
     fn view(&self, py: Python<'_>, dtype: &Bound<'_, PyAny>) -> PyResult<Self> {
         let arguments = (self.shape(py)?, self.dtype(), dtype);

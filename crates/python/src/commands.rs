@@ -10,6 +10,7 @@ use crate::device::Device;
 use crate::encoder::{BlitEncoder, ComputeEncoder};
 use crate::error::{OrRaise, without_gil};
 use crate::event::Event;
+use crate::mtl::ResidencySet;
 use crate::submission::Submission;
 
 thread_local! {
@@ -35,6 +36,14 @@ impl CommandQueue {
         let commands = self.0.command_buffer();
         let base = PyClassInitializer::from(Submission::of_commands(commands.clone()));
         Bound::new(py, base.add_subclass(CommandBuffer(commands)))
+    }
+
+    fn _add_residency_set(&self, py: Python<'_>, set: &ResidencySet) {
+        py.detach(|| self.0.add_residency_set(&set.0));
+    }
+
+    fn _remove_residency_set(&self, py: Python<'_>, set: &ResidencySet) {
+        py.detach(|| self.0.remove_residency_set(&set.0));
     }
 
     fn __repr__(&self) -> String {
@@ -89,6 +98,10 @@ impl CommandBuffer {
         let Self(commands) = this.get();
         without_gil(this.py(), || commands.commit())?;
         Submission::register_callbacks(this.as_super())
+    }
+
+    fn _use_residency_set(&self, py: Python<'_>, set: &ResidencySet) {
+        py.detach(|| self.0.use_residency_set(&set.0));
     }
 
     /// Reserves its place in the queue.

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use anymetal::internal;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::device::Device;
 use crate::error::without_gil;
 use crate::kernel::Kernel;
+use crate::options::compile_options;
 
 /// Tells the runtime where the `ziglang` package keeps its program.
 #[pyfunction]
@@ -55,6 +57,26 @@ pub(crate) fn _passes(
     Ok(passes
         .map(|pass| (pass.name, pass.time.as_secs_f64(), pass.output))
         .collect())
+}
+
+/// Compiles a file to a unit of a library, and gives it with the compiler's warnings.
+#[pyfunction]
+pub(crate) fn _compile_unit(
+    path: PathBuf,
+    keywords: &Bound<'_, PyDict>,
+) -> PyResult<(Vec<u8>, Vec<String>)> {
+    let options = compile_options(keywords)?;
+    let (library, unit) = without_gil(keywords.py(), || {
+        internal::compile_unit(&anymetal::Device::open("cpu")?, &path, &options)
+    })?;
+    let warnings = library.warnings().iter().map(ToString::to_string);
+    Ok((unit, warnings.collect()))
+}
+
+/// Joins files of units into one library.
+#[pyfunction]
+pub(crate) fn _link_units(py: Python<'_>, files: Vec<Vec<u8>>) -> PyResult<Vec<u8>> {
+    without_gil(py, || internal::link_units(&files))
 }
 
 /// Begins a profile, unless one is being recorded.

@@ -47,13 +47,15 @@ mod _native {
         exporter::Exporter,
         internal::{
             _absent_back_ends, _begin_trace, _cache_folder, _cache_usage, _clear_cache, _code,
-            _compiler, _end_trace, _open_interpreter, _passes, _set_ziglang, _transfers,
+            _compile_unit, _compiler, _end_trace, _link_units, _open_interpreter, _passes,
+            _set_ziglang, _transfers,
         },
         kernel::Kernel,
         library::{_is_current, _warnings, Library},
         mtl::{
-            _math_mode, _new_sampler, _new_texture, _pixel_formats, _storage_in, _supports_family,
-            _supports_feature_set, ConstantValues, Heap, HeapBuffer,
+            _bindings, _math_mode, _new_sampler, _new_texture, _pixel_formats, _storage_in,
+            _supports_family, _supports_feature_set, ArgumentLayout, ConstantValues, Heap,
+            HeapShare, ResidencySet,
         },
         ops::{_binary, _cast, _fill, _matmul, _sum, _unary},
         sampler::Sampler,

@@ -4,6 +4,7 @@ use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anymetal::{Status, internal};
+use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
@@ -29,6 +30,16 @@ enum Work {
     Commands(anymetal::CommandBuffer),
 }
 
+/// Calls Python from the thread of callbacks. Once it is shutting down there is nobody to call.
+pub(crate) fn call_back(callback: Py<PyAny>, arguments: impl for<'py> PyCallArgs<'py>) {
+    protect_thread();
+    Python::try_attach(move |py| {
+        if let Err(error) = callback.call1(py, arguments) {
+            error.write_unraisable(py, Some(callback.bind(py)));
+        }
+    });
+}
+
 impl Submission {
     pub(crate) fn of_launch(submission: anymetal::Submission) -> Self {
         Self::new(Work::Launch(submission))
@@ -46,16 +57,7 @@ impl Submission {
         let callbacks = mem::take(&mut *this.get().pending_callbacks());
         for callback in callbacks {
             let argument = this.clone().unbind();
-            let call = move |py: Python<'_>| {
-                if let Err(error) = callback.call1(py, (argument,)) {
-                    error.write_unraisable(py, Some(callback.bind(py)));
-                }
-            };
-            // Once Python is shutting down there is nobody left to call.
-            let outcome = internal::when_done(submission, || {
-                protect_thread();
-                Python::try_attach(call);
-            });
+            let outcome = internal::when_done(submission, || call_back(callback, (argument,)));
             outcome.or_raise(this.py())?;
         }
         Ok(())

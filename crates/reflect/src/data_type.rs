@@ -163,6 +163,8 @@ pub struct Field {
     pub offset: u64,
     /// Its type.
     pub data_type: DataType,
+    /// The number in its `[[id]]` attribute, if it has one.
+    pub id: Option<u32>,
 }
 
 impl Field {
@@ -172,6 +174,7 @@ impl Field {
             name,
             offset,
             data_type,
+            id: None,
         }
     }
 }

@@ -5,12 +5,13 @@ import sys
 from collections.abc import Sequence
 
 from .. import Error, __version__
-from . import cache, compile, demo, devices, inspect, run
+from . import cache, compile, demo, devices, inspect, run, sdk
 
 COMMANDS = {
     "demo": demo,
     "devices": devices,
     "run": run,
+    "sdk": sdk,
     "compile": compile,
     "inspect": inspect,
     "cache": cache,

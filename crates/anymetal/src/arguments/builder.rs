@@ -35,6 +35,8 @@ pub(crate) struct DispatchBuilder<'a> {
     /// Whether buffers are bound as in Metal, by an offset alone, so that each range runs to its
     /// buffer's end.
     pub(crate) has_unknown_lengths: bool,
+    /// If present, it takes the faults that the guards make harmless, instead of an error.
+    pub(crate) warnings: Option<Vec<String>>,
     pub(super) batch: &'a mut Batch,
 }
 
@@ -49,6 +51,7 @@ impl<'a> DispatchBuilder<'a> {
             indirect: Vec::new(),
             host_spans: SmallVec::new(),
             has_unknown_lengths: false,
+            warnings: None,
             batch,
         }
     }
@@ -61,7 +64,7 @@ impl<'a> DispatchBuilder<'a> {
         if region.length > 0 {
             check_aligned(region, slot.alignment).map_err(|problem| slot.error(problem))?;
         }
-        check_length(slot, region.length)?;
+        self.check_length(slot, region.length)?;
         self.push_region(region, slot.is_written);
         Ok(())
     }
@@ -113,6 +116,16 @@ impl<'a> DispatchBuilder<'a> {
             self.indirect.push(region.clone());
         }
         Ok(())
+    }
+
+    fn check_length(&mut self, slot: Slot<'_>, length: usize) -> Result<()> {
+        match (check_length(slot, length), &mut self.warnings) {
+            (Err(error), Some(warnings)) => {
+                warnings.extend(slot.is_used().then(|| error.to_string()));
+                Ok(())
+            }
+            (outcome, _) => outcome,
+        }
     }
 
     fn push_region(&mut self, region: &Region, is_written: bool) {
@@ -182,7 +195,7 @@ impl<'a> DispatchBuilder<'a> {
             }
             return Ok(());
         }
-        check_length(slot, bytes.len())?;
+        self.check_length(slot, bytes.len())?;
         self.arguments.push(hal::Argument::Bytes(bytes));
         Ok(())
     }

@@ -7,6 +7,8 @@ use std::{fmt, mem};
 use super::queue::{DeferredCommit, Place};
 use super::{BlitEncoder, CommandQueue, ComputeEncoder, Validation};
 use crate::error::refuse;
+use crate::log::LogSink;
+use crate::mtl::{LogMessage, ResidencySet, ResidencySets};
 use crate::schedule::{Batch, Step};
 use crate::{Device, Event, Result, Status, Submission};
 
@@ -18,6 +20,7 @@ struct Inner {
     queue: CommandQueue,
     submission: Submission,
     recording: Mutex<Recording>,
+    residency_sets: ResidencySets,
 }
 
 #[derive(Default)]
@@ -26,6 +29,7 @@ struct Recording {
     steps: Vec<Step>,
     /// Present once it is enqueued.
     place: Option<Place>,
+    log_sink: Option<LogSink>,
 }
 
 #[derive(Default, PartialEq)]
@@ -48,6 +52,7 @@ impl CommandBuffer {
             queue,
             submission: Submission::new(),
             recording: Mutex::default(),
+            residency_sets: ResidencySets::default(),
         }))
     }
 
@@ -93,6 +98,18 @@ impl CommandBuffer {
         Ok(())
     }
 
+    /// Lets all the dispatches of its [lenient](Validation::Lenient) encoders reach, through
+    /// pointers, the buffers that `set` has at the commit.
+    pub fn use_residency_set(&self, set: &ResidencySet) {
+        self.0.residency_sets.add(set);
+    }
+
+    /// Gives its kernels' `os_log` messages to `sink` instead of printing them. The sink runs on
+    /// the queue's thread, so it must not wait for work.
+    pub fn log_to(&self, sink: impl Fn(&LogMessage) + Send + Sync + 'static) {
+        self.lock().log_sink = Some(Arc::new(sink));
+    }
+
     /// Reserves its place in the queue, so that it runs before any command buffer that is enqueued
     /// or committed later. A second call, or one after the commit, does nothing.
     ///
@@ -120,9 +137,7 @@ impl CommandBuffer {
         } = &*self.0;
         self.device().backend()?;
         let mut recording = self.recording("commit")?;
-        if recording.steps.is_empty() {
-            recording.steps.push(Step::Run(Batch::default()));
-        }
+        self.finish_recording(&mut recording)?;
         let Some(place) = recording.place.or_else(|| queue.reserve_if_blocked()) else {
             queue.commit_now(&mut recording.steps, submission)?;
             recording.phase = Phase::Committed;
@@ -173,6 +188,34 @@ impl CommandBuffer {
     /// See [`Submission::on_completed`]. It may be called before or after the commit.
     pub fn on_completed(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         self.0.submission.on_completed(callback)
+    }
+
+    /// Applies what could change until the commit.
+    fn finish_recording(&self, recording: &mut Recording) -> Result<()> {
+        let (mut resident, mut was_revisable) = (None, false);
+        let sets = [&self.0.residency_sets, self.0.queue.residency_sets()];
+        for step in &mut recording.steps {
+            let Step::Run(batch) = step else { continue };
+            if let Some(revise) = &batch.revision {
+                let resident = resident.get_or_insert_with(|| ResidencySets::regions(sets));
+                if !resident.is_empty() {
+                    *batch = revise(resident)?;
+                }
+                (batch.revision, was_revisable) = (None, true);
+            }
+            for log in &mut batch.logs {
+                log.sink.clone_from(&recording.log_sink);
+            }
+        }
+        if was_revisable {
+            for step in mem::take(&mut recording.steps) {
+                push_step(&mut recording.steps, step);
+            }
+        }
+        if recording.steps.is_empty() {
+            recording.steps.push(Step::Run(Batch::default()));
+        }
+        Ok(())
     }
 
     fn open_encoder(&self) -> Result<Encoding> {

@@ -1,20 +1,16 @@
 //! The encoder of dispatches, with Metal's tables of bindings.
 
-use std::collections::BTreeMap;
 use std::{fmt, mem};
 
-use anymetal_hal::{self as hal, Access, InlineBytes};
+use anymetal_hal::InlineBytes;
 use anymetal_reflect::ParameterKind;
 
 use super::Validation;
+use super::bindings::{Binding, Bindings, Extent};
 use super::command_buffer::Encoding;
-use crate::arguments::DispatchBuilder;
 use crate::error::refuse;
-use crate::grid::ResolvedGrid;
-use crate::kernel::{Pipeline, Slot};
 use crate::memory::{Region, join_regions};
-use crate::schedule::Batch;
-use crate::{Buffer, Error, Grid, Kernel, Result, Sampler, Size, Texture, grid};
+use crate::{Buffer, Grid, Kernel, Result, Sampler, Size, Texture};
 
 /// The bytes of an indirect dispatch's three counts.
 const INDIRECT_LENGTH: usize = size_of::<[u32; 3]>();
@@ -27,17 +23,7 @@ pub struct ComputeEncoder {
     encoding: Encoding,
     validation: Validation,
     warnings: Vec<String>,
-    kernel: Option<Kernel>,
-    buffers: BTreeMap<u32, Binding>,
-    textures: BTreeMap<u32, Texture>,
-    samplers: BTreeMap<u32, Sampler>,
-    threadgroup_memory: BTreeMap<u32, usize>,
-    indirect: Vec<Region>,
-}
-
-enum Binding {
-    Buffer { whole: Region, from_offset: Region },
-    Bytes(InlineBytes),
+    bindings: Bindings,
 }
 
 impl ComputeEncoder {
@@ -46,12 +32,7 @@ impl ComputeEncoder {
             encoding,
             validation,
             warnings: Vec::new(),
-            kernel: None,
-            buffers: BTreeMap::new(),
-            textures: BTreeMap::new(),
-            samplers: BTreeMap::new(),
-            threadgroup_memory: BTreeMap::new(),
-            indirect: Vec::new(),
+            bindings: Bindings::default(),
         }
     }
 
@@ -61,7 +42,7 @@ impl ComputeEncoder {
             .device()
             .check_owns(kernel.device(), "kernel")?;
         kernel.pipeline()?;
-        self.kernel = Some(kernel.clone());
+        self.bindings.kernel = Some(kernel.clone());
         Ok(())
     }
 
@@ -73,7 +54,7 @@ impl ComputeEncoder {
 
     /// Binds the buffer at `[[buffer(index)]]` again, from another offset.
     pub fn set_buffer_offset(&mut self, index: u32, offset: usize) -> Result<()> {
-        let Some(Binding::Buffer { whole, .. }) = self.buffers.get(&index) else {
+        let Some(Binding::Buffer { whole, .. }) = self.bindings.buffers.get(&index) else {
             refuse!("no buffer is bound at index {index}");
         };
         self.bind_buffer(index, whole.clone(), offset)
@@ -94,7 +75,8 @@ impl ComputeEncoder {
         } else {
             bytemuck::cast_slice(data)
         };
-        self.buffers
+        self.bindings
+            .buffers
             .insert(index, Binding::Bytes(InlineBytes::from_slice(bytes)));
         Ok(())
     }
@@ -105,14 +87,14 @@ impl ComputeEncoder {
         self.encoding
             .device()
             .check_owns(texture.device(), "texture")?;
-        self.textures.insert(index, texture.clone());
+        self.bindings.textures.insert(index, texture.clone());
         Ok(())
     }
 
     /// Binds `sampler` to `[[sampler(index)]]`.
     pub fn set_sampler(&mut self, index: u32, sampler: &Sampler) -> Result<()> {
         check_index(index, ParameterKind::Sampler)?;
-        self.samplers.insert(index, sampler.clone());
+        self.bindings.samplers.insert(index, sampler.clone());
         Ok(())
     }
 
@@ -120,10 +102,10 @@ impl ComputeEncoder {
     /// does in Metal.
     pub fn unbind(&mut self, kind: ParameterKind, index: u32) {
         match kind {
-            ParameterKind::Buffer => drop(self.buffers.remove(&index)),
-            ParameterKind::Texture => drop(self.textures.remove(&index)),
-            ParameterKind::Sampler => drop(self.samplers.remove(&index)),
-            ParameterKind::Threadgroup => drop(self.threadgroup_memory.remove(&index)),
+            ParameterKind::Buffer => drop(self.bindings.buffers.remove(&index)),
+            ParameterKind::Texture => drop(self.bindings.textures.remove(&index)),
+            ParameterKind::Sampler => drop(self.bindings.samplers.remove(&index)),
+            ParameterKind::Threadgroup => drop(self.bindings.threadgroup_memory.remove(&index)),
             _ => {}
         }
     }
@@ -132,20 +114,20 @@ impl ComputeEncoder {
     /// [`address`](Buffer::address), as Metal's `useResource` does.
     pub fn use_buffer<T>(&mut self, buffer: &Buffer<T>) -> Result<()> {
         let region = self.region_from(&buffer.region, 0)?;
-        self.indirect.push(region);
+        self.bindings.indirect.push(region);
         Ok(())
     }
 
     /// Gives `[[threadgroup(index)]]` this many bytes, rounded up to a multiple of 16.
     pub fn set_threadgroup_memory(&mut self, index: u32, length: usize) -> Result<()> {
         check_index(index, ParameterKind::Threadgroup)?;
-        self.threadgroup_memory.insert(index, length);
+        self.bindings.threadgroup_memory.insert(index, length);
         Ok(())
     }
 
     /// Runs the kernel over `grid`.
     pub fn dispatch(&mut self, grid: Grid) -> Result<()> {
-        self.encode(|pipeline, _| grid.resolve(pipeline))
+        self.encode(Extent::Direct(grid))
     }
 
     /// Runs as many whole threadgroups as the three `uint`s at `offset` bytes into `counts` say
@@ -168,11 +150,7 @@ impl ComputeEncoder {
                 counts.offset
             );
         }
-        self.encode(|pipeline, batch| {
-            let group_size = grid::check_group_size(pipeline, group_size.into())?;
-            batch.uses(&counts.allocation, Access::Read);
-            Ok(Some((hal::Grid::Indirect(counts.range()), group_size)))
-        })
+        self.encode(Extent::Indirect(counts, group_size.into()))
     }
 
     /// What [`Validation::Lenient`] has let pass since the last call, as messages for the user.
@@ -185,56 +163,27 @@ impl ComputeEncoder {
 
     fn bind_buffer(&mut self, index: u32, whole: Region, offset: usize) -> Result<()> {
         let from_offset = self.region_from(&whole, offset)?;
-        self.buffers
+        self.bindings
+            .buffers
             .insert(index, Binding::Buffer { whole, from_offset });
         Ok(())
     }
 
-    fn encode(
-        &mut self,
-        resolve: impl FnOnce(&Pipeline, &mut Batch) -> Result<ResolvedGrid>,
-    ) -> Result<()> {
-        join_regions(&mut self.indirect);
-        let no_kernel =
-            || Error::argument("the encoder has no kernel to dispatch; call set_kernel first");
-        let pipeline = self.kernel.as_ref().ok_or_else(no_kernel)?.pipeline()?;
-        let mut batch = Batch::default();
-        let grid = resolve(pipeline, &mut batch)?;
-        let mut builder = DispatchBuilder::new(pipeline, &mut batch);
-        builder.has_unknown_lengths = true;
-        let mut warnings = Vec::new();
-        for slot in pipeline.slots() {
-            let (index, unbound) = (slot.parameter.index, || self.unbound_error(pipeline, slot));
-            match slot.parameter.kind {
-                ParameterKind::Buffer => match self.buffers.get(&index) {
-                    Some(Binding::Buffer { from_offset, .. }) => {
-                        builder.push_buffer(slot, from_offset)?
-                    }
-                    Some(Binding::Bytes(bytes)) => builder.push_bytes(slot, bytes.clone())?,
-                    // Metal needs no buffer for a parameter that the running threads never reach.
-                    None if self.validation == Validation::Lenient => {
-                        warnings.push(format!("{}, so it gets an empty one", unbound()));
-                        builder.push_bytes(slot, InlineBytes::new())?
-                    }
-                    None => return Err(unbound()),
-                },
-                ParameterKind::Threadgroup => builder
-                    .push_threadgroup(*self.threadgroup_memory.get(&index).ok_or_else(unbound)?),
-                ParameterKind::Texture => {
-                    builder.push_texture(slot, self.textures.get(&index).ok_or_else(unbound)?)?
-                }
-                ParameterKind::Sampler => {
-                    builder.push_sampler(self.samplers.get(&index).ok_or_else(unbound)?)
-                }
-                _ => return Err(unbound()),
-            }
+    fn encode(&mut self, extent: Extent) -> Result<()> {
+        join_regions(&mut self.bindings.indirect);
+        let validation = self.validation;
+        let (mut batch, warnings) = self.bindings.dispatch(&extent, validation, &[])?;
+        self.warnings.extend(warnings);
+        if batch.commands.is_empty() {
+            return Ok(());
         }
-        builder.add_indirect_buffers(&self.indirect)?;
-        builder.finish(grid)?;
-        self.warnings.append(&mut warnings);
-        if !batch.commands.is_empty() {
-            self.encoding.push(batch);
+        if validation == Validation::Lenient && self.bindings.may_follow_pointers() {
+            let bindings = self.bindings.clone();
+            batch.revision = Some(Box::new(move |resident| {
+                Ok(bindings.dispatch(&extent, validation, resident)?.0)
+            }));
         }
+        self.encoding.push(batch);
         Ok(())
     }
 
@@ -248,21 +197,6 @@ impl ComputeEncoder {
                 "offset {offset} is beyond the buffer's {} bytes",
                 region.length
             ),
-        }
-    }
-
-    fn unbound_error(&self, pipeline: &Pipeline, slot: Slot<'_>) -> Error {
-        let (kind, index) = (slot.parameter.kind.name(), slot.parameter.index);
-        match self.validation {
-            Validation::Strict => slot.error(format_args!(
-                "it is unbound; nothing is set at {kind} index {index}"
-            )),
-            // Programs written for Metal bind by index, so the message leads with that.
-            Validation::Lenient => Error::argument(format!(
-                "no {kind} is bound at index {index} for `{}` of kernel `{}`",
-                slot.parameter.name,
-                pipeline.name()
-            )),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Metal's command model: queues, command buffers and encoders.
 
+mod bindings;
 mod blit;
 mod blit_plan;
 mod command_buffer;

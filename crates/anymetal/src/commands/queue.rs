@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::CommandBuffer;
+use crate::mtl::{ResidencySet, ResidencySets};
 use crate::schedule::{Queue, Step};
 use crate::{Device, Error, Result, Submission};
 
@@ -20,6 +21,7 @@ struct Inner {
     device: Device,
     scheduled: Arc<Queue>,
     reservations: Mutex<Reservations>,
+    residency_sets: ResidencySets,
 }
 
 /// The places of command buffers that have yet to reach the scheduler. There are none unless the
@@ -51,6 +53,7 @@ impl CommandQueue {
             device: device.clone(),
             scheduled,
             reservations: Mutex::default(),
+            residency_sets: ResidencySets::default(),
         }))
     }
 
@@ -62,6 +65,21 @@ impl CommandQueue {
     /// An empty command buffer.
     pub fn command_buffer(&self) -> CommandBuffer {
         CommandBuffer::new(self.clone())
+    }
+
+    /// As [`CommandBuffer::use_residency_set`] for every command buffer that is committed from now
+    /// on.
+    pub fn add_residency_set(&self, set: &ResidencySet) {
+        self.0.residency_sets.add(set);
+    }
+
+    /// Undoes [`Self::add_residency_set`].
+    pub fn remove_residency_set(&self, set: &ResidencySet) {
+        self.0.residency_sets.remove(set);
+    }
+
+    pub(super) fn residency_sets(&self) -> &ResidencySets {
+        &self.0.residency_sets
     }
 
     pub(super) fn reserve(&self) -> Place {

@@ -11,7 +11,8 @@ pub enum Validation {
     ///
     /// - A blit may start and end at any byte.
     /// - [`set_bytes`](crate::ComputeEncoder::set_bytes) takes any length.
-    /// - A buffer parameter with nothing bound gets an empty buffer, and a
-    ///   [warning](crate::ComputeEncoder::take_warnings).
+    /// - A parameter that the code never refers to may be unbound.
+    /// - Any other unbound buffer or threadgroup memory is empty, and a buffer may be shorter than
+    ///   one element. Each gets a [warning](crate::ComputeEncoder::take_warnings).
     Lenient,
 }

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use anymetal_hal::{self as hal, Storage};
@@ -20,6 +21,8 @@ pub(crate) struct Allocation {
     pub(crate) backend: Arc<dyn hal::Buffer>,
     pub(crate) storage: Storage,
     pub(crate) hazards: Guarded<HazardTracker>,
+    /// Whether the program has asked for its address on the device.
+    pub(crate) is_addressed: AtomicBool,
     /// The bytes that users can reach.
     pub(super) length: usize,
     /// Its address on the host once it has a view, and on a GPU once another library shares it.
@@ -37,6 +40,7 @@ impl Allocation {
             backend,
             storage: Storage::Shared,
             hazards: Guarded::new(HazardTracker::NONE),
+            is_addressed: AtomicBool::new(false),
             length,
             host_start: OnceLock::new(),
             lent_start: OnceLock::new(),
@@ -120,6 +124,21 @@ impl Region {
         if let Some(region) = device.addresses().find(start.addr(), length) {
             return Ok(region);
         }
+        // SAFETY: the caller upholds the same contract.
+        unsafe { Self::wrap_anew(device, start, length, owner) }
+    }
+
+    /// As [`Self::wrap`] for at least one byte, and always with an allocation of its own.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Device::wrap_raw`].
+    pub(crate) unsafe fn wrap_anew(
+        device: &Device,
+        start: *mut u8,
+        length: usize,
+        owner: Owner,
+    ) -> Result<Self> {
         // SAFETY: the allocation keeps the owner, and work keeps the allocation.
         let backend = unsafe { Self::wrap_backend(device, start, length)? };
         Ok(Self::whole(Arc::new_cyclic(|allocation| {

@@ -5,6 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anymetal_hal::{Access, Storage};
 
@@ -123,6 +124,10 @@ impl<T: Element> Buffer<T> {
     /// [`Launch::uses`](crate::Launch::uses) or
     /// [`ComputeEncoder::use_buffer`](crate::ComputeEncoder::use_buffer).
     pub fn address(&self) -> u64 {
+        self.region
+            .allocation
+            .is_addressed
+            .store(true, Ordering::Relaxed);
         self.region.addresses().start
     }
 
@@ -229,7 +234,7 @@ impl<T: Element> Buffer<T> {
 
     /// Exposes its memory as a raw pointer that stays valid while kernels run.
     pub fn host_view(&self) -> Result<HostView> {
-        HostView::new(&self.region)
+        HostView::new(&self.region, Intent::Modify)
     }
 }
 

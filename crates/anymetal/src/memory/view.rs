@@ -142,8 +142,8 @@ pub struct HostView {
 }
 
 impl HostView {
-    pub(super) fn new(region: &Region) -> Result<Self> {
-        let (view, _hold) = OpenView::new(region, Intent::Modify)?;
+    pub(crate) fn new(region: &Region, intent: Intent) -> Result<Self> {
+        let (view, _hold) = OpenView::new(region, intent)?;
         let allocation = &region.allocation;
         let start = view.base.expose_provenance().get();
         allocation.host_start.get_or_init(|| start);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anymetal_reflect::Scalar;
+use anymetal_reflect::{FunctionConstant, Scalar};
 
 use crate::arguments::read_number;
 use crate::error::refuse;
@@ -15,7 +15,7 @@ use crate::{ConstantKey, Kernel, Result, Value};
 pub struct FunctionConstantValues {
     /// In the order of setting. A name and an index may mean one constant, and then the later
     /// holds.
-    values: Vec<(ConstantKey, Value)>,
+    values: Vec<(ConstantKey, u64, Value)>,
 }
 
 /// A scalar or vector type.
@@ -39,7 +39,7 @@ impl FunctionConstantValues {
     /// Sets one constant to the value at the start of `bytes`.
     pub fn set(&mut self, key: impl Into<ConstantKey>, data_type: u64, bytes: &[u8]) -> Result<()> {
         let value = ConstantType::decode(data_type)?.read(bytes, 1)?.remove(0);
-        self.insert(key.into(), value);
+        self.insert(key.into(), data_type, value);
         Ok(())
     }
 
@@ -53,7 +53,7 @@ impl FunctionConstantValues {
     ) -> Result<()> {
         let values = ConstantType::decode(data_type)?.read(bytes, count as usize)?;
         for (index, value) in (first..=u32::MAX).zip(values) {
-            self.insert(index.into(), value);
+            self.insert(index.into(), data_type, value);
         }
         Ok(())
     }
@@ -61,19 +61,49 @@ impl FunctionConstantValues {
     /// The values that `kernel` uses, by index, as
     /// [`Library::kernel_with`](crate::Library::kernel_with) takes them.
     pub fn used_by(&self, kernel: &Kernel) -> BTreeMap<u32, Value> {
-        let mut used = BTreeMap::new();
-        for (key, value) in &self.values {
-            let mut constants = kernel.constants().iter();
-            if let Some(constant) = constants.find(|each| key.matches(&each.name, each.index)) {
-                used.insert(constant.index, value.clone());
-            }
-        }
-        used
+        let used = self.matching(kernel);
+        used.map(|(constant, _, value)| (constant.index, value.clone()))
+            .collect()
     }
 
-    fn insert(&mut self, key: ConstantKey, value: Value) {
-        self.values.retain(|(other, _)| *other != key);
-        self.values.push((key, value));
+    /// Refuses a value that was given with another type than `kernel` declares. Metal asks for the
+    /// same type, while [`Self::used_by`] converts whatever fits.
+    pub fn check_types(&self, kernel: &Kernel) -> Result<()> {
+        for (constant, given, _) in self.matching(kernel) {
+            if given != super::data_type(&constant.data_type) {
+                let ConstantType { scalar, components } = ConstantType::decode(given)?;
+                let length = if components > 1 {
+                    components.to_string()
+                } else {
+                    String::new()
+                };
+                refuse!(
+                    "function constant `{}` has the type {}, but its value is given as {}{length}",
+                    constant.name,
+                    constant.data_type.name,
+                    scalar.name()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Each constant of `kernel` that is set, with the type and the value that it was last given.
+    fn matching<'a>(
+        &'a self,
+        kernel: &'a Kernel,
+    ) -> impl Iterator<Item = (&'a FunctionConstant, u64, &'a Value)> {
+        kernel.constants().iter().filter_map(|constant| {
+            let is_for_it =
+                |(key, ..): &&(ConstantKey, _, _)| key.matches(&constant.name, constant.index);
+            let (_, data_type, value) = self.values.iter().rfind(is_for_it)?;
+            Some((constant, *data_type, value))
+        })
+    }
+
+    fn insert(&mut self, key: ConstantKey, data_type: u64, value: Value) {
+        self.values.retain(|(other, ..)| *other != key);
+        self.values.push((key, data_type, value));
     }
 }
 

@@ -1,32 +1,45 @@
 //! What an implementation of Metal's own API needs besides the rest of this crate: descriptors
-//! that hold Apple's enumeration numbers, function constants given as bytes, heaps, and the
-//! answers to questions about GPU families.
+//! that hold Apple's enumeration numbers, and the rules of the objects that only Metal has.
 //!
-//! Python's `Metal` module is built on it. Such a layer converts its language's objects, and
-//! leaves the rules to these items:
+//! `libMetal.so` and Python's `Metal` module are built on it. Such a layer converts its language's
+//! objects, and leaves the rules to these items:
 //!
 //! | Metal | Here |
 //! |---|---|
-//! | `MTLResourceOptions`, `MTLCompileOptions` | [`storage`], [`math_mode`] |
+//! | `MTLResourceOptions`, `MTLCompileOptions` | [`storage`], [`math_mode`], [`compile_options`] |
 //! | `MTLTextureDescriptor`, `MTLSamplerDescriptor` | [`TextureDescriptor`], [`SamplerDescriptor`] |
+//! | `newLibraryWithURL:` | [`load_library`] |
 //! | `MTLFunctionConstantValues` | [`FunctionConstantValues`] |
-//! | `MTLHeap` | [`Heap`] |
+//! | `MTLBinding`, `MTLDataType` | [`bindings`], [`data_type`] |
+//! | `MTLHeap`, `MTLResidencySet`, `MTLArgumentEncoder` | [`Heap`], [`ResidencySet`], [`ArgumentLayout`] |
 //! | `supportsFamily:`, `supportsFeatureSet:` | [`supports_family`], [`supports_feature_set`] |
+//! | `contents`, `newBufferWithBytesNoCopy:` | [`contents`], [`wrap`] |
 //! | An offset and a length in a buffer | [`Buffer::byte_range`](crate::Buffer::byte_range) |
 //! | `replaceRegion:`, `getBytes:` | [`Texture::write_region`](crate::Texture::write_region), [`read_region`](crate::Texture::read_region) |
 //! | `MTLBlitCommandEncoder`, `MTLComputeCommandEncoder` | A [`BlitEncoder`](crate::BlitEncoder) and a [`ComputeEncoder`](crate::ComputeEncoder) with [`Validation::Lenient`](crate::Validation::Lenient) |
 //! | `enqueue`, `addScheduledHandler:` | [`CommandBuffer::enqueue`](crate::CommandBuffer::enqueue), [`commit_and_notify`](crate::CommandBuffer::commit_and_notify) |
+//! | `MTLLogState`, `notifyListener:` | [`CommandBuffer::log_to`](crate::CommandBuffer::log_to), [`Event::on_reached`](crate::Event::on_reached) |
 
+mod argument_layout;
 mod constant_values;
 mod families;
 mod heap;
 mod options;
+mod reflection;
+mod residency;
+mod resources;
 mod sampler_descriptor;
 mod texture_descriptor;
 
+pub use crate::log::LogMessage;
+pub use argument_layout::{ArgumentDescriptor, ArgumentLayout, argument_ids, id_count};
 pub use constant_values::FunctionConstantValues;
 pub use families::{supports_family, supports_feature_set};
-pub use heap::{Heap, HeapBuffer};
-pub use options::{math_mode, storage};
+pub use heap::{Heap, HeapBuffer, HeapTexture};
+pub use options::{compile_options, math_mode, storage};
+pub use reflection::{Binding, bindings, data_type, holds_pointers};
+pub use residency::ResidencySet;
+pub(crate) use residency::ResidencySets;
+pub use resources::{contents, load_library, wrap};
 pub use sampler_descriptor::SamplerDescriptor;
 pub use texture_descriptor::TextureDescriptor;

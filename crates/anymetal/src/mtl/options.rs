@@ -1,7 +1,18 @@
 //! The meaning of Metal's options for resources and for the compiler.
 
+use anymetal_hal as hal;
+
 use crate::error::refuse;
-use crate::{MathMode, Result, Storage};
+use crate::{CompileOptions, MathMode, Result, Storage};
+
+/// The default options, except that a write out of bounds is only warned of, on the standard error.
+/// Apple's hardware lets such writes pass, so programs have them.
+pub fn compile_options() -> CompileOptions {
+    CompileOptions {
+        bounds: hal::Bounds::Warn,
+        ..CompileOptions::new()
+    }
+}
 
 /// The storage mode in a set of `MTLResourceOptions`. Its other bits change nothing here.
 pub fn storage(resource_options: u64) -> Result<Storage> {

@@ -50,6 +50,17 @@ impl Default for SamplerDescriptor {
 }
 
 impl SamplerDescriptor {
+    /// The same with the level of detail clamped. Textures have one level, so that decides only
+    /// which filter applies.
+    pub fn with_lod_clamp(mut self, least: f32, most: f32) -> Self {
+        if least > 0.0 {
+            self.mag_filter = self.min_filter;
+        } else if most <= 0.0 {
+            self.min_filter = self.mag_filter;
+        }
+        self
+    }
+
     /// The sampler that it describes.
     pub fn create(&self, device: &Device) -> Result<Sampler> {
         let filter = |number| decode(&FILTERS, number, "MTLSamplerMinMagFilter");

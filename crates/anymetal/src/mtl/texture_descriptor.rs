@@ -47,6 +47,20 @@ impl TextureDescriptor {
     /// The texture that it describes, with every byte zero.
     pub fn create(&self, device: &Device) -> Result<Texture> {
         let storage = super::storage(self.resource_options)?;
+        let (kind, format) = self.kind_and_format()?;
+        let mut texture = device.blank_texture(kind, self.size(kind)?, format)?;
+        texture.storage = storage;
+        Ok(texture)
+    }
+
+    /// The bytes of that texture's texels.
+    pub fn byte_len(&self) -> Result<usize> {
+        let (kind, format) = self.kind_and_format()?;
+        let sides = self.size(kind)?.into_iter();
+        Ok(sides.fold(format.texel_size(), usize::saturating_mul))
+    }
+
+    fn kind_and_format(&self) -> Result<(TextureKind, PixelFormat)> {
         let is_chosen = |kind: &&TextureKind| **kind as u64 == self.texture_type;
         let Some(&kind) = TextureKind::ALL.iter().find(is_chosen) else {
             refuse!(
@@ -61,9 +75,7 @@ impl TextureDescriptor {
                 self.pixel_format
             );
         };
-        let mut texture = device.blank_texture(kind, self.size(kind)?, format)?;
-        texture.storage = storage;
-        Ok(texture)
+        Ok((kind, format))
     }
 
     /// The lengths of the axes that `kind` has. Every other count must be 1.

@@ -18,8 +18,11 @@ use super::lock::{Guarded, Lock};
 use super::queue;
 use crate::arguments::{HostMemory, ValueCopy};
 use crate::log::Log;
-use crate::memory::{Allocation, overlap};
+use crate::memory::{Allocation, Region, overlap};
 use crate::{Result, discovery};
+
+/// Builds a batch again, with more buffers that its kernel may reach through pointers.
+pub(crate) type Revision = dyn Fn(&[Region]) -> Result<Batch> + Send;
 
 /// Checked commands. All memory that they name must be listed with [`Self::uses`] or
 /// [`Self::uses_array`].
@@ -36,6 +39,8 @@ pub(crate) struct Batch {
     /// arrays.
     pub(crate) has_transient_buffers: bool,
     pub(crate) timeout: Option<Duration>,
+    /// Present until the commit, for a dispatch that can reach the buffers that are resident then.
+    pub(crate) revision: Option<Box<Revision>>,
     /// Whether the program cancelled or interrupted it, so that its error need not be printed.
     pub(super) was_interrupted: bool,
 }
@@ -61,7 +66,7 @@ impl Batch {
 
     /// Whether `later` can become part of this batch. A device may copy wrapped memory around each
     /// batch, so two buffers over the same bytes see each other's results only from one to the
-    /// next.
+    /// next. A profile has a span for each batch, so while one is recorded commands stay apart.
     pub(crate) fn can_append(&self, later: &Self) -> bool {
         let is_alias = |(allocation, addresses, access): (&Arc<Allocation>, Range<usize>, _)| {
             self.wrapped()
@@ -71,9 +76,11 @@ impl Batch {
                         && [access, other_access].contains(&Access::ReadWrite)
                 })
         };
-        !self.has_transient_buffers
-            && !later.has_transient_buffers
-            && !later.wrapped().any(is_alias)
+        let stays_apart = |batch: &Self| batch.has_transient_buffers || batch.revision.is_some();
+        !(stays_apart(self)
+            || stays_apart(later)
+            || trace::is_on()
+            || later.wrapped().any(is_alias))
     }
 
     /// Adds a batch that [`Self::can_append`] allows.
@@ -111,10 +118,13 @@ impl Batch {
         }
     }
 
-    /// Whether it has no hazard with another queue's running or earlier batches. Earlier batches
-    /// that are blocked on an event are ignored: this queue may be the one to signal it, so waiting
-    /// could deadlock.
+    /// Whether it has no hazard with a hold, or with another queue's running or earlier batches.
+    /// Earlier batches that are blocked on an event are ignored: this queue may be the one to
+    /// signal it, so waiting could deadlock.
     pub(super) fn can_start(&self, lock: &mut Lock, step_id: StepId) -> bool {
+        if self.hold_conflict(lock) != HoldConflict::None {
+            return false;
+        }
         self.claims().all(|(hazards, claim)| {
             let hazards = hazards.get(lock);
             !hazards.is_in_use_by_other_queue(step_id, &claim)

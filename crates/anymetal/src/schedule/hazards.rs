@@ -1,7 +1,8 @@
 //! Hazard tracking: which batches and host threads read or write each piece of memory.
 //!
 //! The host waits for conflicting committed work before it takes a [`Hold`], and a commit waits for
-//! conflicting holds. So committed work never waits for the host.
+//! conflicting holds. So committed work never waits for the host, except briefly while
+//! [`Intent::Expose`] overtakes it.
 //!
 //! Each allocation has a [`HazardTracker`]. Host arrays, wrapped memory and views can alias other
 //! allocations, so they are also tracked [`BY_ADDRESS`].
@@ -15,7 +16,7 @@ use smallvec::SmallVec;
 
 use super::failure::Failure;
 use super::lock::{ForkRecovery, Guarded, Lock, survived_fork, this_thread};
-use super::waiting;
+use super::{queue, waiting};
 use crate::Result;
 use crate::error::refuse;
 use crate::memory::{Allocation, overlap};
@@ -182,9 +183,15 @@ impl HazardTracker {
     }
 
     fn is_pending(&self, claim: &Claim) -> bool {
-        self.pending
+        self.pending_steps(claim).next().is_some()
+    }
+
+    fn pending_steps(&self, claim: &Claim) -> impl Iterator<Item = StepId> {
+        let conflicting = self
+            .pending
             .iter()
-            .any(|(_, pending)| pending.conflicts_with(claim))
+            .filter(|(_, pending)| pending.conflicts_with(claim));
+        conflicting.map(|(step_id, _)| *step_id)
     }
 }
 
@@ -213,13 +220,16 @@ pub(crate) enum Intent {
     Modify,
     /// Write without reading, so an earlier kernel's failure is not reported.
     Overwrite,
+    /// As `Modify`, without waiting for work that is blocked on an event. The host may be about to
+    /// write what that work reads, and only then signal it.
+    Expose,
 }
 
 impl Intent {
     pub(crate) fn access(self) -> Access {
         match self {
             Self::Read => Access::Read,
-            Self::Modify | Self::Overwrite => Access::ReadWrite,
+            Self::Modify | Self::Overwrite | Self::Expose => Access::ReadWrite,
         }
     }
 }
@@ -244,6 +254,12 @@ impl<'a> Hold<'a> {
             hold_conflicts.max().unwrap_or(HoldConflict::None)
         };
         let mut lock = waiting::lock_when(|lock| match hold_conflict(lock) {
+            HoldConflict::None if intent == Intent::Expose => claims().all(|(hazards, claim)| {
+                let pending = Vec::from_iter(hazards.get(lock).pending_steps(&claim));
+                pending
+                    .into_iter()
+                    .all(|step_id| queue::is_blocked_on_event(lock, step_id))
+            }),
             HoldConflict::None => {
                 !claims().any(|(hazards, claim)| hazards.get(lock).is_pending(&claim))
             }

@@ -136,8 +136,7 @@ impl Queue {
             watchdog::start_thread(&mut lock)?;
         }
         let step_id = self.next_step_id(&mut lock);
-        let is_ready = batch.hold_conflict(&mut lock) == HoldConflict::None
-            && batch.can_start(&mut lock, step_id);
+        let is_ready = batch.can_start(&mut lock, step_id);
         let state = self.state.get(&mut lock);
         let is_idle = state.waiting.is_empty();
         let Some(mut backend) = state.backend.take_if(|_| is_ready && is_idle) else {

@@ -1,8 +1,16 @@
 //! Describes a compiled kernel to the layer above.
 
+use anymetal_codegen::Facts;
 use anymetal_reflect::{Parameter, Signature};
 
-use crate::{Limits, PipelineInfo};
+use crate::{Limits, PipelineInfo, Usage};
+
+pub(crate) fn usage(facts: &Facts) -> Usage<'_> {
+    Usage {
+        used: &facts.used,
+        follows_pointers: facts.follows_pointers,
+    }
+}
 
 /// `uses_threadgroup` is whether the kernel has threadgroup memory or barriers.
 pub(crate) fn pipeline_info(

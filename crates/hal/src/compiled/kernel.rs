@@ -1,13 +1,15 @@
 //! A kernel that is compiled just in time: each variant, when a dispatch first needs it.
 
+use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anymetal_codegen::{Facts, Fault, Variant};
 use anymetal_compiler::{self as compiler, Function, Target};
 use anymetal_process::trace;
 
-use super::{Library, StrayWrite, pipeline_info, trap_error, variant};
-use crate::{Bounds, Dispatch, PipelineInfo, Result};
+use super::{Library, StrayWrite, pipeline_info, trap_error, usage, variant};
+use crate::{Bounds, Dispatch, PipelineInfo, Result, Usage};
 
 /// A back end's part in compiling: it names the target, and loads the code onto its device.
 pub(crate) trait Loader: Send + Sync + 'static {
@@ -37,6 +39,7 @@ pub(crate) struct Kernel<L: Loader> {
     loader: Arc<L>,
     kernel: compiler::Kernel,
     bounds: Bounds,
+    has_warned: AtomicBool,
     info: PipelineInfo,
     /// Append-only, so that a launch finds its code without a lock.
     variants: boxcar::Vec<(Variant, L::Loaded)>,
@@ -57,6 +60,7 @@ impl<L: Loader> Kernel<L> {
             loader,
             kernel,
             bounds,
+            has_warned: AtomicBool::new(false),
             variants: boxcar::Vec::new(),
         })
     }
@@ -66,9 +70,9 @@ impl<L: Loader> Kernel<L> {
         self.kernel.facts()
     }
 
-    /// What becomes of its accesses out of bounds.
-    pub fn bounds(&self) -> Bounds {
-        self.bounds
+    /// Whether the user wants to know of its faults.
+    pub fn reports_faults(&self) -> bool {
+        matches!(self.bounds, Bounds::Raise | Bounds::Warn)
     }
 
     /// The code that is right for `dispatch`.
@@ -81,7 +85,7 @@ impl<L: Loader> Kernel<L> {
     /// The error for the fault that a dispatch recorded, if there is one and the user wants to
     /// know.
     pub fn check_fault(&self, fault: &Fault) -> Result<()> {
-        if fault.claimed == 0 || self.bounds != Bounds::Raise {
+        if fault.claimed == 0 || !self.reports_faults() {
             return Ok(());
         }
         if let Some(message) = self.facts().trap(fault) {
@@ -94,7 +98,14 @@ impl<L: Loader> Kernel<L> {
             size: fault.size,
             position: None,
         };
-        Err(write.into_error(&self.info.name))
+        let error = write.into_error(&self.info.name);
+        if self.bounds == Bounds::Raise {
+            return Err(error);
+        }
+        if !self.has_warned.swap(true, Ordering::Relaxed) {
+            _ = io::stderr().write_all(format!("anymetal: warning: {error}\n").as_bytes());
+        }
+        Ok(())
     }
 
     fn typical_variant(&self, group_size: [u32; 3], alignment: u8) -> Variant {
@@ -137,6 +148,10 @@ impl<L: Loader> crate::Kernel for Kernel<L> {
 
     fn may_loop(&self) -> bool {
         self.facts().has_loops
+    }
+
+    fn usage(&self) -> Option<Usage<'_>> {
+        Some(usage(self.facts()))
     }
 
     fn prepare(&self, dispatch: &Dispatch) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::{Error, Kernel, Result};
 
 /// An access through a pointer that was loaded from memory is tested against each indirect buffer,
 /// so its cost grows with their number.
-const MAX_INDIRECT_BUFFERS: usize = 128;
+pub const MAX_INDIRECT_BUFFERS: usize = 128;
 /// This many bindings and a log fill the 4 KiB that CUDA allows for a kernel's parameters.
 const MAX_BINDINGS: usize = 248;
 

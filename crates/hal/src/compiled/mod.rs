@@ -12,7 +12,8 @@ mod library;
 mod variant;
 
 pub(crate) use fault::{StrayWrite, trap_error};
-pub(crate) use info::pipeline_info;
+pub(crate) use info::{pipeline_info, usage};
 #[cfg(target_os = "linux")]
 pub(crate) use kernel::{Kernel, Loader, library};
 pub(crate) use library::Library;
+pub use library::MAX_INDIRECT_BUFFERS;

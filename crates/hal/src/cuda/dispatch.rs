@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::kernel::Kernel;
 use super::memory::DeviceMemory;
 use super::stream::Stream;
-use crate::{Argument, Bounds, BufferRange, Dispatch, Geometry, Result};
+use crate::{Argument, BufferRange, Dispatch, Geometry, Result};
 
 /// The most blocks along each axis of one CUDA launch.
 const MAX_BLOCKS: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
@@ -47,7 +47,7 @@ pub(super) unsafe fn issue(
     let kernel = dispatch.downcast_kernel::<Kernel>();
     let code = kernel.code(dispatch)?;
     (launch.grid, launch.groups) = (threads, groups);
-    if kernel.bounds() != Bounds::Raise {
+    if !kernel.reports_faults() {
         launch.tag = 0;
     }
 

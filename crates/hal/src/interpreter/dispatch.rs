@@ -21,6 +21,7 @@ pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicB
         bounds,
         info,
         code,
+        ..
     } = dispatch.downcast_kernel();
     let mut copies = Vec::new();
     let arguments = dispatch

@@ -1,12 +1,14 @@
 //! A kernel's unoptimised IR, made ready for the interpreter.
 
-use anymetal_compiler::Function;
+use std::sync::OnceLock;
+
+use anymetal_compiler::{self as compiler, Function};
 use anymetal_interpreter::{Checker, Checks, Program};
 use anymetal_ir::{self as ir, BindingKind, Op};
 
 use super::check;
-use crate::compiled::pipeline_info;
-use crate::{Bounds, PipelineInfo, Result};
+use crate::compiled::{pipeline_info, usage};
+use crate::{Bounds, PipelineInfo, Result, Usage};
 
 pub(super) enum Code {
     Plain(Program),
@@ -18,6 +20,8 @@ pub(super) struct Kernel {
     pub(super) bounds: Bounds,
     pub(super) info: PipelineInfo,
     pub(super) code: Code,
+    /// The compiler's own view of it, which only [`crate::Kernel::usage`] needs.
+    prepared: OnceLock<Option<compiler::Kernel>>,
 }
 
 impl Kernel {
@@ -53,6 +57,7 @@ impl Kernel {
             bounds,
             info,
             code,
+            prepared: OnceLock::new(),
         })
     }
 }
@@ -72,5 +77,11 @@ fn has_barrier(function: &ir::Function) -> bool {
 impl crate::Kernel for Kernel {
     fn info(&self) -> &PipelineInfo {
         &self.info
+    }
+
+    fn usage(&self) -> Option<Usage<'_>> {
+        let prepare = || compiler::Kernel::new(self.function.clone()).ok();
+        let prepared = self.prepared.get_or_init(prepare).as_ref()?;
+        Some(usage(prepared.facts()))
     }
 }

@@ -1,10 +1,12 @@
-//! Apple's Metal. `native` makes the calls and exists only on macOS; `translate` holds all that
-//! can be done, and so tested, without a Mac.
+//! Apple's Metal. `native` makes the calls; `translate` holds all that can be done without them.
+//!
+//! `has_metal` holds on macOS, and with the feature `metal-on-framework`. That is for tests, and
+//! builds the same code for anymetal's own `libMetal.so`.
 
-#[cfg(target_os = "macos")]
+#[cfg(has_metal)]
 mod native;
-#[cfg(any(target_os = "macos", test))]
 mod translate;
 
-#[cfg(target_os = "macos")]
+#[cfg(has_metal)]
 pub(crate) use native::{count, open};
+pub use translate::includes::Expanded;

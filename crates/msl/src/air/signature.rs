@@ -279,7 +279,10 @@ fn fields(index: &Index, node: &str, depth: u32) -> Option<Vec<Field>> {
             0 => element,
             length => DataType::array(element, length),
         };
-        fields.push(Field::new(text::string(name), number(offset)?, data_type));
+        let mut field = Field::new(text::string(name), number(offset)?, data_type);
+        let id = argument.position("location_index");
+        field.id = id.and_then(|at| u32::try_from(number(argument.0.get(at + 1)?)?).ok());
+        fields.push(field);
     }
     Some(fields)
 }

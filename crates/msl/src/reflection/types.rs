@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::textures;
 use crate::llvm::text::Node;
 use crate::messages::in_metal_terms;
-use crate::rewrite::PREFIX;
+use crate::rewrite::{ID_PREFIX, PREFIX};
 
 /// Deeper types are refused rather than left to exhaust the stack.
 const MAX_DEPTH: usize = 64;
@@ -208,6 +208,18 @@ impl<'t> Types<'t> {
                 }
                 _ if name.is_empty() => is_opaque = true,
                 _ => fields.push(Field::new(name, offset, data_type)),
+            }
+        }
+        for member in node.children("elements") {
+            let method = member.text("name");
+            if let Some(name) = method.strip_prefix(ID_PREFIX).map(in_metal_terms)
+                && let Some(field) = fields.iter_mut().find(|field| field.name == name)
+            {
+                let parameter = member
+                    .child("type")
+                    .and_then(|it| it.children("types").last());
+                let array = parameter.and_then(|pointer| pointer.child("baseType"));
+                field.id = array.and_then(|array| u32::try_from(array.number("size") / 8 - 1).ok());
             }
         }
         Ok(DataType {

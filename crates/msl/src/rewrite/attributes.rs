@@ -28,6 +28,9 @@ pub(crate) const GLOBAL: &str = "global";
 /// Added to a function constant's name and symbol for the flag that says whether it is set.
 pub(crate) const DEFINED_SUFFIX: &str = "__am_defined";
 
+/// Before a member's name, it names the method whose parameter's size is the member's `id` plus 1.
+pub(crate) const ID_PREFIX: &str = "__am_id_";
+
 const STANDARD: &[&str] = &[
     "clang",
     "gnu",
@@ -123,10 +126,13 @@ pub(super) fn erase(edits: &mut Edits, open: usize) -> Vec<TokenMessage> {
             .chain(OTHERS.split_whitespace())
     };
     let mut warnings = Vec::new();
-    for Attribute {
-        name, token, range, ..
-    } in others
-    {
+    for attribute in others {
+        if attribute.name == "id" {
+            declare_id(edits, open, &attribute);
+        }
+        let Attribute {
+            name, token, range, ..
+        } = attribute;
         edits.erase(range);
         if !known().any(|known| known == name) {
             let hint = suggest::did_you_mean(name, known()).map(|question| format!("; {question}"));
@@ -138,6 +144,34 @@ pub(super) fn erase(edits: &mut Edits, open: usize) -> Vec<TokenMessage> {
         }
     }
     warnings
+}
+
+/// Records a member's `[[id(n)]]`, which starts at `open`, for argument encoders. Clang writes no
+/// annotation of a member, but it does describe methods, and they change no layout.
+fn declare_id(edits: &mut Edits, open: usize, attribute: &Attribute) {
+    let tokens = edits.tokens;
+    let is_end = |&index: &usize| matches!(tokens.at(index), ";" | ")" | "}");
+    let end = parts(tokens, open..tokens.len()).find(is_end);
+    let Some(end) = end.filter(|&end| tokens.at(end) == ";") else {
+        return;
+    };
+    let is_after_declarator = |&index: &usize| matches!(tokens.at(index), "," | "=" | "{");
+    let mut after_name = parts(tokens, open..end)
+        .find(is_after_declarator)
+        .unwrap_or(end);
+    while tokens.before(after_name) == "]" {
+        after_name = tokens.partner(after_name - 1);
+    }
+    if tokens.is(after_name - 1, Kind::Word) && !attribute.arguments.is_empty() {
+        let (name, id) = (
+            tokens.before(after_name),
+            tokens.join(attribute.arguments.clone()),
+        );
+        edits.insert_after(
+            end,
+            &format!(" void {ID_PREFIX}{name}(char (*)[unsigned({id}) + 1]);"),
+        );
+    }
 }
 
 /// Graphics functions are left out, since they cannot be run and use a library that we lack.

@@ -38,7 +38,7 @@ mod vector_lengths;
 
 use std::ops::Range;
 
-pub(crate) use attributes::{DEFINED_SUFFIX, GLOBAL, PARAMETER, WITH_INDEX};
+pub(crate) use attributes::{DEFINED_SUFFIX, GLOBAL, ID_PREFIX, PARAMETER, WITH_INDEX};
 use declaration::{Declaration, Form};
 pub(crate) use edits::Edits;
 pub(crate) use lexical::RENAMED;

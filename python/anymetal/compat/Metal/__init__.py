@@ -2,6 +2,10 @@
 
 from .._objects import missing_name_hook as _lacking_name
 from ..Foundation import *  # noqa: F403
+from ._arguments import MTLArgumentDescriptor as MTLArgumentDescriptor
+from ._arguments import MTLArgumentEncoder as MTLArgumentEncoder
+from ._arguments import MTLBinding as MTLBinding
+from ._arguments import MTLComputePipelineReflection as MTLComputePipelineReflection
 from ._commands import MTLCommandBuffer as MTLCommandBuffer
 from ._commands import MTLCommandBufferDescriptor as MTLCommandBufferDescriptor
 from ._commands import MTLCommandQueue as MTLCommandQueue
@@ -30,10 +34,13 @@ from ._library import MTLFunction as MTLFunction
 from ._library import MTLFunctionConstantValues as MTLFunctionConstantValues
 from ._library import MTLFunctionDescriptor as MTLFunctionDescriptor
 from ._library import MTLLibrary as MTLLibrary
+from ._residency import MTLResidencySet as MTLResidencySet
+from ._residency import MTLResidencySetDescriptor as MTLResidencySetDescriptor
 from ._resources import MTLBuffer as MTLBuffer
 from ._resources import MTLEvent as MTLEvent
 from ._resources import MTLFence as MTLFence
 from ._resources import MTLSharedEvent as MTLSharedEvent
+from ._resources import MTLSharedEventListener as MTLSharedEventListener
 from ._samplers import MTLSamplerDescriptor as MTLSamplerDescriptor
 from ._samplers import MTLSamplerState as MTLSamplerState
 from ._textures import MTLTexture as MTLTexture

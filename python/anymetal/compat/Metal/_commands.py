@@ -16,7 +16,8 @@ from ._encoders import (
     MTLComputeCommandEncoder,
     MTLComputePassDescriptor,
 )
-from ._resources import DeviceObject, MTLBuffer, MTLEvent, expect
+from ._residency import MTLResidencySet
+from ._resources import DeviceObject, MTLEvent, expect
 
 if TYPE_CHECKING:
     from ._device import MTLDevice
@@ -33,9 +34,12 @@ class MTLCommandQueue(DeviceObject):
     def __init__(self, device: "MTLDevice") -> None:
         super().__init__(device)
         self._native = device._native.command_queue()
-        self._waits_for_events = False
-        # The command buffers that are committed, but held back by one that is only enqueued.
-        self._unscheduled: set[MTLCommandBuffer] = set()
+
+    def addResidencySet_(self, set: MTLResidencySet) -> None:
+        self._native._add_residency_set(expect(set, MTLResidencySet)._native)
+
+    def removeResidencySet_(self, set: MTLResidencySet) -> None:
+        self._native._remove_residency_set(expect(set, MTLResidencySet)._native)
 
     def commandBuffer(self) -> "MTLCommandBuffer":
         return MTLCommandBuffer(self)
@@ -54,7 +58,6 @@ class MTLCommandBuffer(Debuggable):
         self._queue = queue
         self._native = queue._native.command_buffer()
         self._status = STATUS["NotEnqueued"]
-        self._buffers: set[MTLBuffer] = set()
         self._scheduled_handlers: list[_Handler] = []
         self._completed_handlers: list[_Handler] = []
         self._scheduled = threading.Event()
@@ -88,7 +91,9 @@ class MTLCommandBuffer(Debuggable):
 
     def encodeWaitForEvent_value_(self, event: MTLEvent, value: int) -> None:
         self._native.wait_for_event(expect(event, MTLEvent)._native, value)
-        self._queue._waits_for_events = True
+
+    def useResidencySet_(self, set: MTLResidencySet) -> None:
+        self._native._use_residency_set(expect(set, MTLResidencySet)._native)
 
     def addScheduledHandler_(self, handler: _Handler) -> None:
         self._check_uncommitted()
@@ -105,16 +110,7 @@ class MTLCommandBuffer(Debuggable):
 
     def commit(self) -> None:
         self._check_uncommitted()
-        self._queue._unscheduled.add(self)
-        if self._queue._waits_for_events:
-            for commands in [*self._queue._unscheduled]:
-                for buffer in [*commands._buffers]:
-                    buffer._cache_view()
-        try:
-            self._native._commit_and_notify(self._on_scheduled)
-        finally:
-            if not self._is_committed():
-                self._queue._unscheduled.discard(self)
+        self._native._commit_and_notify(self._on_scheduled)
 
     def waitUntilScheduled(self) -> None:
         if not self._is_committed():
@@ -148,8 +144,6 @@ class MTLCommandBuffer(Debuggable):
             raise ArgumentError("the command buffer is already committed")
 
     def _on_scheduled(self) -> None:
-        self._queue._unscheduled.discard(self)
-        self._buffers.clear()
         self._status = STATUS["Scheduled"]
         self._scheduled_handlers, handlers = [], self._scheduled_handlers
         try:

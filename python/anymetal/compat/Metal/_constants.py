@@ -39,6 +39,7 @@ STATUS = _numbered("NotEnqueued Enqueued Committed Scheduled Completed Error")
 MATH_MODE = _numbered("Safe Relaxed Fast")
 MATH_FUNCTIONS = _numbered("Fast Precise")
 FUNCTION_TYPE = _numbered("Vertex Fragment Kernel", 1)
+HEAP_TYPE = _numbered("Automatic Placement")
 PURGEABLE_STATE = _numbered("KeepCurrent NonVolatile Volatile Empty", 1)
 LIBRARY_ERROR = _numbered(
     "Unsupported Internal CompileFailure CompileWarning FunctionNotFound FileNotFound", 1
@@ -73,6 +74,8 @@ HAZARD_TRACKING_MODE = _numbered("Default Untracked Tracked")
 _ENUMERATIONS = {
     "MTLArgumentBuffersTier": _numbered("1 2"),
     "MTLBarrierScope": {"Buffers": 1, "Textures": 2},
+    "MTLBindingAccess": _numbered("ReadOnly ReadWrite WriteOnly"),
+    "MTLBindingType": _numbered("Buffer ThreadgroupMemory Texture Sampler"),
     "MTLCPUCacheMode": _CPU_CACHE_MODE,
     "MTLCommandBufferError": COMMAND_BUFFER_ERROR,
     "MTLCommandBufferErrorOption": _numbered("None EncoderExecutionStatus"),
@@ -81,7 +84,8 @@ _ENUMERATIONS = {
         name + length: first + place
         for name, first in _SCALAR_TYPES.items()
         for place, length in enumerate(["", "2", "3", "4"])
-    },
+    }
+    | {"Struct": 1, "Array": 2, "Pointer": 60},
     "MTLDeviceLocation": _numbered("BuiltIn Slot External"),
     "MTLDispatchType": _numbered("Serial Concurrent"),
     "MTLFeatureSet": {
@@ -98,7 +102,7 @@ _ENUMERATIONS = {
     "MTLFunctionType": FUNCTION_TYPE,
     "MTLGPUFamily": _GPU_FAMILY,
     "MTLHazardTrackingMode": HAZARD_TRACKING_MODE,
-    "MTLHeapType": {"Automatic": 0},
+    "MTLHeapType": HEAP_TYPE,
     "MTLLanguageVersion": {
         f"{major}_{minor}": major << 16 | minor
         for major, last in {1: 2, 2: 4, 3: 2, 4: 1}.items()

@@ -5,16 +5,24 @@ import pathlib
 import sys
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ... import Buffer, Device, DeviceError
-from ..._native import _Heap, _storage_in, _supports_family, _supports_feature_set
-from .. import _bytes, _library_files, _runtime, objc
+from ... import Buffer, Device, DeviceError, Library
+from ..._native import (
+    _ArgumentLayout,
+    _Heap,
+    _new_texture,
+    _storage_in,
+    _supports_family,
+    _supports_feature_set,
+)
+from .. import _bytes, _runtime, objc
 from .._objects import NSObject
 from ..Foundation import NSURL, NSArray, NSError
+from ._arguments import MTLArgumentDescriptor, MTLArgumentEncoder
 from ._commands import MTLCommandQueue
 from ._geometry import MTLSize
 from ._heaps import MTLHeap, MTLHeapDescriptor, MTLSizeAndAlign
@@ -27,6 +35,7 @@ from ._library import (
     Pair,
     attempt,
 )
+from ._residency import MTLResidencySet, MTLResidencySetDescriptor
 from ._resources import MTLBuffer, MTLEvent, MTLFence, MTLSharedEvent, expect
 from ._samplers import MTLSamplerDescriptor, MTLSamplerState
 from ._textures import MTLTexture, MTLTextureDescriptor
@@ -85,8 +94,8 @@ class MTLDevice(NSObject):
         return 0
 
     def argumentBuffersSupport(self) -> int:
-        """The lowest tier that Metal can name. Argument encoders are not provided."""
-        return 0
+        """The second tier."""
+        return 1
 
     def readWriteTextureSupport(self) -> int:
         """The highest tier."""
@@ -131,6 +140,21 @@ class MTLDevice(NSObject):
     ) -> MTLSizeAndAlign:
         return MTLSizeAndAlign(*_Heap.size_and_align(length))
 
+    def heapTextureSizeAndAlignWithDescriptor_(
+        self, descriptor: MTLTextureDescriptor
+    ) -> MTLSizeAndAlign:
+        return MTLSizeAndAlign(*_Heap.size_and_align(_Heap.texture_length(descriptor)))
+
+    def newResidencySetWithDescriptor_error_(
+        self, descriptor: MTLResidencySetDescriptor, error: object
+    ) -> Pair[MTLResidencySet]:
+        return MTLResidencySet(self, expect(descriptor, MTLResidencySetDescriptor)), None
+
+    def newArgumentEncoderWithArguments_(
+        self, arguments: Sequence[MTLArgumentDescriptor]
+    ) -> MTLArgumentEncoder:
+        return MTLArgumentEncoder(self, _ArgumentLayout.from_descriptors([*arguments]))
+
     def newBufferWithLength_options_(self, length: int, options: int) -> MTLBuffer | None:
         storage = _storage_in(options)
         return self._buffer(
@@ -158,7 +182,10 @@ class MTLDevice(NSObject):
         return self._buffer(lambda: self._native.wrap(memory), options)
 
     def newTextureWithDescriptor_(self, descriptor: MTLTextureDescriptor) -> MTLTexture | None:
-        return self._allocate(lambda: MTLTexture(self, expect(descriptor, MTLTextureDescriptor)))
+        expect(descriptor, MTLTextureDescriptor)
+        return self._allocate(
+            lambda: MTLTexture(self, _new_texture(self._native, descriptor), descriptor)
+        )
 
     def newSamplerStateWithDescriptor_(self, descriptor: MTLSamplerDescriptor) -> MTLSamplerState:
         return MTLSamplerState(self, expect(descriptor, MTLSamplerDescriptor))
@@ -182,11 +209,12 @@ class MTLDevice(NSObject):
         handler(*self.newLibraryWithSource_options_error_(source, options, None))
 
     def newLibraryWithData_error_(self, data: object, error: object) -> Pair[MTLLibrary]:
-        return attempt(lambda: self._unpack(_bytes.as_bytes(data).tobytes()))
+        contents = _bytes.as_bytes(data).tobytes()
+        return attempt(lambda: MTLLibrary(self, self._native.load_bytes(contents)))
 
     def newLibraryWithURL_error_(self, url: NSURL | str, error: object) -> Pair[MTLLibrary]:
         path = pathlib.Path(url.path() if isinstance(url, NSURL) else url)
-        return attempt(lambda: MTLLibrary(self, _library_files.load(self._native, path)))
+        return attempt(lambda: MTLLibrary(self, self._load(path)))
 
     def newLibraryWithFile_error_(self, path: str, error: object) -> Any:
         return _drop_error_if_null(self.newLibraryWithURL_error_(path, None), error)
@@ -229,8 +257,11 @@ class MTLDevice(NSObject):
     ) -> Any:
         return _drop_error_if_null(attempt(lambda: MTLComputePipelineState(descriptor)), error)
 
-    def _unpack(self, contents: bytes) -> MTLLibrary:
-        return MTLLibrary(self, _library_files.unpack(self._native, contents))
+    def _load(self, path: pathlib.Path) -> Library:
+        """`load` reads only the index of a huge library, but takes other files for source."""
+        if path.suffix == ".metallib" and path.is_file():
+            return self._native.load(path)
+        return self._native.load_bytes(path.read_bytes())
 
     def _buffer(self, allocate: Callable[[], Buffer], options: int) -> MTLBuffer | None:
         return self._allocate(lambda: MTLBuffer(self, allocate(), options))

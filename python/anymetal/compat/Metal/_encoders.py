@@ -51,10 +51,6 @@ class _Encoder(Debuggable):
     def waitForFence_(self, fence: MTLFence) -> None:
         pass
 
-    def _use(self, buffer: MTLBuffer) -> Buffer:
-        self._commands._buffers.add(expect(buffer, MTLBuffer))
-        return buffer._native
-
 
 class MTLComputeCommandEncoder(_Encoder):
     def __init__(self, commands: "MTLCommandBuffer", dispatch_type: int) -> None:
@@ -69,7 +65,7 @@ class MTLComputeCommandEncoder(_Encoder):
         self._encoder.native.set_kernel(expect(state, MTLComputePipelineState)._kernel)
 
     def setBuffer_offset_atIndex_(self, buffer: MTLBuffer | None, offset: int, index: int) -> None:
-        self._encoder.set_buffer(index, None if buffer is None else self._use(buffer), offset)
+        self._encoder.set_buffer(index, None if buffer is None else _buffer(buffer), offset)
 
     def setBuffers_offsets_withRange_(
         self, buffers: Sequence[MTLBuffer | None], offsets: Sequence[int], indices: Sequence[int]
@@ -117,7 +113,7 @@ class MTLComputeCommandEncoder(_Encoder):
     def dispatchThreadgroupsWithIndirectBuffer_indirectBufferOffset_threadsPerThreadgroup_(
         self, counts: MTLBuffer, offset: int, group_size: Size
     ) -> None:
-        self._encoder.dispatch_indirect(self._use(counts), offset, group_size)
+        self._encoder.dispatch_indirect(_buffer(counts), offset, group_size)
 
     def memoryBarrierWithScope_(self, scope: int) -> None:
         pass
@@ -131,7 +127,7 @@ class MTLComputeCommandEncoder(_Encoder):
         """Lets kernels reach a buffer through its `gpuAddress`."""
         expect(resource, MTLResource)
         if isinstance(resource, MTLBuffer):
-            self._encoder.native.use_buffer(self._use(resource))
+            self._encoder.native.use_buffer(_buffer(resource))
 
     def useResources_count_usage_(
         self, resources: Sequence[MTLResource], count: int, usage: int
@@ -140,8 +136,12 @@ class MTLComputeCommandEncoder(_Encoder):
             self.useResource_usage_(resources[place], usage)
 
     def useHeap_(self, heap: MTLHeap) -> None:
-        for buffer in expect(heap, MTLHeap)._buffers:
-            self._encoder.native.use_buffer(self._use(buffer))
+        for buffer in expect(heap, MTLHeap)._native.buffers:
+            self._encoder.native.use_buffer(buffer)
+
+    def useHeaps_count_(self, heaps: Sequence[MTLHeap], count: int) -> None:
+        for place in range(count):
+            self.useHeap_(heaps[place])
 
     def endEncoding(self) -> None:
         self._encoder.native.end()
@@ -158,14 +158,14 @@ class MTLBlitCommandEncoder(_Encoder):
         destination_offset: int,
         size: int,
     ) -> None:
-        origin = self._use(source)._byte_range(source_offset, size)
-        target = self._use(destination)._byte_range(destination_offset, size)
+        origin = _buffer(source)._byte_range(source_offset, size)
+        target = _buffer(destination)._byte_range(destination_offset, size)
         with self._commands._native._lenient_blit() as blit:
             blit.copy(origin, target)
 
     def fillBuffer_range_value_(self, buffer: MTLBuffer, range: Sequence[int], value: int) -> None:
         with self._commands._native._lenient_blit() as blit:
-            blit.fill(self._use(buffer)._byte_range(*range), value)
+            blit.fill(_buffer(buffer)._byte_range(*range), value)
 
     def copyFromBuffer_sourceOffset_sourceBytesPerRow_sourceBytesPerImage_sourceSize_toTexture_destinationSlice_destinationLevel_destinationOrigin_(  # noqa: E501
         self,
@@ -181,7 +181,7 @@ class MTLBlitCommandEncoder(_Encoder):
     ) -> None:
         region, strides = native_region((origin, size), slice, level), (row_stride, image_stride)
         with self._commands._native._lenient_blit() as blit:
-            blit._copy_to_region(self._use(source), offset, strides, _texture(destination), region)
+            blit._copy_to_region(_buffer(source), offset, strides, _texture(destination), region)
 
     def copyFromTexture_sourceSlice_sourceLevel_sourceOrigin_sourceSize_toBuffer_destinationOffset_destinationBytesPerRow_destinationBytesPerImage_(  # noqa: E501
         self,
@@ -197,9 +197,7 @@ class MTLBlitCommandEncoder(_Encoder):
     ) -> None:
         region, strides = native_region((origin, size), slice, level), (row_stride, image_stride)
         with self._commands._native._lenient_blit() as blit:
-            blit._copy_from_region(
-                _texture(source), region, self._use(destination), offset, strides
-            )
+            blit._copy_from_region(_texture(source), region, _buffer(destination), offset, strides)
 
     def copyFromTexture_sourceSlice_sourceLevel_sourceOrigin_sourceSize_toTexture_destinationSlice_destinationLevel_destinationOrigin_(  # noqa: E501
         self,
@@ -231,6 +229,10 @@ class MTLBlitCommandEncoder(_Encoder):
 
     def endEncoding(self) -> None:
         pass
+
+
+def _buffer(buffer: MTLBuffer) -> Buffer:
+    return expect(buffer, MTLBuffer)._native
 
 
 def _texture(texture: MTLTexture) -> Texture:

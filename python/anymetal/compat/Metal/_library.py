@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ... import CompileError, Error, Kernel, Library
-from ..._native import _ConstantValues, _math_mode, _warnings
+from ..._native import _ArgumentLayout, _ConstantValues, _math_mode, _warnings
 from ..._types import CompileOptions
 from .. import _bytes, _dispatch, _runtime
 from .._objects import NO_LABEL, Copyable, NSObject, accessors
 from ..Foundation import NSArray, NSError
+from ._arguments import MTLArgumentEncoder, MTLComputePipelineReflection
 from ._constants import (
     FUNCTION_TYPE,
     LIBRARY_ERROR,
@@ -134,6 +135,9 @@ class MTLFunction(DeviceObject):
     def functionType(self) -> int:
         return FUNCTION_TYPE["Kernel"]
 
+    def newArgumentEncoderWithBufferIndex_(self, index: int) -> MTLArgumentEncoder:
+        return MTLArgumentEncoder(self._device, _ArgumentLayout.of_parameter(self._kernel, index))
+
 
 class MTLLibrary(UnpacksAsPair, DeviceObject):
     def __init__(self, device: "MTLDevice", native: Library) -> None:
@@ -203,6 +207,9 @@ class MTLComputePipelineState(UnpacksAsPair, DeviceObject):
 
     def maxTotalThreadsPerThreadgroup(self) -> int:
         return self._max_threads
+
+    def reflection(self) -> MTLComputePipelineReflection:
+        return MTLComputePipelineReflection(self._kernel)
 
     def threadExecutionWidth(self) -> int:
         return self._kernel.execution_width

@@ -1,17 +1,17 @@
 """Buffers, events and fences, and what textures share with buffers."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from numpy.typing import NDArray
-
-from ... import Buffer
+from ... import ArgumentError, Buffer
+from ..._native import _HeapShare
 from .. import _runtime, objc
 from .._objects import NO_LABEL, NSObject, accessors
 from ._constants import HAZARD_TRACKING_MODE, PURGEABLE_STATE, STORAGE_MODE_SHIFT
 
 if TYPE_CHECKING:
     from ._device import MTLDevice
+    from ._heaps import MTLHeap
 
 _Object = TypeVar("_Object")
 
@@ -39,12 +39,36 @@ def storage_mode_in(options: int) -> int:
     return options >> STORAGE_MODE_SHIFT & 0xF
 
 
+class HeapPlace(NamedTuple):
+    heap: "MTLHeap"
+    offset: int
+    share: _HeapShare
+    """The resource counts against its heap until this is dropped."""
+
+
 class MTLResource(DeviceObject):
     """A buffer or a texture."""
 
-    def __init__(self, device: "MTLDevice", options: int) -> None:
+    def __init__(self, device: "MTLDevice", options: int, place: HeapPlace | None) -> None:
         super().__init__(device)
         self._options = options
+        self._place = place
+        self._is_aliasable = False
+
+    def heap(self) -> "MTLHeap | None":
+        return self._place.heap if self._place else None
+
+    def heapOffset(self) -> int:
+        return self._place.offset if self._place else 0
+
+    def makeAliasable(self) -> None:
+        if self._place is None:
+            raise ArgumentError("only a resource of a heap can be made aliasable")
+        self._place.share.make_aliasable()
+        self._is_aliasable = True
+
+    def isAliasable(self) -> bool:
+        return self._is_aliasable
 
     def resourceOptions(self) -> int:
         return self._options
@@ -65,12 +89,10 @@ class MTLResource(DeviceObject):
 
 class MTLBuffer(MTLResource):
     def __init__(
-        self, device: "MTLDevice", native: Buffer, options: int, heap_share: object = None
+        self, device: "MTLDevice", native: Buffer, options: int, place: HeapPlace | None = None
     ) -> None:
-        super().__init__(device, options)
+        super().__init__(device, options, place)
         self._native = native
-        self._heap_share = heap_share  # The buffer counts against its heap until this is dropped.
-        self._cached_view: NDArray[Any] | None = None
 
     def length(self) -> int:
         return self._native.nbytes
@@ -82,22 +104,14 @@ class MTLBuffer(MTLResource):
 
     def contents(self) -> Any:
         """An `objc.varlist`, or `objc.NULL` for private storage."""
-        if self._native.storage == "private":
-            return objc.NULL
-        view = self._cached_view
-        return objc.varlist((_runtime.view(self._native) if view is None else view).data)
+        return objc.NULL if self._native.storage == "private" else objc.varlist(self._memory())
 
     def didModifyRange_(self, range: Sequence[int]) -> None:
         """Managed storage needs no synchronising, so this only checks the range."""
         self._native._byte_range(*range)
 
-    def _cache_view(self) -> None:
-        """Takes a view now, so that `contents` need not wait for work that is committed later.
-
-        That work may wait for an event which the host signals only after it has called `contents`.
-        """
-        if self._cached_view is None and self._native.storage != "private":
-            self._cached_view = _runtime.view(self._native)
+    def _memory(self) -> memoryview:
+        return _runtime.access(self._native._contents).data
 
 
 class MTLEvent(DeviceObject):
@@ -106,7 +120,19 @@ class MTLEvent(DeviceObject):
         self._native = device._native.event()
 
 
+class MTLSharedEventListener(NSObject):
+    """Its blocks run on the thread of all callbacks."""
+
+
 class MTLSharedEvent(MTLEvent):
+    def notifyListener_atValue_block_(
+        self,
+        listener: MTLSharedEventListener,
+        value: int,
+        block: Callable[["MTLSharedEvent", int], object],
+    ) -> None:
+        self._native._on_reached(value, lambda: block(self, self.signaledValue()))
+
     def signaledValue(self) -> int:
         return self._native.value
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from ..._native import _new_texture
+from ... import Texture
 from .. import _bytes, _runtime
 from .._objects import Copyable, accessors
 from ._constants import STORAGE_MODE_SHIFT, TEXTURE_TYPE, TEXTURE_USAGE
-from ._resources import MTLResource, storage_mode_in
+from ._resources import HeapPlace, MTLResource, storage_mode_in
 
 if TYPE_CHECKING:
     from ._device import MTLDevice
@@ -55,10 +55,16 @@ class MTLTextureDescriptor(Copyable):
 
 
 class MTLTexture(MTLResource):
-    def __init__(self, device: "MTLDevice", descriptor: MTLTextureDescriptor) -> None:
-        super().__init__(device, descriptor.resourceOptions())
+    def __init__(
+        self,
+        device: "MTLDevice",
+        native: Texture,
+        descriptor: MTLTextureDescriptor,
+        place: HeapPlace | None = None,
+    ) -> None:
+        super().__init__(device, descriptor.resourceOptions(), place)
         self._descriptor = descriptor.copy()
-        self._native = _new_texture(device._native, descriptor)
+        self._native = native
 
     def textureType(self) -> int:
         return self._descriptor.textureType()

@@ -1,8 +1,7 @@
 //! Finds Metal's devices and describes them.
 
-use std::ffi::CStr;
-use std::mem::MaybeUninit;
-use std::ptr::NonNull;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::{self, NonNull};
 use std::sync::{Arc, OnceLock};
 
 use anymetal_process::fork;
@@ -21,6 +20,16 @@ use crate::{Bounds, BufferRange, DeviceInfo, Error, Limits, Result, Storage, Tex
 // `MTLCreateSystemDefaultDevice` finds nothing unless this is linked.
 #[link(name = "CoreGraphics", kind = "framework")]
 unsafe extern "C" {}
+
+unsafe extern "C" {
+    fn sysctlbyname(
+        name: *const c_char,
+        value: *mut c_void,
+        length: *mut usize,
+        new_value: *mut c_void,
+        new_length: usize,
+    ) -> c_int;
+}
 
 /// The first macOS with `MTLBinding`, the reflection that we read.
 const OLDEST_MACOS: u32 = 13;
@@ -95,14 +104,11 @@ fn system() -> &'static System {
 }
 
 fn macos() -> Option<u32> {
-    let mut names = MaybeUninit::<libc::utsname>::zeroed();
-    // SAFETY: the struct has room for the names, and is all zeros, an empty name, if the call
-    // fails.
-    let release = unsafe {
-        libc::uname(names.as_mut_ptr());
-        CStr::from_ptr(names.assume_init_ref().release.as_ptr())
-    };
-    versions::macos_of_darwin(release.to_str().ok()?)
+    let mut release = [0_u8; 256];
+    let (name, start, mut length) = (c"kern.osrelease", release.as_mut_ptr(), release.len());
+    // SAFETY: the buffer has that length, and nothing is set. It stays empty if the call fails.
+    unsafe { sysctlbyname(name.as_ptr(), start.cast(), &mut length, ptr::null_mut(), 0) };
+    versions::macos_of_darwin(CStr::from_bytes_until_nul(&release).ok()?.to_str().ok()?)
 }
 
 fn describe(device: &Object<dyn MTLDevice>) -> DeviceInfo {

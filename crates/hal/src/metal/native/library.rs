@@ -191,7 +191,7 @@ impl Library {
             source: source.clone(),
             options: options.clone(),
             macos,
-            text: expanded.text.clone(),
+            text: expanded.with_line_directives(),
             declarations: Declarations::new(&expanded.text),
             optional_names: optional::names(&expanded.text),
             volatile: OnceLock::new(),
@@ -288,7 +288,8 @@ impl crate::Library for Library {
 
     fn is_current(&self) -> Result<bool> {
         Ok(self.origin.as_ref().is_none_or(|origin| {
-            Expanded::new(&origin.source, &origin.options).is_ok_and(|now| now.text == origin.text)
+            let now = Expanded::new(&origin.source, &origin.options);
+            now.is_ok_and(|now| now.with_line_directives() == origin.text)
         }))
     }
 

@@ -4,9 +4,6 @@ use anymetal_reflect::{CompileError, Diagnostic, Location, Severity};
 
 use super::includes::Expanded;
 
-/// What Apple's run-time compiler calls the text that it was given.
-const PROGRAM: &str = "program_source";
-
 const LABELS: [(&str, Severity); 4] = [
     (": fatal error: ", Severity::Error),
     (": error: ", Severity::Error),
@@ -50,10 +47,7 @@ fn parse_line(text: &str, source: &Expanded) -> Option<Diagnostic> {
     let (file, line) = place.rsplit_once(':')?;
     let (line, column) = (line.parse().ok()?, column.parse().ok()?);
     // Some systems put a sentence before the first line.
-    let in_program = file
-        .ends_with(PROGRAM)
-        .then(|| source.locate(line, column))
-        .flatten();
+    let in_program = source.locate(file, line, column);
     let location = in_program.unwrap_or_else(|| Location::new(file.to_owned(), line, column, None));
     Some(Diagnostic::new(severity, message, Some(location)))
 }
@@ -79,9 +73,9 @@ mod tests {
     #[test]
     fn errors_and_their_notes_point_into_the_users_source() {
         let report = "Compilation failed: \n\n\
-            program_source:2:5: warning: unused variable 'unused'\nint unused;\n    ^\n\
-            program_source:2:5: note: about the warning\n\
-            program_source:3:5: error: no matching function: note: none\nx = f(y);\n    ^\n\
+            <source>:1:5: warning: unused variable 'unused'\nint unused;\n    ^\n\
+            <source>:1:5: note: about the warning\n\
+            <source>:2:5: error: no matching function: note: none\nx = f(y);\n    ^\n\
             /System/Library/include/metal/metal_math:12:3: note: candidate function\n";
         assert_eq!(
             explain(report),
@@ -95,8 +89,8 @@ mod tests {
         let source = Source::from_text("int unused;");
         let source = Expanded::new(&source, &CompileOptions::default()).unwrap();
         let report = "Compilation succeeded with: \n\n\
-            program_source:1:5: warning: unused variable 'unused'\nint unused;\n    ^\n\
-            program_source:1:1: note: here\n";
+            <source>:1:5: warning: unused variable 'unused'\nint unused;\n    ^\n\
+            <source>:1:1: note: here\n";
         let found = warnings(report, &source);
         let severities = found.iter().map(|diagnostic| diagnostic.severity);
         assert!(severities.eq([Severity::Warning, Severity::Note]));
@@ -106,7 +100,7 @@ mod tests {
     #[test]
     fn a_fatal_error_is_an_error() {
         assert!(
-            explain("program_source:2:1: fatal error: 'a.h' file not found")
+            explain("<source>:1:1: fatal error: 'a.h' file not found")
                 .starts_with("<source>:1:1: error: 'a.h'")
         );
     }

@@ -17,6 +17,7 @@ const MAX_BYTES: usize = 64 << 20;
 /// Source with its macros and included files in one text.
 #[derive(Default)]
 pub struct Expanded {
+    /// The text.
     pub text: String,
     /// For each line of the text, its file's position in `files` and its line there.
     origins: Vec<(usize, u32)>,
@@ -24,6 +25,7 @@ pub struct Expanded {
 }
 
 impl Expanded {
+    /// Pastes the files that `source` includes, after the macros of `options`.
     pub fn new(source: &Source, options: &CompileOptions) -> Result<Self, CompileError> {
         let mut expander = Expander {
             output: Self::default(),
@@ -42,11 +44,13 @@ impl Expanded {
         Ok(expander.output)
     }
 
-    /// Where a place in the text came from. The column counts bytes, as compilers do.
-    pub fn locate(&self, line: u32, column: u32) -> Option<Location> {
-        let index = (line as usize).checked_sub(1)?;
-        let &(file, line) = self.origins.get(index)?;
-        let text = self.text.lines().nth(index)?;
+    /// A place that a compiler named in the text with its directives. The column counts bytes, as
+    /// compilers do, and other words may come before the file's name.
+    pub fn locate(&self, file: &str, line: u32, column: u32) -> Option<Location> {
+        let places = self.origins.iter().zip(self.text.lines());
+        let (&(file, _), text) = places
+            .filter(|((known, number), _)| *number == line && file.ends_with(&self.files[*known]))
+            .max_by_key(|((known, _), _)| self.files[*known].len())?;
         let before = text
             .char_indices()
             .take_while(|&(offset, _)| offset + 1 < column as usize)
@@ -57,6 +61,28 @@ impl Expanded {
             before as u32 + 1,
             Some(text.to_owned()),
         ))
+    }
+
+    /// The text with `#line` directives, so that messages and `__LINE__` have the original places.
+    pub fn with_line_directives(&self) -> String {
+        let (mut marked, mut expected) = (String::new(), None);
+        let mut has_own_numbers = false;
+        for line in scan::lines(&self.text) {
+            let (file, number) = self.origins[line.number as usize - 1];
+            if expected != Some((file, number)) {
+                has_own_numbers = false;
+                let name = self.files[file].replace('\\', "\\\\").replace('"', "\\\"");
+                marked += &format!("#line {number} \"{}\"\n", name.replace(['\n', '\r'], " "));
+            }
+            marked.extend(line.physical.iter().flat_map(|physical| [physical, "\n"]));
+            // The branch that this ends may have been skipped, with the directives inside it.
+            let (directive, _) = line.directive().unwrap_or_default();
+            has_own_numbers |= directive == "line";
+            let ends_branch =
+                !has_own_numbers && (directive == "endif" || directive.starts_with("el"));
+            expected = (!ends_branch).then_some((file, number + line.physical.len() as u32));
+        }
+        marked
     }
 
     fn add_file(&mut self, name: &str) -> usize {
@@ -426,14 +452,11 @@ mod tests {
         ]);
         let expanded = expanded.unwrap();
         let place = |word: &str| {
-            let (index, text) = expanded
-                .text
-                .lines()
-                .enumerate()
-                .find(|(_, text)| text.contains(word))
-                .unwrap();
+            let mut lines = expanded.text.lines().zip(&expanded.origins);
+            let (text, &(file, line)) = lines.find(|(text, _)| text.contains(word)).unwrap();
+            let column = text.find(word).unwrap() as u32 + 1;
             let location = expanded
-                .locate(index as u32 + 1, text.find(word).unwrap() as u32 + 1)
+                .locate(&expanded.files[file], line, column)
                 .unwrap();
             (
                 location.file.rsplit('/').next().unwrap().to_owned(),

@@ -1,5 +1,8 @@
 //! `anymetal::mtl` for the `Metal` module, which passes Apple's enumeration numbers as they are.
 
+mod arguments;
+mod heap;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anymetal::mtl::{self, FunctionConstantValues, SamplerDescriptor, TextureDescriptor};
@@ -7,7 +10,9 @@ use anymetal::{PixelFormat, Strides, TextureRegion};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::buffer::{Buffer, storage_name};
+pub(crate) use self::arguments::{_bindings, ArgumentLayout};
+pub(crate) use self::heap::{Heap, HeapShare, ResidencySet};
+use crate::buffer::storage_name;
 use crate::convert::{index, unsigned};
 use crate::device::Device;
 use crate::error::{OrRaise, refuse, without_gil};
@@ -78,6 +83,11 @@ pub(crate) fn _pixel_formats() -> Vec<(&'static str, u64)> {
 /// The texture that an MTLTextureDescriptor describes.
 #[pyfunction]
 pub(crate) fn _new_texture(device: &Device, descriptor: &Object<'_>) -> PyResult<Texture> {
+    let properties = texture_descriptor(descriptor)?;
+    without_gil(descriptor.py(), || properties.create(&device.0)).map(Texture::from_native)
+}
+
+fn texture_descriptor(descriptor: &Object<'_>) -> PyResult<TextureDescriptor> {
     // As in C, a size may be given as a float.
     let count = |name| {
         let value = descriptor.call_method0(name)?.call_method0("__int__")?;
@@ -93,7 +103,7 @@ pub(crate) fn _new_texture(device: &Device, descriptor: &Object<'_>) -> PyResult
     properties.mipmap_level_count = count("mipmapLevelCount")?;
     properties.sample_count = count("sampleCount")?;
     properties.resource_options = enumeration(descriptor, "resourceOptions", "MTLResourceOptions")?;
-    without_gil(descriptor.py(), || properties.create(&device.0)).map(Texture::from_native)
+    Ok(properties)
 }
 
 /// The sampler that an MTLSamplerDescriptor describes.
@@ -122,60 +132,6 @@ fn enumeration(descriptor: &Object<'_>, name: &str, type_name: &str) -> PyResult
     match value.extract() {
         Ok(number) => Ok(number),
         Err(_) => refuse!("{value:?} is not an {type_name}"),
-    }
-}
-
-/// Counts the bytes that the buffers of an MTLHeap take.
-#[pyclass(frozen, name = "_Heap", module = "anymetal._native")]
-pub(crate) struct Heap(mtl::Heap);
-
-/// Keeps a buffer counted against its heap.
-#[pyclass(frozen, name = "_HeapBuffer", module = "anymetal._native")]
-pub(crate) struct HeapBuffer(mtl::HeapBuffer);
-
-#[pymethods]
-impl Heap {
-    #[new]
-    fn new(device: &Device, size: &Object<'_>) -> PyResult<Self> {
-        Ok(Self(mtl::Heap::new(&device.0, index(size, "the size")?)))
-    }
-
-    /// How much of a heap a buffer takes, and its alignment.
-    #[staticmethod]
-    fn size_and_align(length: &Object<'_>) -> PyResult<(usize, usize)> {
-        let size = mtl::Heap::aligned_size(index(length, "the length")?);
-        Ok((size, mtl::Heap::ALIGNMENT))
-    }
-
-    #[getter]
-    fn size(&self) -> usize {
-        self.0.size()
-    }
-
-    #[getter]
-    fn used_size(&self, py: Python<'_>) -> PyResult<usize> {
-        without_gil(py, || Ok(self.0.used_size()))
-    }
-
-    #[getter]
-    fn available_size(&self, py: Python<'_>) -> PyResult<usize> {
-        without_gil(py, || Ok(self.0.available_size()))
-    }
-
-    /// A buffer with these MTLResourceOptions, or None if there is no room for it.
-    fn allocate(&self, length: &Object<'_>, options: &Object<'_>) -> PyResult<Option<HeapBuffer>> {
-        let py = length.py();
-        let (length, options) = (index(length, "the length")?, index(options, "the options")?);
-        let buffer = without_gil(py, || self.0.buffer(length, mtl::storage(options)?))?;
-        Ok(buffer.map(HeapBuffer))
-    }
-}
-
-#[pymethods]
-impl HeapBuffer {
-    #[getter]
-    fn buffer(&self, py: Python<'_>) -> PyResult<Buffer> {
-        Buffer::of_bytes(py, anymetal::Buffer::clone(&self.0))
     }
 }
 

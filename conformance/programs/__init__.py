@@ -1,0 +1,5 @@
+"""Other people's whole Metal programs, built unedited under `anymetal sdk`."""
+
+import sys
+
+SDK = (sys.executable, "-m", "anymetal", "sdk")

@@ -1,0 +1,24 @@
+// Writing buffers and constants into an argument buffer.
+#pragma once
+
+#include <Metal/MTLArgument.h>
+
+@interface MTLArgumentDescriptor : NSObject <NSCopying>
++ (MTLArgumentDescriptor *)argumentDescriptor;
+@property MTLDataType dataType;
+@property NSUInteger index, arrayLength, constantBlockAlignment;
+@property MTLBindingAccess access;
+@property MTLTextureType textureType;
+@end
+
+@protocol MTLArgumentEncoder <NSObject>
+@property(copy) NSString *label;
+@property(readonly) id<MTLDevice> device;
+@property(readonly) NSUInteger encodedLength, alignment;
+- (void)setArgumentBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset;
+- (void)setArgumentBuffer:(id<MTLBuffer>)buffer startOffset:(NSUInteger)offset arrayElement:(NSUInteger)element;
+- (void)setBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index;
+- (void)setBuffers:(const id<MTLBuffer>[])buffers offsets:(const NSUInteger[])offsets withRange:(NSRange)range;
+- (void *)constantDataAtIndex:(NSUInteger)index;
+- (id<MTLArgumentEncoder>)newArgumentEncoderForBufferAtIndex:(NSUInteger)index;
+@end

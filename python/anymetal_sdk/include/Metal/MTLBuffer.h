@@ -1,0 +1,12 @@
+#pragma once
+
+#include <Metal/MTLResource.h>
+
+@protocol MTLBuffer <MTLResource>
+@property(readonly) NSUInteger length;
+@property(readonly) MTLGPUAddress gpuAddress;
+- (void *)contents NS_RETURNS_INNER_POINTER;
+- (void)didModifyRange:(NSRange)range;
+- (void)addDebugMarker:(NSString *)marker range:(NSRange)range;
+- (void)removeAllDebugMarkers;
+@end

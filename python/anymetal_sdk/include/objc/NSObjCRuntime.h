@@ -1,0 +1,11 @@
+#pragma once
+
+#include <limits.h>
+#include <objc/objc.h>
+
+typedef long NSInteger;
+typedef unsigned long NSUInteger;
+
+#define NSIntegerMax LONG_MAX
+#define NSIntegerMin LONG_MIN
+#define NSUIntegerMax ULONG_MAX
