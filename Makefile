@@ -75,19 +75,23 @@ python-tests: wheel c
 	"$(BIN)/pip" --python "$$fresh" install --quiet --group test dist/*.whl; \
 	"$$fresh/bin/pytest" --numprocesses auto --wheel="$$(echo dist/*.whl)" $(ONLY_LONG) $(ONLY_QUICK) $(ARGS)
 
-# The suite on the `metal` back end, which is built for Linux and runs on libMetal.so. Debug
-# assertions make objc2 compare each message with the method's type.
+# Debug assertions make objc2 compare each message with the method's type.
+ON_FRAMEWORK := --release --features anymetal/metal-on-framework \
+	--config profile.release.package.objc2.debug-assertions=true
+
+# The suite on the `metal` back end, which is built for Linux and runs on libMetal.so.
 test-metal: export MTL_DEBUG_LAYER := 1
 test-metal: export MTL_DEBUG_LAYER_WARNING_MODE := assert
-test-metal: build c
+test-metal: build
 	set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; trap 'exit 130' INT TERM; \
-	"$(BIN)/anymetal" sdk "$(BIN)/maturin" build --release --out "$$fresh" --auditwheel skip \
-		--features metal-on-framework --config profile.release.package.objc2.debug-assertions=true; \
+	"$(BIN)/anymetal" sdk cargo build --package anymetal-c $(ON_FRAMEWORK); \
+	export ANYMETAL_C_LIBRARY="$$fresh/libanymetal_c.so"; mv $(C_LIBRARY) "$$ANYMETAL_C_LIBRARY"; \
+	"$(BIN)/anymetal" sdk "$(BIN)/maturin" build --out "$$fresh" --auditwheel skip $(ON_FRAMEWORK); \
 	$(PYTHON) -m venv --without-pip "$$fresh"; \
 	"$(BIN)/pip" --python "$$fresh" install --quiet --group test "$$fresh"/*.whl; \
 	export LD_LIBRARY_PATH="$$("$$fresh/bin/anymetal" sdk xcrun --show-sdk-path)/lib"; \
 	for macos in $(MACOS); do \
-		ANYMETAL_MACOS=$$macos "$$fresh/bin/pytest" --numprocesses auto --devices metal $(ARGS); \
+		ANYMETAL_MACOS=$$macos "$$fresh/bin/pytest" --numprocesses auto --devices metal -k metal $(ARGS); \
 	done
 
 # Installs as others would: the last commit by its git URL, with pip and cargo, and the clone with pip.

@@ -13,7 +13,8 @@ from typing import Any
 import maturin
 
 ROOT = Path(__file__).resolve().parents[1]
-LIBRARIES = ROOT / "python" / "anymetal_sdk" / "lib"
+SDK = ROOT / "python" / "anymetal_sdk"
+LIBRARIES = SDK / "lib"
 # Programs link to these too. All that we have of them is in the one library.
 ALIASES = (
     "BlocksRuntime CoreFoundation CoreGraphics Foundation MetalKit QuartzCore System dispatch objc"
@@ -50,6 +51,9 @@ def build_framework(rustc_options: list[str]) -> None:
     shutil.copy(framework["filenames"][0], LIBRARIES)
     for alias in ALIASES.split():
         (LIBRARIES / f"lib{alias}.so").write_text("INPUT(-lMetal)\n")
+    # An sdist does not keep the modes of files.
+    for tool in (SDK / "bin").iterdir():
+        tool.chmod(0o755)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import anymetal as am
 from anymetal import _native
 
 INTERPRETER = "interpreter"
+PACKAGES = ("anymetal/", "anymetal_sdk/")
 
 
 def pytest_addoption(parser):
@@ -98,7 +99,7 @@ def _check_is_installed_from(wheel, checkout):
     if packages.is_relative_to(checkout.resolve()):
         raise pytest.UsageError(f"anymetal comes from {packages}, which is in the checkout")
     with zipfile.ZipFile(wheel) as archive:
-        for name in (name for name in archive.namelist() if name.startswith("anymetal/")):
+        for name in (name for name in archive.namelist() if name.startswith(PACKAGES)):
             installed = packages / name
             if not installed.is_file() or installed.read_bytes() != archive.read(name):
                 raise pytest.UsageError(f"{installed} is not that of {wheel}")

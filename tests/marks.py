@@ -1,6 +1,16 @@
-"""Divides a test's cases between `make test` and `make test-long`."""
+"""Chooses where a test's cases run."""
 
 import pytest
+
+import anymetal as am
+
+
+def need_language(device, version):
+    """Skips the test on a macOS that is too old for a version of the language."""
+    try:
+        device.compile("", language_version=version)
+    except am.DeviceError as error:
+        pytest.skip(str(error))
 
 
 def long_after(count, cases):

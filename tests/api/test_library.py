@@ -7,6 +7,7 @@ import pytest
 
 import anymetal as am
 
+from ..marks import need_language
 from .helpers import COMMON, PRELUDE, build, evaluate
 
 SWITCHED = """
@@ -47,6 +48,7 @@ class TestCompiling:
 
     @pytest.mark.parametrize(("version", "macro"), [("3.0", 300), ((3, 1), 310), ("2.4", 240)])
     def test_language_version(self, device, version, macro):
+        need_language(device, version)
         assert evaluate(device, "__METAL_VERSION__", language_version=version) == macro
 
     @pytest.mark.not_on("metal")  # An older macOS has an older default.

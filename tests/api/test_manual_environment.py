@@ -10,7 +10,7 @@ FOLDERS = ["benchmarks", "conformance", "crates", "examples", "python", "racket"
 # because it is read while building.
 OUR_NAME = re.compile(r'(?<!env!\()"(ANYMETAL_[A-Z_]+)"')
 DIRECT_READ = re.compile(
-    r'(?:env::var(?:_os)?\(|environment::text\(|environ\.get\(|environ\[|getenv[ (])'
+    r"(?:env::var(?:_os)?\(|environment::text\(|environ\.get\(|environ\[|getenv[ (])"
     r'"([A-Z_]+)"(?!\] =)'
 )
 

@@ -52,7 +52,9 @@ MARKS = {"memory": [pytest.mark.heavy, pytest.mark.long], "pitfalls": [pytest.ma
 @pytest.mark.parametrize(
     "suite", [pytest.param(suite, marks=MARKS.get(suite, [])) for suite in SUITES]
 )
-def test_suite(racket, checkout, suite):
+def test_suite(racket, checkout, suite, device):
+    if suite == "memory" and device.id.startswith("metal"):
+        pytest.skip("each of its tests needs /proc or more memory than a Mac may have")
     output = racket("-l-", "raco", "test", checkout / PACKAGE / "tests" / f"{suite}.rkt")
     assert re.search(r"^[1-9]\d* tests? passed", output, re.MULTILINE), output
 

@@ -119,6 +119,12 @@ def test_options_and_constants(program):
     finish(program.encode(function, out))
     assert view(out).tolist() == [333]
 
+    values.reset()
+    with pytest.warns(KernelWarning, match="zero for unset function constants: `one`, `three`"):
+        function, _ = library.newFunctionWithDescriptor_error_(descriptor, None)
+    finish(program.encode(function, out))
+    assert view(out).tolist() == [330]
+
     bare = library.newFunctionWithName_("sum")
     state, error = program.device.newComputePipelineStateWithFunction_error_(bare, None)
     assert state is None and "one" in error.localizedDescription()

@@ -7,6 +7,8 @@ from numpy.testing import assert_array_equal
 import anymetal as am
 from anymetal.compat.mlx import _HELPERS, metal_kernel
 
+from ..marks import need_language
+
 pytestmark = pytest.mark.usefixtures("served")
 
 
@@ -119,7 +121,8 @@ BFLOAT_CALLS = {
 
 @pytest.mark.long
 @pytest.mark.parametrize("space", ["", "metal::fast::", "precise::"])
-def test_bfloat_math_rounds_the_result_of_float_math(space):
+def test_bfloat_math_rounds_the_result_of_float_math(device, space):
+    need_language(device, "3.1")
     calls = [(space + name, each) for each, names in BFLOAT_CALLS.items() for name in names.split()]
     narrow = [f"{name}({arguments})" for name, arguments in calls]
     wide = [
@@ -137,7 +140,8 @@ def test_bfloat_math_rounds_the_result_of_float_math(space):
         assert_array_equal(results[rounded], expected, rounded)
 
 
-def test_bfloat_crosses_lanes():
+def test_bfloat_crosses_lanes(device):
+    need_language(device, "3.1")
     lanes = np.arange(32)
     values = (lanes + 0.25).astype(np.float32)
     expected = {

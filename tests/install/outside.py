@@ -5,6 +5,7 @@ The checks in this folder build everything afresh, so they are not part of the s
 
 import sys
 
+from ..manual import ROOT
 from ..programs import SHELL, attempt, path_from
 
 OF_THIS_CHECKOUT = ("ANYMETAL_CLANG", "CARGO_TARGET_DIR", "PYTHONPATH", "VIRTUAL_ENV")
@@ -40,9 +41,15 @@ class Environment:
             "py.typed",
             "_native.pyi",
             "compat/mlx_helpers",
+            "../anymetal_sdk/include/Metal/Metal.h",
             "../pytest_anymetal",
         ):
             assert (packages / "anymetal" / name).exists()
+
+        if sys.platform == "linux":
+            script = 'anymetal sdk clang -fobjc-arc "$SOURCE" -framework Metal && ./a.out'
+            output = self.run(script, SOURCE=ROOT / "examples/native/histogram.m")
+            assert output.startswith("right on ")
 
 
 def assert_demo_is_right(output):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ..marks import need_language
 from .support import check, run
 
 
@@ -125,6 +126,7 @@ def test_words_that_other_languages_reserve_are_identifiers(device):
 
 @pytest.mark.parametrize(("version", "expected"), [("2.4", [240, 0]), ("3.1", [310, 1])])
 def test_version_macros(device, version, expected):
+    need_language(device, version)
     body = """
         out[0] = __METAL_VERSION__;
         out[1] = 0;

@@ -68,6 +68,25 @@ def test_a_stray_write_is_only_a_warning(suite, device):
     assert "warning" in result.stderr and "`x`" in result.stderr
 
 
+def test_a_small_overrun_lands_in_padding_with_a_warning(suite, device):
+    result = unvalidated(suite, "a_write_into_padding", device.id)
+    assert (result.returncode, result.stdout) == (0, "9 8\n")
+    assert "8 bytes was written out of bounds, at offset 8" in result.stderr
+
+
+@pytest.mark.usefixtures("checker")
+def test_there_is_no_padding_where_mistakes_are_looked_for(suite):
+    checked = unvalidated(suite, "a_write_into_padding", "check")
+    assert checked.returncode == 1 and "`x[2]`" in checked.stderr
+    validated = attempt(suite, "a_write_into_padding", ANYMETAL_DEVICE="cpu", **VALIDATED)
+    assert "out of bounds of `x`" in validated.stderr
+
+
+def test_an_unset_constant_is_zero_with_a_warning(suite, device):
+    result = unvalidated(suite, "an_unset_constant", device.id)
+    assert result.stdout == "5\n" and result.stderr.endswith("unset function constants: `n`\n")
+
+
 def test_a_trap_fails_its_command_buffer(suite, device):
     result = unvalidated(suite, "a_trap", device.id)
     assert result.returncode == 0 and "deep" in result.stdout and result.stdout in result.stderr

@@ -11,8 +11,9 @@ use crate::tokens;
 use snapshot::Fingerprint;
 pub(crate) use snapshot::Snapshot;
 
-/// What the preprocessor calls the main source, whose real name may be any text.
-pub(crate) const MAIN: &str = "<source>";
+/// What the preprocessor calls the main source, whose real name may be any text. It differs from
+/// the default name, which a `#line` directive may have.
+pub(crate) const MAIN: &str = "<main source>";
 
 /// All that a unit was made from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

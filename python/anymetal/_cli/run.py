@@ -9,24 +9,19 @@ import sys
 
 from .. import device, profile
 from ..compat import _imports
+from . import _programs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [-h] [--device ID] [--profile FILE] (SCRIPT | -m MODULE) [ARGS ...]"
-    parser.add_argument("--device", metavar="ID", help="a device id (default: the default device)")
-    parser.add_argument("--profile", metavar="FILE", help="write a trace that Perfetto opens")
-    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
-    parser.add_argument(
-        "words",
-        nargs=argparse.REMAINDER,
-        metavar="SCRIPT [ARGS ...]",
-        help="the program, and the arguments that are passed on to it",
+    _programs.configure(
+        parser, "SCRIPT [ARGS ...]", "the program, and the arguments that are passed on to it"
     )
-    parser.set_defaults(refuse=parser.error)
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
 
 
 def run(options: argparse.Namespace) -> int:
-    words = options.words[1:] if options.words[:1] == ["--"] else options.words
+    words = _programs.words(options)
     if not words:
         options.refuse("give a script, or -m and a module")
     if options.device is not None:

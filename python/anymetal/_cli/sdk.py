@@ -12,23 +12,18 @@ from pathlib import Path
 import anymetal_sdk.environment
 
 from .. import Error, _profile, device
+from . import _programs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [-h] [--device ID] [--profile FILE] [COMMAND [ARGS ...]]"
-    parser.add_argument("--device", metavar="ID", help="a device id (default: the default device)")
-    parser.add_argument("--profile", metavar="FILE", help="write a trace that Perfetto opens")
-    parser.add_argument(
-        "words",
-        nargs=argparse.REMAINDER,
-        metavar="COMMAND [ARGS ...]",
-        help="what to run; without it, the environment is printed for a shell to `eval`",
+    _programs.configure(
+        parser, "COMMAND [ARGS ...]", "what to run; without it, the environment is printed"
     )
-    parser.set_defaults(refuse=parser.error)
 
 
 def run(options: argparse.Namespace) -> int:
-    words = options.words[1:] if options.words[:1] == ["--"] else options.words
+    words = _programs.words(options)
     if options.profile and not words:
         options.refuse("--profile needs a command")
     try:

@@ -13,11 +13,34 @@ TEST(unaligned_memory_is_wrapped_and_blits_take_any_size) {
     puts(memory);
 }
 
-TEST(a_stray_write) {
+static id<MTLBuffer> overrun(int threads) {
     id<MTLBuffer> x = counting(2);
-    launch(pipeline_of(METAL(kernel void k(device int* x, uint i [[thread_position_in_grid]]) { x[i] = 9; })), 3,
+    launch(pipeline_of(METAL(kernel void k(device int* x, uint i [[thread_position_in_grid]]) { x[i] = 9; })), threads,
            ^(id encoder) { [encoder setBuffer:x offset:0 atIndex:0]; });
-    printf("%d\n", ints(x)[1]);
+    return x;
+}
+
+TEST(a_stray_write) {
+    printf("%d\n", ints(overrun(1000))[1]);
+}
+
+TEST(a_write_into_padding) {
+    id<MTLBuffer> x = overrun(3);
+    printf("%d %d\n", ints(x)[2], (int)x.length);
+}
+
+TEST(an_unset_constant) {
+    id<MTLLibrary> library = library_of(METAL(
+        constant int n [[function_constant(0)]];
+        constant int optional [[function_constant(1)]];
+        kernel void k(device int* x) { x[0] = 5 + n + is_function_constant_defined(optional); }
+    ));
+    id<MTLFunction> function = [library newFunctionWithName:@"k" constantValues:[MTLFunctionConstantValues new] error:NULL];
+    id<MTLBuffer> x = counting(1);
+    launch([device newComputePipelineStateWithFunction:function error:NULL], 1, ^(id encoder) {
+        [encoder setBuffer:x offset:0 atIndex:0];
+    });
+    printf("%d\n", ints(x)[0]);
 }
 
 static void print_failure(NSString *source, int threads) {

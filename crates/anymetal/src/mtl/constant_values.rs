@@ -1,12 +1,12 @@
 //! `MTLFunctionConstantValues`.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use anymetal_reflect::{FunctionConstant, Scalar};
 
 use crate::arguments::read_number;
 use crate::error::refuse;
-use crate::{ConstantKey, Kernel, Result, Value};
+use crate::{ConstantKey, Kernel, Result, Value, suggest};
 
 /// Values for function constants, given as bytes with an `MTLDataType`.
 ///
@@ -60,10 +60,25 @@ impl FunctionConstantValues {
 
     /// The values that `kernel` uses, by index, as
     /// [`Library::kernel_with`](crate::Library::kernel_with) takes them.
-    pub fn used_by(&self, kernel: &Kernel) -> BTreeMap<u32, Value> {
-        let used = self.matching(kernel);
-        used.map(|(constant, _, value)| (constant.index, value.clone()))
-            .collect()
+    ///
+    /// Programs that work on a Mac leave required constants unset. Those are zero here, and the
+    /// warning that comes second names them.
+    pub fn used_by(&self, kernel: &Kernel) -> (BTreeMap<u32, Value>, Option<String>) {
+        let given = self.matching(kernel);
+        let mut values =
+            BTreeMap::from_iter(given.map(|(constant, _, value)| (constant.index, value.clone())));
+        let mut unset = Vec::new();
+        for constant in kernel.constants().iter().filter(|it| it.required) {
+            if let Entry::Vacant(entry) = values.entry(constant.index)
+                && let Ok(form) = ConstantType::decode(super::data_type(&constant.data_type))
+            {
+                entry.insert(form.value(&vec![0; form.size()]));
+                unset.push(&*constant.name);
+            }
+        }
+        let (kernel, names) = (kernel.name(), suggest::quoted(unset, ", "));
+        let warning = format!("kernel `{kernel}` gets zero for unset function constants: {names}");
+        (values, (!names.is_empty()).then_some(warning))
     }
 
     /// Refuses a value that was given with another type than `kernel` declares. Metal asks for the
@@ -138,14 +153,16 @@ impl ConstantType {
         let Some(bytes) = bytes.get(..length) else {
             refuse!("the values take {length} bytes, not {}", bytes.len());
         };
-        let value = |bytes: &[u8]| {
-            let numbers = bytes[..self.size()].chunks(self.scalar.size() as usize);
-            let numbers = numbers.map(|number| read_number(self.scalar, number));
-            match self.components {
-                1 => read_number(self.scalar, bytes),
-                _ => Value::List(numbers.collect()),
-            }
-        };
-        Ok(bytes.chunks(self.stride()).map(value).collect())
+        let values = bytes.chunks(self.stride());
+        Ok(values.map(|bytes| self.value(bytes)).collect())
+    }
+
+    fn value(&self, bytes: &[u8]) -> Value {
+        let numbers = bytes[..self.size()].chunks(self.scalar.size() as usize);
+        let numbers = numbers.map(|number| read_number(self.scalar, number));
+        match self.components {
+            1 => read_number(self.scalar, bytes),
+            _ => Value::List(numbers.collect()),
+        }
     }
 }

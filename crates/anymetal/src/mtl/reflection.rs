@@ -1,6 +1,6 @@
 //! Reflection in Metal's terms.
 
-use anymetal_reflect::{DataType, Parameter, ParameterKind, Scalar, Shape};
+use anymetal_reflect::{DataType, Field, Parameter, ParameterKind, Scalar, Shape};
 
 use crate::{Kernel, Result};
 
@@ -63,7 +63,7 @@ pub fn data_type(data_type: &DataType) -> u64 {
             columns,
             rows,
         } => first(scalar) + u64::from(4 + 3 * (columns - 2) + rows - 2),
-        Shape::Struct(_) => pixel_type(&data_type.name).unwrap_or(STRUCT),
+        Shape::Struct(fields) => pixel_type(fields).unwrap_or(STRUCT),
         Shape::Atomic(_) => STRUCT,
         Shape::Array { .. } => ARRAY,
         Shape::Pointer { .. } => POINTER,
@@ -71,9 +71,11 @@ pub fn data_type(data_type: &DataType) -> u64 {
     }
 }
 
-fn pixel_type(name: &str) -> Option<u64> {
-    let (template, _) = name.strip_prefix("metal::")?.split_once('<')?;
-    let position = PIXELS.split(' ').position(|pixel| pixel == template)?;
+/// A pixel's one member is named after it, while its own name may be an alias.
+fn pixel_type(fields: &[Field]) -> Option<u64> {
+    let [only] = fields else { return None };
+    let name = only.name.strip_prefix("__")?;
+    let position = PIXELS.split(' ').position(|pixel| pixel == name)?;
     Some(FIRST_PIXEL + position as u64)
 }
 

@@ -73,8 +73,8 @@ macro_rules! arities {
         impl<$($type: Argument,)* R: Argument<Raw = R>> Block<($($type,)*), R> {
             pub fn call(&self, $($value: $type::Raw),*) -> R {
                 let literal = self.literal();
-                // SAFETY: by the caller's promise, the block has the type that its method declares.
                 let invoke: extern "C" fn(&Literal, $($type::Raw),*) -> R =
+                    // SAFETY: by the caller's promise, it has the type that its method declares.
                     unsafe { transmute_copy(&literal.invoke) };
                 invoke(literal, $($value),*)
             }

@@ -108,7 +108,9 @@ impl Id {
     }
 
     pub fn payload<T: Payload>(&self) -> Option<&T> {
-        Instance::payload_of(self.object()).ok()
+        // Asked first, since a refusal formats a message.
+        let is_it = self.class().is_subclass_of(T::class());
+        is_it.then(|| Instance::payload_of(self.object()).ok())?
     }
 
     /// Converts it as if it were a method's argument.

@@ -12,11 +12,13 @@ use super::device::Device;
 use super::resource::{Options, Resource, define_resource};
 use crate::bridge::{Block, Builder, Id, In, Out, class};
 use crate::foundation::Range;
-use crate::report::{Result, validate};
-use crate::system;
+use crate::report::{self, Result, validate};
+use crate::{settings, system};
 
 pub struct Buffer {
     pub native: anymetal::Buffer,
+    /// The same with any padding. It is what kernels get.
+    pub padded: anymetal::Buffer,
     pub resource: Resource,
     /// It is opened only when asked for, since on a GPU a view makes every launch copy.
     view: OnceLock<HostView>,
@@ -51,6 +53,7 @@ impl Buffer {
 
     fn new(native: anymetal::Buffer, resource: Resource) -> Self {
         Self {
+            padded: native.clone(),
             native,
             resource,
             view: OnceLock::new(),
@@ -75,8 +78,25 @@ impl Buffer {
         if let Some(view) = self.view.get() {
             return Ok(view.as_ptr());
         }
-        let view = despite_failures(|| mtl::contents(&self.native))?;
+        let view = despite_failures(|| mtl::contents(&self.padded))?;
         Ok(self.view.get_or_init(|| view).as_ptr())
+    }
+
+    /// Warns if the padding is no longer zero. On a GPU it is seen only through `contents`.
+    pub fn check_padding(&self) {
+        let Some(start) = self.view.get().map(HostView::as_ptr) else {
+            return;
+        };
+        let length = self.native.len();
+        // SAFETY: the view has the padded length. A kernel may be writing it, hence `volatile`.
+        let is_written = |&offset: &usize| unsafe { start.add(offset).read_volatile() } != 0;
+        if let Some(offset) = (length..self.padded.len()).find(is_written) {
+            report::warn(format!(
+                "{} of {length} bytes was written out of bounds, at offset {offset}. That lands in \
+                 its padding, as on a Mac; ANYMETAL_DEVICE=check names the kernel and the line",
+                self.resource.base.describe("a buffer")
+            ));
+        }
     }
 }
 
@@ -126,14 +146,33 @@ fn make(
     Ok(native.map(|native| Buffer::new(native, Resource::new(device, options, length))))
 }
 
+/// A buffer of zeros. A Mac pads each, and programs that work there overrun into the padding and
+/// read it back. There is none where mistakes are being looked for.
+fn allocate(device: &Id<Device>, length: usize, options: Options) -> Result<Option<Buffer>> {
+    let is_exact = options.storage_mode() == Options::PRIVATE
+        || settings::is_validating()
+        || device.native.id() == "check";
+    let room = if is_exact {
+        length
+    } else {
+        mtl::Heap::aligned_size(length)
+    };
+    let zeros = |storage| device.native.zeros_in(room, storage);
+    let Some(mut buffer) = make(device, length, options, zeros)? else {
+        return Ok(None);
+    };
+    buffer.native = buffer.padded.byte_range(0, length)?;
+    if room > length && device.native.has_unified_memory() {
+        buffer.contents()?;
+    }
+    Ok(Some(buffer))
+}
+
 pub fn define_makers(class: &mut Builder<Device>) {
     class.method(
         "newBufferWithLength:options:",
         |device: Id<Device>, length: usize, options: Options| {
-            make(&device, length, options, |storage| {
-                device.native.zeros_in(length, storage)
-            })
-            .map(|it| it.map(Id::new))
+            allocate(&device, length, options).map(|it| it.map(Id::new))
         },
     );
     class.method(
@@ -145,10 +184,15 @@ pub fn define_makers(class: &mut Builder<Device>) {
             );
             // SAFETY: the caller passes that many.
             let bytes = unsafe { bytes.bytes(length) }?;
-            make(&device, length, options, |storage| {
-                device.native.buffer_in(bytes, storage)
-            })
-            .map(|it| it.map(Id::new))
+            let buffer = match options.storage_mode() {
+                Options::PRIVATE => make(&device, length, options, |storage| {
+                    device.native.buffer_in(bytes, storage)
+                })?,
+                _ => (allocate(&device, length, options)?)
+                    .map(|buffer| buffer.native.copy_from(bytes).map(|()| buffer))
+                    .transpose()?,
+            };
+            Ok(buffer.map(Id::new))
         },
     );
     class.method("newBufferWithBytesNoCopy:length:options:deallocator:", wrap);

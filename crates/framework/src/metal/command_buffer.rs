@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use anymetal::{ErrorKind, Status};
 
 use super::base::{Base, define_base};
+use super::buffer::Buffer;
 use super::encoder::{DebugGroups, define_debug_groups};
 use super::event::Event;
 use super::queue::{CommandBufferDescriptor, CommandQueue};
@@ -190,7 +191,8 @@ impl CommandBuffer {
             .iter()
             .for_each(|handler| handler.call(this.as_ptr()));
         let retained = mem::take(&mut this.state.lock().retained);
-        drop(retained);
+        let buffers = retained.values().filter_map(Id::payload);
+        buffers.for_each(Buffer::check_padding);
     }
 
     /// Fixes the outcome, on whichever thread learns of it first.

@@ -60,7 +60,7 @@ impl ComputeEncoder {
             "the offset {offset} is not within the buffer's {length} bytes"
         );
         self.command_buffer.uses(&buffer, &buffer.resource)?;
-        self.encode(|it| it.native.set_buffer(slot(index), &buffer.native, offset))
+        self.encode(|it| it.native.set_buffer(slot(index), &buffer.padded, offset))
     }
 
     fn set_bytes(&self, bytes: In<c_void>, length: usize, index: usize) -> Result {

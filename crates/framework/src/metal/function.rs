@@ -13,7 +13,7 @@ use super::library::Library;
 use crate::bridge::{Builder, Copied, Held, Id, class};
 use crate::foundation::{Dictionary, ErrorOut, Text};
 use crate::locks::Locked;
-use crate::report::{Result, refuse};
+use crate::report::{self, Result, refuse};
 use crate::settings;
 
 #[derive(Clone, Default)]
@@ -104,7 +104,9 @@ impl Request {
             if settings::is_validating() {
                 values.check_types(&plain)?;
             }
-            native.kernel_with(name, values.used_by(&plain))
+            let (values, warning) = values.used_by(&plain);
+            warning.into_iter().for_each(report::warn);
+            native.kernel_with(name, values)
         };
         // A function with a new name can no longer be looked up by it.
         let values = self.values.or(self

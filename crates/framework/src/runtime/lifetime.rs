@@ -19,7 +19,7 @@ const HAS_SIDE_TABLE: usize = 2;
 const ONE: usize = 4;
 
 /// How many zombies are kept. Older ones are freed, so that a long run's memory stays bounded.
-const MAX_ZOMBIES: usize = 1 << 16;
+const MAX_ZOMBIES: usize = 4096;
 
 static LIVE_OBJECTS: AtomicUsize = AtomicUsize::new(0);
 

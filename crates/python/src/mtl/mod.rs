@@ -180,13 +180,17 @@ impl ConstantValues {
         outcome.or_raise(py)
     }
 
-    /// The values that a kernel uses, by index.
-    fn used_by<'py>(&self, py: Python<'py>, kernel: &Kernel) -> PyResult<Bound<'py, PyDict>> {
-        let used = self.lock().used_by(&kernel.inner);
+    /// The values that a kernel uses, by index, and a warning of any that are missing.
+    fn used_by<'py>(
+        &self,
+        py: Python<'py>,
+        kernel: &Kernel,
+    ) -> PyResult<(Bound<'py, PyDict>, Option<String>)> {
+        let (used, warning) = self.lock().used_by(&kernel.inner);
         let values = PyDict::new(py);
         for (index, value) in used {
             values.set_item(index, to_object(py, &value)?)?;
         }
-        Ok(values)
+        Ok((values, warning))
     }
 }

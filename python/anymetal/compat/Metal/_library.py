@@ -161,9 +161,10 @@ class MTLLibrary(UnpacksAsPair, DeviceObject):
             return failure("FunctionNotFound", f"the library has no kernel `{name}`")
 
         def specialise() -> MTLFunction:
-            constants = expect(values, MTLFunctionConstantValues)._native.used_by(
-                self._native[name]
-            )
+            given = expect(values, MTLFunctionConstantValues)._native
+            constants, warning = given.used_by(self._native[name])
+            if warning:
+                _runtime.warn(warning, _runtime.KernelWarning)
             return MTLFunction(self._device, self._native.kernel(name, constants))
 
         return attempt(specialise)

@@ -23,6 +23,8 @@ typedef int8_t SInt8;
 typedef int16_t SInt16;
 typedef int32_t SInt32;
 typedef int64_t SInt64;
+typedef UInt8 Byte;
+typedef SInt32 OSStatus;
 typedef float Float32;
 typedef double Float64;
 typedef long CFIndex;
