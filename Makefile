@@ -13,8 +13,7 @@ C_LIBRARY := target/release/libanymetal_c.dylib
 else
 C_LIBRARY := target/release/libanymetal_c.so
 TRIPLE := $(shell uname -m)-unknown-linux-gnu
-PORTABLY := env PATH="$(BIN):$$PATH" CARGO_BUILD_TARGET=$(TRIPLE) \
-	CARGO_ENCODED_RUSTFLAGS="-Clinker=$(CURDIR)/build-aux/link-portably"
+PORTABLY := CARGO_BUILD_TARGET=$(TRIPLE) CARGO_ENCODED_RUSTFLAGS="-Clinker=$(CURDIR)/build-aux/link-portably"
 WHEEL_OPTIONS := --strip --compatibility manylinux2014
 endif
 
@@ -48,8 +47,8 @@ install-c: c
 
 wheel: $(VENV)/ready
 	rm -rf dist
-	$(PORTABLY) "$(BIN)/python" build-aux/backend.py -Cstrip=symbols
-	$(PORTABLY) "$(BIN)/maturin" build --release --out dist $(WHEEL_OPTIONS)
+	PATH="$(BIN):$$PATH" $(PORTABLY) python build-aux/backend.py -Cstrip=symbols
+	PATH="$(BIN):$$PATH" $(PORTABLY) maturin build --release --out dist $(WHEEL_OPTIONS)
 
 # The wheel and the sdist.
 dist: wheel

@@ -22,7 +22,7 @@ use crate::memory::{Allocation, Region, overlap};
 use crate::{Result, discovery};
 
 /// Builds a batch again, with more buffers that its kernel may reach through pointers.
-pub(crate) type Revision = dyn Fn(&[Region]) -> Result<Batch> + Send;
+pub(crate) type Revision = dyn Fn(&[Region]) -> Result<Batch> + Send + Sync;
 
 /// Checked commands. All memory that they name must be listed with [`Self::uses`] or
 /// [`Self::uses_array`].

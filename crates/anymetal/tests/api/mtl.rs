@@ -40,8 +40,13 @@ fn a_kernel_takes_the_last_value_of_each_constant_that_it_uses() {
         assert_refused(values.set(0, SHORT3, &[0; 5]), "take 6 bytes");
         assert_refused(values.set(0, 7, &[0; 64]), "MTLDataType");
 
-        let used = Vec::from_iter(values.used_by(&library.kernel("k")?));
-        assert_eq!(used, [(0, Value::from(-8)), (2, Value::from([4, 5, -6]))]);
+        let kernel = library.kernel("k")?;
+        let given = [(0, Value::from(-8)), (2, Value::from([4, 5, -6]))];
+        assert_eq!(values.used_by(&kernel), (given.into(), None));
+
+        let (zeros, warning) = FunctionConstantValues::new().used_by(&kernel);
+        assert_eq!(zeros[&2], Value::from([0, 0, 0]));
+        assert!(warning.is_some_and(|text| text.ends_with("`A`, `B`")));
         Ok(())
     });
 }
