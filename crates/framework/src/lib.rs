@@ -16,12 +16,12 @@
 //! objects are nil or alive, and pointers lead to as much memory as the other arguments say.
 //! Comments here call that *the caller's promise*. All are `extern "C"`, so a panic aborts.
 
-#![cfg(target_os = "linux")]
 #![allow(
     non_snake_case,
     non_upper_case_globals,
     reason = "the exported names are Apple's"
 )]
+#![cfg(target_os = "linux")]
 
 mod bridge;
 mod classes;
