@@ -34,8 +34,6 @@ class MTLBinding(NSObject):
     def isUsed(self) -> bool:
         return self._is_used
 
-    isActive = isUsed
-
     def bufferDataSize(self) -> int:
         return self._size
 
@@ -52,8 +50,6 @@ class MTLComputePipelineReflection(NSObject):
 
     def bindings(self) -> NSArray[MTLBinding]:
         return self._bindings
-
-    arguments = bindings
 
 
 class MTLArgumentDescriptor(Copyable):
