@@ -1,25 +1,22 @@
 """What the tests of native programs share."""
 
 import re
-import sys
 from pathlib import Path
 
-from ..api.helpers import PACKAGE_FOLDER
-from ..programs import attempt, need, run
+from ..api.helpers import python, python_output
+from ..programs import need, run
 
 HERE = Path(__file__).parent
 WARNINGS = ["-Wall", "-Werror"]
 VALIDATED = {"MTL_DEBUG_LAYER": "1", "MTL_DEBUG_LAYER_WARNING_MODE": "assert"}
 
-_SDK = (sys.executable, "-m", "anymetal", "sdk")
-
 
 def sdk(*words, **options):
-    return run(*_SDK, *words, PYTHONPATH=PACKAGE_FOLDER, **options)
+    return python_output("-m", "anymetal", "sdk", *words, **options)
 
 
 def attempt_sdk(*words, **options):
-    return attempt(*_SDK, *words, PYTHONPATH=PACKAGE_FOLDER, **options)
+    return python("-m", "anymetal", "sdk", *words, **options)
 
 
 def names_in(*paths):
