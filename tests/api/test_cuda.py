@@ -54,6 +54,33 @@ def test_each_of_many_unfinished_launches_reports_its_own_dropped_write(device):
             assert launch.wait()
 
 
+def test_launches_that_nobody_holds_end_in_order_and_report_their_faults(device):
+    library, counts = build(device), device.zeros(8, np.uint32)
+    target = device.zeros(1, np.uint32)
+    for k in range(500):
+        library.increment.submit(counts, threads=8)
+        if k == 333:
+            library.poke.submit(target, 9, threads=1)
+        if k % 97 == 0:
+            assert counts.numpy().tolist() == [k + 1] * 8
+    assert counts.numpy().tolist() == [500] * 8
+    with pytest.raises(am.KernelError, match="offset 36,"):
+        target.numpy()
+
+
+def test_a_buffer_that_is_only_read_through_an_array_of_pointers_does_not_come_back(device):
+    source = """kernel void pick(device uint* a, device uint* b, device uint* out,
+                                 uint i [[thread_position_in_grid]]) {
+        device uint* rows[] = {a, b, a + 1};
+        out[i] = rows[i % 3][i];
+    }"""
+    a, b, out = np.arange(101, dtype="u4"), np.full(100, 7, "u4"), np.zeros(100, "u4")
+    before = _native._transfers(device)
+    build(device, source).pick(a, b, out, threads=100)
+    assert np.subtract(_native._transfers(device), before)[1] == out.nbytes
+    assert_array_equal(out, np.choose(a[:100] % 3, [a[:100], b, a[1:]]))
+
+
 def test_barriers_that_only_some_lanes_reach_do_not_hang(device):
     source = """kernel void count(device uint* out, uint i [[thread_position_in_threadgroup]]) {
         uint total = 0;

@@ -57,6 +57,8 @@ def test_random_steps_act_like_one_memory(device, monkeypatch, seed, kind, watch
     view = np.zeros(length + 5, np.uint8)[5:] if kind == "wrapped" else None
     buffer = device.wrap(view) if kind == "wrapped" else device.zeros(length, np.uint8)
 
+    queue = device.command_queue()
+
     def some_bytes():
         stride = int(rng.choice([1, 1, 7, 4096, 70_001]))
         count = min(int(rng.choice([1, 100, 5000, length])), length // stride)
@@ -67,7 +69,7 @@ def test_random_steps_act_like_one_memory(device, monkeypatch, seed, kind, watch
     for _ in range(400):
         (part, count), value = some_bytes(), int(rng.integers(256))
         match rng.choice(
-            ["write", "launch", "chain", "pick", "view"], p=[0.3, 0.3, 0.1, 0.25, 0.05]
+            ["write", "launch", "chain", "fill", "pick", "view"], p=[0.3, 0.2, 0.1, 0.1, 0.2, 0.1]
         ):
             case "write" if view is not None:
                 view[part] = truth[part] = value
@@ -83,6 +85,16 @@ def test_random_steps_act_like_one_memory(device, monkeypatch, seed, kind, watch
                     view[part.start + 1] = truth[part.start + 1] = value
                 for submission in pending:
                     submission.wait()
+            case "fill" if count >= 4 and kind == "own":
+                filled = slice(part.start // 4 * 4, part.start // 4 * 4 + count // 4 * 4)
+                commands = queue.command_buffer()
+                with commands.blit() as blit:
+                    blit.fill(buffer[filled], value)
+                commands.commit()
+                truth[filled] = value
+                if view is not None and filled.stop < length:
+                    view[filled.stop] = truth[filled.stop] = value // 2
+                commands.wait()
             case "pick":
                 seen = picked(device, buffer, part.start, part.step, count)
                 assert np.array_equal(seen, truth[part])
@@ -90,6 +102,29 @@ def test_random_steps_act_like_one_memory(device, monkeypatch, seed, kind, watch
                 view = buffer.numpy() if view is None else None
         assert view is None or np.array_equal(view, truth)
     assert np.array_equal(buffer.numpy(), truth)
+
+
+@pytest.mark.parametrize("watch", ["1", "0"])
+def test_a_launch_behind_a_running_fill_keeps_what_that_wrote(device, queue, monkeypatch, watch):
+    monkeypatch.setenv("ANYMETAL_CUDA_WATCH", watch)
+    buffer = device.zeros(MEBIBYTE, np.uint8)
+    view, kernel = buffer.numpy(), build(device, SOURCE).step
+    # Reading it three times starts a watch, with no need yet to merge results.
+    assert not any(picked(device, buffer, 0)[0] for _ in range(3))
+    first, second, gate = queue.command_buffer(), queue.command_buffer(), device.event()
+    first.wait_for_event(gate, 1)
+    with first.blit() as blit:
+        blit.fill(buffer[:100], 5)
+    with second.compute() as encoder:
+        encoder.set_kernel(kernel)
+        encoder.set_buffer(0, buffer)
+        encoder.set_bytes(1, np.uint32([50, 1, 1, 0]))
+        encoder.dispatch_threads(100)
+    first.commit()
+    second.commit()
+    gate.signal(1)
+    second.wait()
+    assert view[:151].tolist() == [5] * 50 + [16] * 50 + [1] * 50 + [0]
 
 
 @pytest.mark.only_on("cuda")

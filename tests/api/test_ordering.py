@@ -162,3 +162,25 @@ def test_an_error_reaches_every_buffer_in_the_memory_that_was_written(device):
     build(device).poke.submit(x, 8, threads=1)
     with pytest.raises(am.KernelError, match="`target`"):
         part.numpy()
+
+
+def test_long_command_buffers_keep_their_order_with_short_ones_and_events(device, queue):
+    """A long one is started by the thread that commits it, and the others by the queue's own."""
+    source = "kernel void mix(device uint* x, constant uint& k) { x[0] = x[0] * 31 + k; }"
+    kernel, x, event = build(device, source).mix, device.zeros(1, np.uint32), device.event()
+    expected, rng = 0, np.random.default_rng(0)
+    for turn in range(1, 61):
+        commands = queue.command_buffer()
+        with commands.compute() as encoder:
+            encoder.set_kernel(kernel)
+            encoder.set_buffer(0, x)
+            for k in range(rng.choice([1, 40, 40])):
+                encoder.set_bytes(1, np.uint32(k + turn))
+                encoder.dispatch_threads(1)
+                expected = (expected * 31 + k + turn) % 2**32
+        commands.signal_event(event, turn)
+        commands.commit()
+        if rng.random() < 0.5:
+            commands.wait()
+            assert event.value == turn
+    assert x.numpy()[0] == expected

@@ -3,12 +3,14 @@
 from .blocks import blocks
 from .generator import generate
 from .matrices import tensors, tiles
+from .staged import staged
 from .textures import textures
 
 FAMILIES = {
     "statements": lambda seed: generate(seed).case(),
     "tiles": tiles,
     "tensors": tensors,
+    "staged": staged,
     "textures": textures,
     "blocks": blocks,
 }

@@ -25,7 +25,7 @@ def test_compiled_code_agrees_with_the_interpreter(device, interpreter, seeds):
 @pytest.mark.only_on("cpu", "cuda")
 @pytest.mark.parametrize("family", [*FAMILIES][1:])
 def test_the_other_families_agree_with_the_interpreter(device, interpreter, family):
-    cases = [*map(FAMILIES[family], range(6 if family == "tensors" else 12))]
+    cases = [*map(FAMILIES[family], range(6 if family in ("tensors", "staged") else 12))]
     libraries = compile_cases(device, cases), compile_cases(interpreter, cases)
     found = {case.seed: finding for case in cases if (finding := compare(case, *libraries))}
     assert not found, f"python -m tests.fuzz --device {device.id} --family {family} --count 12"

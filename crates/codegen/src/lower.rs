@@ -6,19 +6,18 @@ use anymetal_ir::{Function, Global, GlobalData, Op, PrimaryMap, Storage, Value};
 use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Loops, Widths};
-use crate::bounds::{self, GuardedObjects};
-use crate::passes::{self, Cluster, Halves};
+use crate::analysis::{Loops, Uniformity, Widths};
+use crate::bounds::{self, GuardedObjects, Lanes};
+use crate::passes::{self, Cluster, Halves, Reach};
 use crate::{Error, Output, PassManager, Prepared, Variant, optimize, ssa};
 
 /// What a back end's hardware offers.
 #[derive(Clone, Copy, Debug)]
 pub struct Hardware {
     pub has_native_math: bool,
-    /// Whether an access must be aligned to its whole width.
-    pub needs_alignment: bool,
-    /// Accesses this far apart gain nothing from each other.
-    pub cache_line: u64,
+    /// The lanes of a CPU's vector. A GPU has none, and its accesses must be aligned.
+    pub vector_lanes: Option<u32>,
+    pub reach: Reach,
     pub halves: Halves,
     /// The size, in LLVM's measure, past which a loop stays rolled whatever its pragma asks.
     pub unroll_threshold: u32,
@@ -98,6 +97,7 @@ pub fn lower(
     let mut on = manager.on(&mut function, &globals);
     let hidden = on.run("reveal-locals", bounds::reveal_locals);
     on.run("remove-anchors", passes::remove_anchors);
+    on.run("scalarize-leftovers", passes::scalarize_leftover_locals);
     on.run("expand-copies", passes::expand_copies);
     on.run("split-odd-accesses", passes::split_odd_accesses);
     on.run("widen-small-floats", |f| {
@@ -120,9 +120,14 @@ pub fn lower(
         bounds::guard_hidden(f, &objects(&globals, hidden))
     });
     on.run("hoist-guards", |f| {
-        let widths = (hardware.needs_alignment)
-            .then(|| Widths::new(f, |object| alignment(prepared, variant, &globals, object)));
-        bounds::hoist_guards(f, &Loops::new(f), &checks, !variant.large, widths.as_ref())
+        let loops = Loops::new(f);
+        let lanes = match hardware.vector_lanes {
+            Some(count) => Lanes::Vector(Uniformity::new(f, &loops, count)),
+            None => Lanes::Threads(Widths::new(f, |it| {
+                alignment(prepared, variant, &globals, it)
+            })),
+        };
+        bounds::hoist_guards(f, &loops, &checks, !variant.large, &lanes)
     });
     on.verify()?;
 
@@ -130,7 +135,7 @@ pub fn lower(
     let loops = on.try_run("canonicalize-cfg", passes::canonicalize_cfg)?;
     on.run("form-lcssa", |f| ssa::form_lcssa(f, &loops));
     let clusters = on.run("form-clusters", |f| {
-        passes::form_clusters(f, variant.overlapping, hardware.cache_line)
+        passes::form_clusters(f, variant.overlapping, hardware.reach)
     });
     on.verify()?;
 

@@ -197,7 +197,7 @@ impl Prepared {
     /// `writable` says which bindings a pointer of unknown origin may write to.
     fn find_uses(&mut self, writable: &[bool]) {
         let function = &self.function;
-        let origins = Origins::new(function);
+        let origins = Origins::through_locals(function);
         let global_of = |root: Value| match function[root].op {
             Op::Global(global) => Some(global),
             _ => None,

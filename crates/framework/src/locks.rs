@@ -1,5 +1,6 @@
 //! The locks that the rest is built from.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -34,6 +35,8 @@ impl<T: Clone> Locked<T> {
 pub struct Monitor<T> {
     state: Locked<T>,
     changed: Condvar,
+    /// Changed only under the lock. Waking no one would still cost a system call.
+    waiters: AtomicUsize,
 }
 
 impl<T> Monitor<T> {
@@ -41,6 +44,7 @@ impl<T> Monitor<T> {
         Self {
             state: Locked::new(state),
             changed: Condvar::new(),
+            waiters: AtomicUsize::new(0),
         }
     }
 
@@ -52,18 +56,23 @@ impl<T> Monitor<T> {
     /// Changes the state, and wakes the threads that wait.
     pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
         let mut state = self.state.lock();
-        self.changed.notify_all();
+        if self.waiters.load(Relaxed) > 0 {
+            self.changed.notify_all();
+        }
         change(&mut state)
     }
 
     /// Calls `attempt` after each change until it succeeds, and tells whether it did in time.
     pub fn wait(&self, timeout: Duration, mut attempt: impl FnMut(&mut T) -> bool) -> bool {
-        let outcome =
-            (self.changed).wait_timeout_while(self.state.lock(), timeout, |state| !attempt(state));
-        !outcome
-            .unwrap_or_else(PoisonError::into_inner)
-            .1
-            .timed_out()
+        let mut state = self.state.lock();
+        if attempt(&mut state) {
+            return true;
+        }
+        self.waiters.fetch_add(1, Relaxed);
+        let outcome = (self.changed).wait_timeout_while(state, timeout, |state| !attempt(state));
+        let (_state, outcome) = outcome.unwrap_or_else(PoisonError::into_inner);
+        self.waiters.fetch_sub(1, Relaxed);
+        !outcome.timed_out()
     }
 }
 

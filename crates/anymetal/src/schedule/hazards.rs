@@ -29,6 +29,8 @@ pub(super) static BY_ADDRESS: Guarded<HazardTracker> = Guarded::new(HazardTracke
 pub(crate) struct HazardTracker {
     /// Unfinished batches, in the order of their commits.
     pending: VecDeque<(StepId, Claim)>,
+    /// Whether they may be from several queues. If not, a deep queue's steps need not search them.
+    is_shared: bool,
     /// Those of them that have started.
     running: VecDeque<(StepId, Claim)>,
     /// The claims of host threads, each with its thread.
@@ -109,6 +111,7 @@ impl Claim {
 impl HazardTracker {
     pub(crate) const NONE: Self = Self {
         pending: VecDeque::new(),
+        is_shared: false,
         running: VecDeque::new(),
         holds: Vec::new(),
         failure: None,
@@ -130,21 +133,30 @@ impl HazardTracker {
     }
 
     pub(super) fn commit(&mut self, step_id: StepId, claim: Claim) {
+        self.is_shared = self.has_other_queues(step_id);
         self.pending.push_back((step_id, claim));
+    }
+
+    fn has_other_queues(&self, step_id: StepId) -> bool {
+        (self.pending.back()).is_some_and(|(last, _)| self.is_shared || last.queue != step_id.queue)
     }
 
     /// Whether a batch of another queue is running that this one must not run beside. A back end's
     /// buffer serves one queue at a time, even for reading.
     pub(super) fn is_in_use_by_other_queue(&self, step_id: StepId, claim: &Claim) -> bool {
-        self.running.iter().any(|(other, running)| {
-            other.queue != step_id.queue
-                && (claim.addresses.is_none() || running.conflicts_with(claim))
-        })
+        self.has_other_queues(step_id)
+            && self.running.iter().any(|(other, running)| {
+                other.queue != step_id.queue
+                    && (claim.addresses.is_none() || running.conflicts_with(claim))
+            })
     }
 
     /// The first conflicting batch of each other queue that was committed earlier.
     pub(super) fn earlier_hazards(&self, step_id: StepId, claim: &Claim) -> SmallVec<[StepId; 2]> {
         let mut conflicts = SmallVec::<[StepId; 2]>::new();
+        if !self.has_other_queues(step_id) {
+            return conflicts;
+        }
         let is_earlier = |(other, _): &&(StepId, Claim)| other.number < step_id.number;
         for (other, pending) in self.pending.iter().take_while(is_earlier) {
             if other.queue != step_id.queue

@@ -24,6 +24,9 @@ use crate::Result;
 const MAX_IN_FLIGHT: usize = 64;
 /// The most steps that wait in a queue. A further commit blocks, so that memory use stays bounded.
 const MAX_WAITING: usize = 1024;
+/// A batch of this many commands is started by the thread that commits it. That thread has a core,
+/// whereas a worker that runs for so long may have to share one.
+const MIN_COMMANDS_STARTED_AT_COMMIT: usize = 32;
 /// How long an idle worker waits for more work before its thread ends.
 const WORKER_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -46,6 +49,9 @@ struct Entry {
     timing: Timing,
 }
 
+/// A step that has left the queue, with the outcome of starting it if it is a batch.
+type InFlight = (Box<Entry>, Option<Result<Started>>);
+
 pub(crate) struct Queue {
     device: Arc<dyn hal::Device>,
     state: Guarded<State>,
@@ -64,7 +70,10 @@ struct State {
     /// The numbers of the last step that is awaited at exit, and of the last that is finished.
     last_awaited: u64,
     last_finished: u64,
-    waiting: VecDeque<Entry>,
+    /// Boxed, since each is large and is moved several times.
+    waiting: VecDeque<Box<Entry>>,
+    /// What a commit has started, until the worker takes it over.
+    started: Option<InFlight>,
     worker: Option<Thread>,
 }
 
@@ -92,7 +101,7 @@ pub(super) fn are_all_quiescent(lock: &mut Lock) -> bool {
     queues.iter().all(|queue| {
         let state = queue.state.get(lock);
         state.last_awaited <= state.last_finished
-            || (!state.is_executing && state.waits_for_event())
+            || (!state.is_executing && state.started.is_none() && state.waits_for_event())
     })
 }
 
@@ -106,12 +115,18 @@ pub(super) fn is_blocked_on_event(lock: &mut Lock, step_id: StepId) -> bool {
     let waiting = queue.state.get(lock).waiting.iter();
     waiting
         .take_while(|entry| entry.step_id.number < step_id.number)
-        .any(Entry::waits_for_event)
+        .any(|entry| entry.waits_for_event())
 }
 
 impl State {
+    fn has_work(&self) -> bool {
+        !self.waiting.is_empty() || self.started.is_some()
+    }
+
     fn waits_for_event(&self) -> bool {
-        self.waiting.front().is_some_and(Entry::waits_for_event)
+        self.waiting
+            .front()
+            .is_some_and(|entry| entry.waits_for_event())
     }
 }
 
@@ -138,7 +153,7 @@ impl Queue {
         let step_id = self.next_step_id(&mut lock);
         let is_ready = batch.can_start(&mut lock, step_id);
         let state = self.state.get(&mut lock);
-        let is_idle = state.waiting.is_empty();
+        let is_idle = !state.has_work();
         let Some(mut backend) = state.backend.take_if(|_| is_ready && is_idle) else {
             drop(lock);
             return waiting::wait_to_completion(&self.submit(batch)?);
@@ -197,6 +212,8 @@ impl Queue {
         hold_conflict(&mut lock).check()?;
         let worker = self.start_worker(&mut lock)?;
         submission.set_status(&mut lock, Status::Committed);
+        let may_start = !self.state.get(&mut lock).has_work()
+            && matches!(&steps[0], Step::Run(it) if it.commands.len() >= MIN_COMMANDS_STARTED_AT_COMMIT);
         let last = steps.len() - 1;
         for (index, step) in steps.drain(..).enumerate() {
             let step_id = self.next_step_id(&mut lock);
@@ -206,20 +223,39 @@ impl Queue {
             if exit::awaits_this_thread(&mut lock) {
                 self.state.get(&mut lock).last_awaited = step_id.number;
             }
-            let entry = Entry {
+            let entry = Box::new(Entry {
                 step,
                 submission: submission.clone(),
                 ticket: self.token.next_ticket(&mut lock),
                 step_id,
                 completes: index == last,
                 timing: Timing::Timed,
-            };
+            });
             self.state.get(&mut lock).waiting.push_back(entry);
+        }
+        if may_start && self.can_advance(&mut lock) {
+            lock = self.start_first(lock);
         }
         drop(lock);
         self.has_update.store(true, Ordering::Relaxed);
         worker.unpark();
         Ok(())
+    }
+
+    /// Starts the first step, which can advance, unless another thread has the back end.
+    fn start_first(&self, mut lock: Lock) -> Lock {
+        let state = self.state.get(&mut lock);
+        let Some(mut backend) = state.backend.take() else {
+            return lock;
+        };
+        state.is_executing = true;
+        if let Some(entry) = state.waiting.pop_front() {
+            let started;
+            (lock, started) = entry.start(lock, &mut backend);
+            self.state.get(&mut lock).started = Some(started);
+        }
+        self.release(&mut lock, backend);
+        lock
     }
 
     /// Stops all that was committed so far, here and on the other queues of the same device.
@@ -282,8 +318,10 @@ impl Queue {
 
     fn serve(&self) {
         while let Some(lock) = self.wait_for_work() {
-            let mut lock = lock
-                .wait_until(|lock| !self.state.get(lock).is_executing && self.can_advance(lock));
+            let mut lock = lock.wait_until(|lock| {
+                let state = self.state.get(lock);
+                !state.is_executing && (state.started.is_some() || self.can_advance(lock))
+            });
             let state = self.state.get(&mut lock);
             if let Some(mut backend) = state.backend.take() {
                 state.is_executing = true;
@@ -300,10 +338,12 @@ impl Queue {
             let mut lock = Lock::take();
             self.has_update.store(false, Ordering::Relaxed);
             let state = self.state.get(&mut lock);
-            if !state.waiting.is_empty() {
+            if state.has_work() {
                 return Some(lock);
             }
-            if state.is_closed || idle_since.elapsed() >= WORKER_IDLE_TIMEOUT {
+            // A commit that is starting a batch counts on this worker to finish it.
+            let may_end = state.is_closed || idle_since.elapsed() >= WORKER_IDLE_TIMEOUT;
+            if may_end && !state.is_executing {
                 state.worker = None;
                 ACTIVE_QUEUES
                     .get(&mut lock)
@@ -338,36 +378,21 @@ impl Queue {
     /// Keeps as many batches in flight as it can, and finishes them oldest first. It returns when
     /// none is in flight and none can start.
     fn execute(&self, mut lock: Lock, backend: &mut BackendQueue) -> Lock {
-        let mut unfinished: VecDeque<(Entry, Option<Result<Started>>)> = VecDeque::new();
+        let mut unfinished = VecDeque::from_iter(self.state.get(&mut lock).started.take());
         loop {
-            let can_advance = self.can_advance(&mut lock);
-            let fits = |next: &mut Entry| match unfinished.back() {
-                None => true,
-                Some((last, _)) => {
-                    unfinished.len() < MAX_IN_FLIGHT && last.may_overlap() && next.may_overlap()
-                }
+            let can_advance = unfinished.len() < MAX_IN_FLIGHT && self.can_advance(&mut lock);
+            let fits = |next: &Entry| {
+                (unfinished.back()).is_none_or(|(last, _)| last.may_overlap() && next.may_overlap())
             };
             let next = self
                 .state
                 .get(&mut lock)
                 .waiting
                 .pop_front_if(|next| can_advance && fits(next));
-            if let Some(mut entry) = next {
-                entry.submission.set_status(&mut lock, Status::Scheduled);
-                // Timing costs a GPU more than a launch does, so it is skipped if the user has
-                // dropped the submission.
-                if entry.submission.is_only_handle() {
-                    entry.timing = Timing::Untimed;
-                }
-                let mut started = None;
-                if let Step::Run(batch) = &mut entry.step {
-                    batch.mark_started(&mut lock, entry.step_id);
-                    drop(lock);
-                    // SAFETY: the batch is marked as started, and `unfinished` keeps the order.
-                    started = Some(unsafe { batch.start(backend, entry.timing) });
-                    lock = Lock::take();
-                }
-                unfinished.push_back((entry, started));
+            if let Some(entry) = next {
+                let started;
+                (lock, started) = entry.start(lock, backend);
+                unfinished.push_back(started);
             } else if let Some((entry, started)) = unfinished.pop_front() {
                 if let Step::Run(batch) = &entry.step {
                     self.token.arm(&mut lock, entry.ticket, batch.timeout);
@@ -396,11 +421,29 @@ impl Entry {
         matches!(&self.step, Step::Run(batch) if !batch.runs_alone())
     }
 
+    /// The queue finishes its steps in the order in which it starts them.
+    fn start(mut self: Box<Self>, mut lock: Lock, backend: &mut BackendQueue) -> (Lock, InFlight) {
+        self.submission.set_status(&mut lock, Status::Scheduled);
+        // Timing costs a GPU more than a launch does, so it is skipped if the user has dropped the
+        // submission.
+        if self.submission.is_only_handle() {
+            self.timing = Timing::Untimed;
+        }
+        let Step::Run(batch) = &mut self.step else {
+            return (lock, (self, None));
+        };
+        batch.mark_started(&mut lock, self.step_id);
+        drop(lock);
+        // SAFETY: the batch is marked as started, and the queue keeps the order.
+        let started = unsafe { batch.start(backend, self.timing) };
+        (Lock::take(), (self, Some(started)))
+    }
+
     /// # Safety
     ///
     /// As for [`Batch::finish`]. Only a batch has been started.
     unsafe fn finish(
-        mut self,
+        mut self: Box<Self>,
         backend: &mut BackendQueue,
         started: Option<Result<Started>>,
         queue: &Queue,

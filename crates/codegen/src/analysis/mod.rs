@@ -15,6 +15,7 @@ mod probe;
 mod range;
 mod schedule;
 mod shape;
+mod thread_values;
 mod uniformity;
 
 pub use address::{Address, Sum, accessed_object};
@@ -32,4 +33,5 @@ pub use probe::{Probe, Sample};
 pub use range::Ranges;
 pub use schedule::Schedule;
 pub use shape::Shape;
+pub use thread_values::{ThreadValues, follows_from_thread};
 pub use uniformity::Uniformity;

@@ -1,7 +1,7 @@
 //! Points-to and escape analysis: which objects each pointer may have come from.
 
 use anymetal_ir::{CastOp, Function, Op, SecondaryMap, Type, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Incoming;
@@ -40,6 +40,47 @@ pub struct Origins {
 
 impl Origins {
     pub fn new(function: &Function) -> Self {
+        Self::analyze(function, &FxHashMap::default())
+    }
+
+    /// Also follows pointers through the locals that hold nothing else, such as an array with one
+    /// for each row. That says which objects are reached, but not where in them.
+    pub fn through_locals(function: &Function) -> Self {
+        let direct = Self::new(function);
+        let mut contents: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+        let mut unfit = direct.escaped.clone();
+        for inst in function.insts().map(|value| &function[value]) {
+            let [address, written, ..] = inst.args[..] else {
+                continue;
+            };
+            let roots = direct.of(address).roots.iter().copied();
+            match inst.op {
+                Op::Store(_) if function[written].ty == Type::Ptr => {
+                    roots.for_each(|root| contents.entry(root).or_default().push(written))
+                }
+                Op::Store(_) | Op::Fill(_) if function[written].op == Op::Const(0) => {}
+                op if op.writes_memory() => unfit.extend(roots),
+                _ => {}
+            }
+        }
+        contents
+            .retain(|root, _| matches!(function[*root].op, Op::Local(_)) && !unfit.contains(root));
+        let loaded = |value: Value| match function[value].op {
+            Op::Load(_) if function[value].ty == Type::Ptr => {
+                let local = direct.of(function[value].args[0]).only()?;
+                Some((value, &contents.get(&local)?[..]))
+            }
+            _ => None,
+        };
+        Self {
+            origins: Self::analyze(function, &function.insts().filter_map(loaded).collect())
+                .origins,
+            escaped: direct.escaped,
+        }
+    }
+
+    /// `loaded` has the loads that can give only one of some pointers.
+    fn analyze(function: &Function, loaded: &FxHashMap<Value, &[Value]>) -> Self {
         let incoming = Incoming::new(function);
         let mut origins: SecondaryMap<Value, Origin> = SecondaryMap::new();
         let mut derived = Vec::new();
@@ -58,6 +99,7 @@ impl Origins {
                         origins[value].roots = [value].into()
                     }
                     Op::Offset | Op::Select | Op::Param => derived.push(value),
+                    _ if loaded.contains_key(&value) => derived.push(value),
                     _ => origins[value].is_unknown = true,
                 }
             }
@@ -66,12 +108,8 @@ impl Origins {
         while std::mem::take(&mut changed) {
             for &value in &derived {
                 let mut origin = origins[value].clone();
-                for source in function[value]
-                    .args
-                    .iter()
-                    .copied()
-                    .chain(incoming.values(value))
-                {
+                let sources = loaded.get(&value).copied().unwrap_or(&function[value].args);
+                for source in sources.iter().copied().chain(incoming.values(value)) {
                     origin.absorb(&origins[source]);
                 }
                 changed |= origin != origins[value];

@@ -24,9 +24,9 @@ impl<'a> PossibleBits<'a> {
         self.bits(value, MAX_DEPTH)
     }
 
-    /// The same of a sum's terms, without its constant.
-    pub fn of_sum(self, sum: &Sum) -> u32 {
-        sum.terms.iter().fold(0, |all, term| {
+    /// The same of a sum's terms, without its constant, and of one more that may have `others`.
+    pub fn of_sum(self, sum: &Sum, others: u32) -> u32 {
+        sum.terms.iter().fold(others, |all, term| {
             let bits = self.extended(term.value, term.signed, MAX_DEPTH);
             added(all, multiplied(bits, term.factor as u32))
         })

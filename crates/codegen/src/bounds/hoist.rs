@@ -17,7 +17,9 @@ use anymetal_ir::{
 use super::affine::{Affine, Analyses, ScalarEvolution};
 use super::condition::starts_within;
 use super::guard::{Check, size_for};
-use crate::analysis::{DefiningBlocks, Incoming, Loop, Loops, Sum, Widths};
+use crate::analysis::{
+    DefiningBlocks, Incoming, Loop, Loops, Sum, Uniformity, Widths, follows_from_thread,
+};
 use crate::passes::Copies;
 use crate::{Variant, ssa};
 
@@ -29,6 +31,16 @@ struct Family {
     checks: Vec<(Check, i64)>,
     /// The offset without that constant.
     affine: Affine,
+    /// Whether the test before the loop covers them.
+    is_tested: bool,
+}
+
+/// What runs the threads, with what its tests depend on.
+pub enum Lanes {
+    /// A CPU's vector.
+    Vector(Uniformity),
+    /// A GPU's threads, whose accesses are as wide as their alignment allows.
+    Threads(Widths),
 }
 
 /// `is_small` promises that all sizes fit a signed 32-bit integer.
@@ -37,7 +49,7 @@ pub fn hoist_guards(
     loops: &Loops,
     checks: &[Check],
     is_small: bool,
-    widths: Option<&Widths>,
+    lanes: &Lanes,
 ) {
     let analyses = Analyses {
         cfg: Cfg::new(function),
@@ -60,11 +72,13 @@ pub fn hoist_guards(
                 .is_some_and(|def_block| loops.contains(each, def_block))
         };
         let inside: Vec<Check> = checks.iter().filter(is_inside).copied().collect();
+        let is_masked = matches!(lanes, Lanes::Vector(uniformity)
+            if !uniformity.schedule.waiting(each.header).is_empty());
         if let Some(evolution) = (!inside.is_empty())
             .then(|| ScalarEvolution::new(function, &analyses, loops, each))
             .flatten()
             && let Some((all_pass, families)) =
-                test_in_preheader(evolution, &inside, is_small, widths)
+                test_in_preheader(evolution, &inside, is_small, is_masked, lanes)
         {
             add_unguarded_copy(function, each, all_pass, &families);
         }
@@ -75,7 +89,8 @@ fn test_in_preheader(
     mut evolution: ScalarEvolution,
     checks: &[Check],
     is_small: bool,
-    widths: Option<&Widths>,
+    is_masked: bool,
+    lanes: &Lanes,
 ) -> Option<(Value, Vec<Family>)> {
     let mut related: BTreeMap<_, Vec<(Check, i64)>> = BTreeMap::new();
     for &check in checks {
@@ -107,6 +122,17 @@ fn test_in_preheader(
                 *total = evolution.arithmetic(BinaryOp::Add, *total, scaled);
             }
         }
+        if let (Lanes::Vector(uniformity), true) = (lanes, is_masked)
+            && is_loaded_in_segments(evolution.builder.function, uniformity, affine, &checks)
+        {
+            let is_tested = false;
+            families.push(Family {
+                checks,
+                affine,
+                is_tested,
+            });
+            continue;
+        }
         let width = |check: &Check| {
             evolution
                 .builder
@@ -125,8 +151,12 @@ fn test_in_preheader(
             let passes = evolution.builder.compare(IntPredicate::Ult, offset, starts);
             evolution.assumptions.push(passes);
         }
-        let mut family = Family { checks, affine };
-        if let Some(widths) = widths {
+        let mut family = Family {
+            checks,
+            affine,
+            is_tested: true,
+        };
+        if let Lanes::Threads(widths) = lanes {
             assume_aligned(&mut evolution, &mut family, widths);
         }
         families.push(family);
@@ -137,6 +167,29 @@ fn test_in_preheader(
         .into_iter()
         .reduce(|a, b| builder.binary(BinaryOp::And, a, b))?;
     (!families.is_empty()).then(|| (builder.push(Op::Unanimous, Type::BOOL, &[all]), families))
+}
+
+/// Whether a family's lanes load in a fixed pattern that is no simple stride. A masked loop tests
+/// the bounds of such a pattern anyway, in scalar code, which is far cheaper than the vectors of
+/// 64-bit offsets that a test before the loop takes.
+fn is_loaded_in_segments(
+    function: &Function,
+    uniformity: &Uniformity,
+    affine: Affine,
+    checks: &[(Check, i64)],
+) -> bool {
+    let is_patterned = |(check, _): &(Check, i64)| {
+        let inst = &function[check.access];
+        matches!(inst.op, Op::Load(access) if access.is_plain())
+            && matches!(function[check.pointer.base].op, Op::Global(_))
+            && uniformity.shape(inst.args[0]).likely_stride().is_none()
+    };
+    let mut start = Sum::of(function, affine.start).terms.into_iter();
+    let mut step = Sum::of(function, affine.step).terms.into_iter();
+    checks.iter().all(is_patterned)
+        && step.all(|term| uniformity.is_uniform(term.value))
+        && start
+            .all(|it| uniformity.is_uniform(it.value) || follows_from_thread(function, it.value))
 }
 
 /// Tests the alignment of a family's widest run of neighbours, and clears the low bits that are
@@ -195,8 +248,11 @@ fn add_unguarded_copy(function: &mut Function, each: &Loop, all_pass: Value, fam
             let offset = builder.binary_with(BinaryOp::Add, common, *constant as u64);
             let address = builder.function[copies.value(check.access)].args[0];
             builder.function[address].args[1] = offset;
-            let passes = &mut builder.function[copies.value(check.passes)];
-            (passes.op, passes.args) = (Op::IntCompare(IntPredicate::Eq), [zero, zero][..].into());
+            if family.is_tested {
+                let passes = &mut builder.function[copies.value(check.passes)];
+                passes.op = Op::IntCompare(IntPredicate::Eq);
+                passes.args = [zero, zero][..].into();
+            }
         }
     }
     function[header].insts.extend(insts);

@@ -13,5 +13,5 @@ mod locals;
 mod trace;
 
 pub use guard::{GuardedObjects, failed_guard, guard_hidden, guard_visible};
-pub use hoist::hoist_guards;
+pub use hoist::{Lanes, hoist_guards};
 pub use locals::{partition_locals, prepare_locals, reveal_locals};

@@ -152,15 +152,24 @@ pub fn exit_if_cancelled(out: &mut Builder, exit: Label) {
 }
 
 fn launch_field(out: &mut Builder, ty: Type, offset: usize) -> Operand {
-    let field = out.offset_by(&named(Type::Ptr, "launch"), offset as u64);
-    out.load(ty, 1, &field, Access::plain(4))
+    unchanging_field(out, ty, &named(Type::Ptr, "launch"), offset)
 }
 
 fn binding_field(out: &mut Builder, ty: Type, position: u32, offset: usize) -> Operand {
     let bindings = launch_field(out, Type::Ptr, offset_of!(Launch, bindings));
-    let field = out.offset_by(
+    unchanging_field(
+        out,
+        ty,
         &bindings,
-        (position as usize * size_of::<Span>() + offset) as u64,
-    );
-    out.load(ty, 1, &field, Access::plain(4))
+        position as usize * size_of::<Span>() + offset,
+    )
+}
+
+fn unchanging_field(out: &mut Builder, ty: Type, record: &Operand, offset: usize) -> Operand {
+    let field = out.offset_by(record, offset as u64);
+    out.assign(
+        ty,
+        1,
+        format_args!("load {ty}, {field}, align 4, !invariant.load !{{}}"),
+    )
 }

@@ -44,7 +44,7 @@ pub use target::{Isa, Target};
 use self::passes::{end_blocks_at_barriers, retire_spare_lanes};
 use self::plan::{CACHE_LINE, Kernel, Lanes, Plan};
 use crate::lower::{Hardware, lower};
-use crate::passes::{Halves, canonicalize_cfg, hide_wide_products};
+use crate::passes::{Halves, Reach, canonicalize_cfg, hide_wide_products};
 use crate::{Error, PassManager, Prepared, Variant};
 
 /// A kernel as native code.
@@ -118,8 +118,11 @@ fn hardware(prepared: &Prepared, target: &Target) -> Hardware {
         .any(|value| function[value].op == Op::TileProduct);
     Hardware {
         has_native_math: false,
-        needs_alignment: false,
-        cache_line: CACHE_LINE as u64,
+        vector_lanes: Some(target.isa.vector_lanes()),
+        reach: Reach {
+            near: CACHE_LINE as u64,
+            far: CACHE_LINE as u64,
+        },
         // Tiles stay in registers only if every loop over them is unrolled.
         unroll_threshold: if has_tiles { 2000 } else { 400 },
         halves: if target.isa == Isa::Sse4 {

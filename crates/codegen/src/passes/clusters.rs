@@ -14,6 +14,18 @@ use crate::analysis::{Address, DefiningBlocks};
 /// The most groups that wait for members at once.
 const MAX_OPEN: usize = 64;
 
+/// The bytes of far-flung loads that a cluster takes, all of which occupy registers at once.
+const MAX_FAR_BYTES: u64 = 128;
+
+/// How far apart the members of a cluster may be, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    /// Accesses this far apart gain nothing from each other,
+    pub near: u64,
+    /// unless they are guarded loads, which can share one test.
+    pub far: u64,
+}
+
 /// Loads, or stores, of one size that do not overlap. They are consecutive instructions.
 #[derive(Clone, Debug)]
 pub struct Cluster {
@@ -30,12 +42,11 @@ struct Open {
     members: Vec<(Value, i64)>,
 }
 
-/// Gives each cluster by its first member. Two globals may share bytes only if `overlapping`, and
-/// members are less than `reach` bytes apart.
+/// Gives each cluster by its first member. Two globals may share bytes only if `overlapping`.
 pub fn form_clusters(
     function: &mut Function,
     overlapping: bool,
-    reach: u64,
+    reach: Reach,
 ) -> FxHashMap<Value, Cluster> {
     let definitions = DefiningBlocks::new(function);
     let mut clusters = FxHashMap::default();
@@ -53,7 +64,7 @@ pub fn form_clusters(
     clusters
 }
 
-fn find_groups(function: &Function, block: Block, overlapping: bool, reach: u64) -> Vec<Open> {
+fn find_groups(function: &Function, block: Block, overlapping: bool, reach: Reach) -> Vec<Open> {
     let are_apart = |a: Value, b: Value| match (function[a].op, function[b].op) {
         (Op::Global(_), Op::Global(_)) if overlapping => false,
         (first, second) => a != b && first.is_constant() && second.is_constant(),
@@ -75,8 +86,13 @@ fn find_groups(function: &Function, block: Block, overlapping: bool, reach: u64)
         let constant = std::mem::take(&mut address.offset.constant);
         let (is_store, bytes) = (op.writes_memory(), function.accessed_type(value).bytes());
         let admits = |group: &Open| {
-            let fits =
-                |member: &(Value, i64)| (bytes..reach).contains(&member.1.abs_diff(constant));
+            let may_be_far = |load: Value| !is_store && function[load].guard.is_some();
+            let has_room = (group.members.len() as u64) * bytes < MAX_FAR_BYTES;
+            let fits = |&(member, other): &(Value, i64)| {
+                let is_far = has_room && may_be_far(value) && may_be_far(member);
+                let limit = if is_far { reach.far } else { reach.near };
+                (bytes..limit).contains(&other.abs_diff(constant))
+            };
             (&group.address, group.is_store, group.bytes) == (&address, is_store, bytes)
                 && group.members.iter().all(fits)
         };

@@ -20,7 +20,7 @@ use crate::ssa::Frontiers;
 /// A constant distance into a local.
 type Place = (Local, u64);
 
-fn place(function: &Function, mut pointer: Value) -> Option<Place> {
+pub(super) fn place(function: &Function, mut pointer: Value) -> Option<Place> {
     let mut offset = 0u64;
     loop {
         let inst = &function[pointer];

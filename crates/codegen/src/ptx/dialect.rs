@@ -4,10 +4,10 @@ use std::mem::offset_of;
 
 use anymetal_ir::llvm::{self, Branching, Dialect, Operand, Operands, Writer};
 use anymetal_ir::{
-    Access, Axis, BinaryOp, Function, IntPredicate, Op, Query, SIMD_WIDTH, SecondaryMap, Type,
-    Value,
+    Access, Axis, BinaryOp, Block, Function, IntPredicate, Op, Query, SIMD_WIDTH, SecondaryMap,
+    Type, Value,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Target;
 use super::abi::{ENTRY_SYMBOL, Launch, SLOT_ALIGN};
@@ -20,6 +20,7 @@ use super::objects::{BLOCK, DeviceObjects, parameter};
 use super::simd::Members;
 use super::small_integers::write_biased_field;
 use super::swizzle::Swizzles;
+use super::tile_loads::TileLoads;
 use super::tiles::Tiles;
 use crate::optimize::ATTRIBUTES;
 
@@ -28,13 +29,15 @@ pub(super) struct Nvptx<'a> {
     plan: AccessPlan,
     swizzles: Swizzles,
     tiles: Tiles,
+    tile_loads: TileLoads,
     math: Math,
     lanes: SecondaryMap<Value, Lanes>,
     target: Target,
     /// What groups have loaded that nothing has used yet, by their first members. Unpacking it
     /// sooner would keep the next loads waiting.
     in_flight: Vec<(Value, Vec<Operand>)>,
-    block_ends: FxHashSet<Value>,
+    /// For a value that nothing uses but one edge, the block that the edge leaves.
+    passed_on_by: FxHashMap<Value, Option<Block>>,
 }
 
 impl<'a> Nvptx<'a> {
@@ -43,7 +46,7 @@ impl<'a> Nvptx<'a> {
         objects: &'a DeviceObjects,
         plan: AccessPlan,
         swizzles: Swizzles,
-        tiles: Tiles,
+        (tiles, tile_loads): (Tiles, TileLoads),
         lanes: SecondaryMap<Value, Lanes>,
         target: Target,
     ) -> Self {
@@ -53,12 +56,11 @@ impl<'a> Nvptx<'a> {
             plan,
             swizzles,
             tiles,
+            tile_loads,
             lanes,
             target,
             in_flight: Vec::new(),
-            block_ends: (function.layout.iter())
-                .filter_map(|&block| function[block].insts.last().copied())
-                .collect(),
+            passed_on_by: passing_blocks(function),
         }
     }
 
@@ -97,6 +99,14 @@ impl<'a> Nvptx<'a> {
             alignments: &self.plan.widths.proved,
             swizzles: &self.swizzles,
         }
+    }
+
+    /// The block at whose end a group is first needed, if an edge is all that needs it.
+    fn passing_block(&self, first: Value) -> Option<Block> {
+        let passed_on_by = |member| self.passed_on_by.get(&member).copied().flatten();
+        let mut blocks = self.plan.by_first[&first].accesses().map(passed_on_by);
+        let block = blocks.next()?;
+        block.filter(|_| blocks.all(|other| other == block))
     }
 
     /// Defines the members of each group in flight of which one `is_needed`.
@@ -221,12 +231,15 @@ impl Dialect for Nvptx<'_> {
             Some(group) => group.accesses().collect(),
             None => vec![value],
         };
-        let is_last = written.iter().any(|&it| self.block_ends.contains(&it));
         let used = Vec::from_iter(written.iter().flat_map(|&it| function[it].operands()));
-        self.unpack(out, function, operands, |it| is_last || used.contains(&it));
+        self.unpack(out, function, operands, |it| used.contains(&it));
         if function[value].op == Op::TileProduct {
             let members = self.members(value, operands);
-            return self.tiles.write(out, function, value, &members, operands);
+            let loads = &mut self.tile_loads;
+            if matches!(members, Members::Full) {
+                loads.write(out, function, value, &self.swizzles, operands);
+            }
+            return (self.tiles).write(out, function, value, &members, loads, operands);
         }
         let Some(group) = self.plan.by_first.get(&value) else {
             let special = self.special(out, function, value, operands);
@@ -236,11 +249,39 @@ impl Dialect for Nvptx<'_> {
         for &member in &written {
             operands.set(member, out.fresh(Type::Void, 1));
         }
-        let is_urgent = is_last || !group.has_branch(function) || packed.is_empty();
+        let may_wait = group.has_branch(function) || self.passing_block(value).is_some();
+        let is_urgent = !may_wait || packed.is_empty();
         self.in_flight.push((value, packed));
         self.unpack(out, function, operands, |it| is_urgent && it == value);
         operands[value].clone()
     }
+
+    fn end_block(
+        &mut self,
+        out: &mut Writer,
+        function: &Function,
+        block: Block,
+        operands: &mut Operands,
+    ) {
+        let firsts = self.in_flight.iter().map(|&(first, _)| first);
+        let is_due = |&first: &Value| self.passing_block(first).is_none_or(|it| it == block);
+        let due = Vec::from_iter(firsts.filter(is_due));
+        self.unpack(out, function, operands, |it| due.contains(&it));
+    }
+}
+
+fn passing_blocks(function: &Function) -> FxHashMap<Value, Option<Block>> {
+    let mut blocks = FxHashMap::default();
+    for &block in &function.layout {
+        for value in function[block].terminator.operands() {
+            let earlier = blocks.entry(value);
+            earlier.and_modify(|it| *it = None).or_insert(Some(block));
+        }
+    }
+    for value in function.insts().flat_map(|it| function[it].operands()) {
+        blocks.remove(&value);
+    }
+    blocks
 }
 
 /// Waits until the launch ahead has ended.

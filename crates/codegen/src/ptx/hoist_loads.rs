@@ -18,9 +18,16 @@ const MAX_BYTES: u64 = 128;
 pub(super) fn hoist_loads(function: &mut Function, plan: &AccessPlan) {
     for block in function.layout.clone() {
         let mut insts = std::mem::take(&mut function[block].insts);
-        let is_obstacle = |&at: &Value| {
-            let has_branch = |group: &AccessGroup| group.has_branch(function);
-            function[at].op.has_effect() || plan.by_first.get(&at).is_some_and(has_branch)
+        let group = |at: &Value| plan.by_first.get(at);
+        let is_global = |it: &AccessGroup| it.space == Some(Space::Global);
+        let has_branches = (insts.iter().filter(|&&at| !function[at].op.has_effect()))
+            .filter_map(group)
+            .any(|it| it.has_branch(function));
+        // Whatever uses a load before a branch would wait for it there.
+        let is_obstacle = |at: &Value| {
+            function[*at].op.has_effect()
+                || group(at)
+                    .is_some_and(|it| it.has_branch(function) || has_branches && is_global(it))
         };
         let mut start = 0;
         while let Some(skipped) = insts[start..].iter().position(is_obstacle) {

@@ -67,19 +67,16 @@ impl Math {
             }
             // The instruction saturates and takes NaN to zero by itself, which LLVM does not know.
             (Op::Cast(op @ (CastOp::FloatToSigned | CastOp::FloatToUnsigned)), Type::Float)
-                if inst.ty == Type::I32 =>
+                if matches!(inst.ty.bits(), 8 | 16 | 32) =>
             {
                 let sign = if op == CastOp::FloatToSigned {
                     's'
                 } else {
                     'u'
                 };
-                assembly(
-                    out,
-                    Type::I32,
-                    &format!("cvt.rzi.ftz.{sign}32.f32 $0, $1;"),
-                    x,
-                )
+                let convert = format!("cvt.rzi.ftz.{sign}{}.f32 $0, $1;", inst.ty.bits());
+                let word = assembly(out, Type::I32, &convert, x);
+                out.cast(CastOp::Truncate, &word, inst.ty)
             }
             _ => return None,
         })

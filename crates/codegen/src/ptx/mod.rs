@@ -14,18 +14,21 @@ mod lower_unanimous;
 mod math;
 mod memory;
 mod objects;
+mod pipeline_loads;
 mod simd;
 mod small_integers;
 mod swizzle;
 mod synchronize_volatile;
 mod target;
 mod tensor_cores;
+mod tile_loads;
 mod tiles;
 mod transfer;
 mod unroll_loops;
 mod words;
 mod workarounds;
 
+use anymetal_ir::SIMD_WIDTH;
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
@@ -36,20 +39,25 @@ use self::access_plan::AccessPlan;
 use self::dialect::Nvptx;
 use self::lower_unanimous::lower_unanimous;
 use self::objects::DeviceObjects;
+use self::pipeline_loads::pipeline_loads;
 use self::small_integers::convert_small_integers;
 use self::swizzle::Swizzles;
 use self::synchronize_volatile::synchronize_volatile;
+use self::tile_loads::TileLoads;
 use self::tiles::Tiles;
 use self::unroll_loops::unroll_loops;
 use crate::analysis::Uniformity;
 use crate::lower::{Hardware, Lowered, lower};
-use crate::passes::Halves;
+use crate::passes::{Halves, Reach, form_clusters};
 use crate::{Error, PassManager, Prepared, Variant, ssa};
 
 const HARDWARE: Hardware = Hardware {
     has_native_math: true,
-    needs_alignment: true,
-    cache_line: access_plan::CACHE_LINE as u64,
+    vector_lanes: None,
+    reach: Reach {
+        near: access_plan::CACHE_LINE as u64,
+        far: 1 << 24,
+    },
     halves: Halves::Arithmetic,
     unroll_threshold: 2000,
 };
@@ -68,6 +76,21 @@ pub struct Code {
     pub ptx: String,
     /// The layout of its parameter block.
     pub parameters: Parameters,
+    /// The threads of a block.
+    pub threads: u32,
+}
+
+impl Code {
+    /// The same PTX, for an assembler that is to leave room for 1,024 threads on a multiprocessor.
+    /// `None` unless the `registers` that it took without being told are only a few too many.
+    pub fn for_more_threads(&self, registers: u32) -> Option<String> {
+        const LIMIT: u32 = 64;
+        let groups = 1024 / self.threads.next_multiple_of(SIMD_WIDTH);
+        let request = format!("\n.minnctapersm {groups}\n.maxntid ");
+        (LIMIT + 1..=LIMIT + 8)
+            .contains(&registers)
+            .then(|| self.ptx.replacen("\n.maxntid ", &request, 1))
+    }
 }
 
 /// Generates PTX for one variant of a kernel.
@@ -82,7 +105,7 @@ pub fn generate(
         mut function,
         globals,
         loops,
-        clusters,
+        mut clusters,
     } = lower(prepared, variant, HARDWARE, toolchain, manager)?;
     let objects = DeviceObjects::new(prepared, variant, &globals);
     let mut on = manager.on(&mut function, &globals);
@@ -90,6 +113,10 @@ pub fn generate(
     on.run("synchronize-volatile", synchronize_volatile);
     on.run("unroll-loops", |f| unroll_loops(f, &loops));
     let mut tiles = on.run("assign-tensor-cores", |f| Tiles::new(f, variant, target));
+    if on.run("pipeline-loads", |f| pipeline_loads(f, &loops, &objects)) {
+        clusters = form_clusters(&mut function, variant.overlapping, HARDWARE.reach);
+    }
+    let mut on = manager.on(&mut function, &globals);
     on.run("convert-small-integers", |f| {
         convert_small_integers(f, variant.threads())
     });
@@ -106,15 +133,30 @@ pub fn generate(
     );
     let mut on = manager.on(&mut function, &globals);
     on.run("hoist-loads", |f| hoist_loads::hoist_loads(f, &plan));
-    let lanes = on.run("reconverge", |f| {
-        let uniformity = Uniformity::new(f, &loops, anymetal_ir::SIMD_WIDTH);
+    let (lanes, uniformity) = on.run("reconverge", |f| {
+        let uniformity = Uniformity::new(f, &loops, SIMD_WIDTH);
         let lanes = convergence::reconverge(f, |value| uniformity.is_uniform(value));
         ssa::repair(f);
-        lanes
+        (lanes, uniformity)
     });
     on.verify()?;
 
     tiles.form_batches(&function);
+    let tile_loads = manager.produce(
+        "plan-tile-loads",
+        || {
+            TileLoads::plan(
+                &function,
+                &objects,
+                &plan.widths.proved,
+                &uniformity,
+                &tiles,
+            )
+        },
+        |loads| loads.describe(&function),
+    );
+    let fetches_ahead = tiles.uses_tensor_cores() && target.fetches_ahead();
+    let tiles = (tiles, tile_loads);
     let write =
         || Nvptx::new(&function, &objects, plan, swizzles, tiles, lanes, target).module(&function);
     let module = manager.produce("write-nvptx", write, String::clone);
@@ -123,10 +165,24 @@ pub fn generate(
     for (name, workaround) in workarounds::ALL {
         ptx = manager.produce(name, || workaround(&ptx), String::clone);
     }
+    if fetches_ahead {
+        ptx = manager.produce("fetch-ahead", || fetch_ahead(&ptx), String::clone);
+    }
     Ok(Code {
         ptx,
         parameters: objects.parameters,
+        threads: variant.threads(),
     })
+}
+
+/// Has each wide load bring 256 bytes into the L2 cache. A product walks along the rows of its
+/// factors a few bytes at a time, and would otherwise wait for the main memory in every step.
+fn fetch_ahead(ptx: &str) -> String {
+    ["ld.global", "ld.global.nc"]
+        .iter()
+        .fold(ptx.to_owned(), |ptx, load| {
+            ptx.replace(&format!("\t{load}.v"), &format!("\t{load}.L2::256B.v"))
+        })
 }
 
 fn compile(module: &str, target: Target, toolchain: &Toolchain) -> Result<String, Error> {

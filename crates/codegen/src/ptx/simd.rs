@@ -28,6 +28,9 @@ impl Members {
     }
 
     pub fn ballot(&self, out: &mut Writer, condition: &Operand) -> Operand {
+        if matches!(self, Self::Full) && condition.name == condition.like(true).name {
+            return word(u32::MAX);
+        }
         out.call(
             "llvm.nvvm.vote.ballot.sync",
             Type::I32,

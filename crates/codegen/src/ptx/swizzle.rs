@@ -186,18 +186,30 @@ impl Swizzles {
         pointer: Value,
         operands: &Operands,
     ) -> Operand {
-        let Address { base, offset } = Address::of(function, pointer);
-        let Some(&swizzle) = self.by_object.get(&base) else {
+        let address = Address::of(function, pointer);
+        if !self.by_object.contains_key(&address.base) {
             return operands[pointer].clone();
-        };
+        }
+        let nothing = (Operand::constant(Type::I32, 1, 0u8), 0);
+        self.place_after(out, function, &address, nothing, operands)
+    }
+
+    /// The same for the bytes that lie `further` on, a distance that has at most `further_bits`.
+    pub fn place_after(
+        &self,
+        out: &mut Writer,
+        function: &Function,
+        &Address { base, ref offset }: &Address,
+        (further, further_bits): (Operand, u32),
+        operands: &Operands,
+    ) -> Operand {
+        let swizzle = self.by_object.get(&base).copied().unwrap_or_default();
         // The bits of the constant that cause no carry are swizzled apart, so that accesses share
         // the rest of their addresses and hold these as immediates.
         let constant = offset.constant as u32;
-        let apart = match constant & PossibleBits::new(function, self.threads).of_sum(&offset) {
-            0 => constant,
-            _ => 0,
-        };
-        let mut sum = Operand::constant(Type::I32, 1, constant - apart);
+        let bits = PossibleBits::new(function, self.threads).of_sum(offset, further_bits);
+        let apart = if constant & bits == 0 { constant } else { 0 };
+        let mut sum = out.binary_with(BinaryOp::Add, &further, (constant - apart).into());
         for term in &offset.terms {
             let low = out.resize(term.extension(), &operands[term.value], Type::I32);
             let scaled = out.binary_with(BinaryOp::Mul, &low, (term.factor as u32).into());

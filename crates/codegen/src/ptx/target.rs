@@ -32,6 +32,11 @@ impl Target {
         self.0 >= 90
     }
 
+    /// Whether a load can bring 256 bytes into the L2 cache.
+    pub(super) fn fetches_ahead(self) -> bool {
+        self.0 >= 80
+    }
+
     /// Whether one instruction reduces integers across a warp.
     pub(super) fn has_redux(self) -> bool {
         self.0 >= 80

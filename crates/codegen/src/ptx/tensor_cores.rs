@@ -5,10 +5,11 @@ use anymetal_ir::{BinaryOp, CastOp, Function, Op, Type, Value, eval};
 use rustc_hash::FxHashSet;
 
 use super::Target;
+use super::tile_loads::TileLoads;
 use crate::analysis::{Alignments, Incoming};
 
 /// A type of the factors that tensor cores take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Factors {
     Half,
     BFloat,
@@ -82,6 +83,50 @@ impl<'a> Precisions<'a> {
     }
 }
 
+/// A lane's two elements of a tile, as an operand of tensor cores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Factor {
+    pub ty: Factors,
+    pub elements: [Value; 2],
+    /// Whether the instruction needs the transpose of the tile that these belong to.
+    pub is_transposed: bool,
+}
+
+/// The products of a lane's two elements of one tile.
+type Pair = [Value; 2];
+
+/// Sorts products by their right tile.
+fn by_right(function: &Function, products: &[Value], ty: Factors) -> Vec<(Factor, Vec<Pair>)> {
+    let by_left = grouped(products.iter().copied(), |&it| left(function, it, ty));
+    // What lacks a partner is simply computed twice.
+    let pairs = (by_left.iter()).flat_map(|(_, products)| products.chunks(2).map(ends));
+    grouped(pairs, |pair| {
+        // The instruction takes the right tile transposed.
+        let elements = pair.map(|product| function[product].args[2]);
+        let source = transposed_from(function, elements);
+        Factor {
+            ty,
+            elements: source.unwrap_or(elements),
+            is_transposed: source.is_none(),
+        }
+    })
+}
+
+fn left(function: &Function, product: Value, ty: Factors) -> Factor {
+    Factor {
+        ty,
+        elements: [0, 1].map(|at| function[product].args[at]),
+        is_transposed: false,
+    }
+}
+
+/// The tiles that [`multiply`] takes.
+pub(super) fn factors(function: &Function, products: &[Value], ty: Factors) -> Vec<Factor> {
+    let lefts = products.iter().map(|&it| left(function, it, ty));
+    let rights = by_right(function, products, ty).into_iter();
+    lefts.chain(rights.map(|(right, _)| right)).collect()
+}
+
 /// Writes products that do not depend on each other. One instruction multiplies two left tiles by
 /// one right tile, which is up to four elements.
 pub(super) fn multiply(
@@ -89,23 +134,23 @@ pub(super) fn multiply(
     function: &Function,
     products: &[Value],
     ty: Factors,
+    loads: &TileLoads,
     operands: &mut Operands,
 ) {
     let arg = |product: Value, position: usize| function[product].args[position];
-    let by_left = grouped(products.iter().copied(), |&each| {
-        [0, 1].map(|at| arg(each, at))
-    });
-    // What lacks a partner is simply computed twice.
-    let tiles = (by_left.iter()).flat_map(|(_, products)| products.chunks(2).map(ends));
-    for (right, tiles) in grouped(tiles, |tile| tile.map(|each| arg(each, 2))) {
-        // The instruction takes the right tile transposed.
-        let right = match transposed_from(function, right) {
-            Some(source) => ty.registers(out, source.map(|half| &operands[half])),
-            None => ty.transposed(out, right.map(|half| &operands[half])),
-        };
+    let registers = |out: &mut Writer, operands: &Operands, tile: Factor| {
+        let elements = tile.elements.map(|element| &operands[element]);
+        match loads.register(tile) {
+            Some(register) => vec![register.clone()],
+            None if tile.is_transposed => ty.transposed(out, elements),
+            None => ty.registers(out, elements),
+        }
+    };
+    for (right, tiles) in by_right(function, products, ty) {
+        let right = registers(out, operands, right);
         for tiles in tiles.chunks(2).map(ends) {
-            let [top, bottom] = tiles
-                .map(|[first, _]| ty.registers(out, [0, 1].map(|at| &operands[arg(first, at)])));
+            let [top, bottom] =
+                tiles.map(|[first, _]| registers(out, operands, left(function, first, ty)));
             let left = top.iter().zip(&bottom).flat_map(<[_; 2]>::from);
             let products = tiles.as_flattened();
             let addends = products.iter().map(|&each| &operands[arg(each, 3)]);

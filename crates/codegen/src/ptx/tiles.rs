@@ -14,7 +14,8 @@ use rustc_hash::FxHashMap;
 
 use super::Target;
 use super::simd::Members;
-use super::tensor_cores::{self, Factors, Precisions, grouped};
+use super::tensor_cores::{self, Factor, Factors, Precisions, grouped};
+use super::tile_loads::TileLoads;
 use crate::Variant;
 use crate::passes::rewrite;
 
@@ -53,6 +54,10 @@ impl Tiles {
         }
     }
 
+    pub fn uses_tensor_cores(&self) -> bool {
+        !self.narrow.is_empty()
+    }
+
     /// To be called once the blocks are final.
     pub fn form_batches(&mut self, function: &Function) {
         for &block in &function.layout {
@@ -72,6 +77,15 @@ impl Tiles {
         if let Some(&last) = open.last() {
             self.batches.insert(last, std::mem::take(open));
         }
+    }
+
+    /// The tiles that tensor cores may take for the batch that ends with `product`, if one does.
+    pub fn narrow_factors(&self, function: &Function, product: Value) -> Vec<Factor> {
+        let batch = self.batches.get(&product).into_iter().flatten().copied();
+        let by_type = grouped(batch, |each| self.narrow.get(each).copied()).into_iter();
+        let factors =
+            |(ty, all): (Option<_>, Vec<_>)| Some(tensor_cores::factors(function, &all, ty?));
+        by_type.filter_map(factors).flatten().collect()
     }
 
     /// The thread's index in its threadgroup.
@@ -120,6 +134,7 @@ impl Tiles {
         function: &Function,
         product: Value,
         members: &Members,
+        loads: &TileLoads,
         operands: &mut Operands,
     ) -> Operand {
         let Some(batch) = self.batches.get(&product) else {
@@ -131,7 +146,7 @@ impl Tiles {
         };
         for (ty, products) in grouped(batch.iter().copied(), core_type) {
             match ty {
-                Some(ty) => tensor_cores::multiply(out, function, &products, ty, operands),
+                Some(ty) => tensor_cores::multiply(out, function, &products, ty, loads, operands),
                 None => self.with_shuffles(out, function, &products, members, operands),
             }
         }

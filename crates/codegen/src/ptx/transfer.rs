@@ -154,7 +154,7 @@ impl Space {
     }
 
     /// A generic pointer as one into this space, with its type.
-    fn cast(self, out: &mut Writer, pointer: &Operand) -> String {
+    pub fn cast(self, out: &mut Writer, pointer: &Operand) -> String {
         let ty = format!("ptr addrspace({})", self as u32);
         let cast = out.assign(
             Type::Ptr,

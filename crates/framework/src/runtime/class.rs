@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::{fmt, iter, ptr};
 
+use rustc_hash::FxHashMap;
+
 use super::abi::{self, ClassData, Ivar, MethodEntry, Name};
 use super::{Selector, registry};
 use crate::locks::Locked;
@@ -70,8 +72,8 @@ pub struct Method {
     pub since: u32,
 }
 
-/// The methods of a class and its superclasses, sorted by selector.
-pub(super) type Cache = Vec<(Selector, &'static Method)>;
+/// The methods of a class and its superclasses.
+pub(super) type Cache = FxHashMap<Selector, &'static Method>;
 
 pub(super) struct Info {
     pub name: &'static CStr,
@@ -252,8 +254,7 @@ impl Class {
     pub(super) fn cached_method(&self, selector: Selector) -> Option<&'static Method> {
         // SAFETY: a cache is never freed, even after it is replaced.
         let cache = unsafe { self.realized_info()?.cache.load(Acquire).as_ref() }?;
-        let position = cache.binary_search_by_key(&selector, |(selector, _)| *selector);
-        Some(cache[position.ok()?].1)
+        cache.get(&selector).copied()
     }
 
     pub(super) fn method_of_any_macos(

@@ -198,7 +198,7 @@ pub(super) fn fill_cache(class: &'static Class) {
     if !class.info().cache.load(Relaxed).is_null() {
         return;
     }
-    let mut methods = BTreeMap::new();
+    let mut methods = Cache::default();
     for ancestor in ancestors.iter().rev() {
         let members = ancestor.info().members.lock();
         let available = members
@@ -207,7 +207,7 @@ pub(super) fn fill_cache(class: &'static Class) {
             .filter(|method| method.is_available());
         methods.extend(available.map(|&method| (method.selector, method)));
     }
-    let cache: &Cache = Box::leak(Box::new(Vec::from_iter(methods)));
+    let cache: &Cache = Box::leak(Box::new(methods));
     class
         .info()
         .cache

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 
 use crate::locks::Locked;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Selector(NonNull<c_char>);
 

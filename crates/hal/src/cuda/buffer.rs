@@ -93,24 +93,35 @@ impl Buffer {
     /// Looks for the host's writes, and tells whether a batch would have to upload any.
     pub fn find_changes(&self, current: &Current) -> bool {
         let state = &mut *lock(&self.state);
-        state.coherence.needs_upload()
-            && (state.mirror.as_mut()).is_some_and(|mirror| mirror.find_changes(current))
+        // Starting a shadow uploads everything, which would undo what a running copy writes.
+        let is_changed = |mirror: &mut Mirror| {
+            mirror.find_changes(current) || state.writers > 0 && !mirror.has_shadow()
+        };
+        state.coherence.needs_upload() && state.mirror.as_mut().is_some_and(is_changed)
     }
 
     /// Gives the device the newest contents, ahead of a batch on `stream`. If the batch may write
-    /// anything and this succeeds, [`Self::finish_writer`] must follow.
+    /// anything and this succeeds, [`Self::finish_writer`] must follow. `is_exact` says that it
+    /// writes every byte of `written`, so that the host writes none of them meanwhile.
     ///
     /// # Safety
     ///
     /// The buffer outlives the stream's work, and no other stream is using it.
     /// [`Self::find_changes`] has just been called, and if it found any, no batch is unfinished.
-    pub unsafe fn start_batch(&self, stream: Stream, written: &[Range<usize>]) -> Result<()> {
+    pub unsafe fn start_batch(
+        &self,
+        stream: Stream,
+        written: &[Range<usize>],
+        is_exact: bool,
+    ) -> Result<()> {
         self.synchronize_if_lent(stream.current)?;
         let (state, writes) = (&mut *lock(&self.state), !written.is_empty());
+        let must_merge = writes && (!is_exact || state.baseline.is_some());
         if let (Some(mirror), true) = (&mut state.mirror, state.coherence.needs_upload()) {
             let host_may_write = state.coherence.has_writable_views();
             // SAFETY: by this function's contract.
-            let uploaded = unsafe { mirror.upload(stream, self.address, host_may_write, writes) }?;
+            let uploaded =
+                unsafe { mirror.upload(stream, self.address, host_may_write, must_merge) }?;
             if let Some(baseline) = &mut state.baseline {
                 baseline.note_uploads(&uploaded);
             }
@@ -123,6 +134,7 @@ impl Buffer {
         let wants_baseline = state.was_written && state.writers == 0 && state.baseline.is_none();
         if let Some(block) = &self.owned
             && wants_baseline
+            && must_merge
             && ranges::total(written) >= MIN_COMPARED_BYTES
         {
             let start = (self.address - block.address) as usize;
@@ -154,7 +166,8 @@ impl Buffer {
                 None => (self.address, written.iter().cloned().collect()),
             };
             for range in changed {
-                // SAFETY: by this function's contract. If the host can write, there is a shadow.
+                // SAFETY: by this function's contract. If the host can write in the range, there is
+                // a shadow.
                 unsafe { mirror.download(current, source, range) }?;
             }
         }

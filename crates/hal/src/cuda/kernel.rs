@@ -6,11 +6,17 @@ use std::sync::Once;
 
 use anymetal_codegen::ptx::{self, Parameters, Target};
 use anymetal_process::exit;
-use cudarc::driver::result::module;
+use cudarc::driver::result::{function, module};
+use cudarc::driver::sys::CUfunction_attribute::{
+    CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, CU_FUNC_ATTRIBUTE_NUM_REGS,
+};
 use cudarc::driver::sys::{self, CUjit_option};
 
 use super::context::{Context, Current, Handle};
 use crate::{Error, Result, compiled};
+
+/// Spilling more registers costs more than the threads gain that it makes room for.
+const MAX_SPILLED_BYTES: u32 = 16;
 
 pub(super) type Kernel = compiled::Kernel<Loader>;
 
@@ -46,8 +52,16 @@ impl compiled::Loader for Loader {
 
     fn load(&self, code: ptx::Code) -> Result<Code> {
         let current = Context::of(self.device)?.enter()?;
+        let mut module = Module::load(&current, &code.ptx, ptx::ENTRY_SYMBOL)?;
+        if let Some(ptx) = code.for_more_threads(module.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?) {
+            let leaner = Module::load(&current, &ptx, ptx::ENTRY_SYMBOL)?;
+            let local_bytes = |it: &Module| it.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+            if local_bytes(&leaner)? <= local_bytes(&module)? + MAX_SPILLED_BYTES {
+                module = leaner;
+            }
+        }
         Ok(Code {
-            module: Module::load(&current, &code.ptx, ptx::ENTRY_SYMBOL)?,
+            module,
             parameters: code.parameters,
             starts_early: self.target.starts_early(),
         })
@@ -102,6 +116,12 @@ impl Module {
         // SAFETY: the module is live.
         module.function.0 = unsafe { module::get_function(handle, entry) }?;
         Ok(module)
+    }
+
+    fn attribute(&self, attribute: sys::CUfunction_attribute) -> Result<u32> {
+        // SAFETY: the module is live.
+        let value = unsafe { function::get_function_attribute(self.function.0, attribute) }?;
+        Ok(value.unsigned_abs())
     }
 }
 

@@ -77,6 +77,10 @@ impl Mirror {
         self.start().as_ptr().wrapping_add(offset)
     }
 
+    pub fn has_shadow(&self) -> bool {
+        self.shadow.is_some()
+    }
+
     /// Looks for the host's writes, and tells whether there may be any to upload.
     pub fn find_changes(&mut self, current: &Current) -> bool {
         match self.watch.as_mut().and_then(Watch::take_written) {
@@ -99,6 +103,7 @@ impl Mirror {
     }
 
     /// Uploads what [`Self::find_changes`] found, or without a watch everything, and says what.
+    /// `must_merge` says that later downloads may cover bytes that the device did not write.
     ///
     /// # Safety
     ///
@@ -108,11 +113,11 @@ impl Mirror {
         stream: Stream,
         address: u64,
         host_may_write: bool,
-        device_may_write: bool,
+        must_merge: bool,
     ) -> Result<Ranges> {
         let mut is_whole = self.watch.is_none();
         self.update_watch(stream.current, host_may_write);
-        if host_may_write && device_may_write && self.shadow.is_none() {
+        if host_may_write && must_merge && self.shadow.is_none() {
             self.shadow = Some(host::Memory::zeroed(self.length)?);
             is_whole = true;
         }
@@ -166,7 +171,7 @@ impl Mirror {
     /// # Safety
     ///
     /// The range is in bounds. The host is not touching the bytes that changed, and without a
-    /// shadow it writes none.
+    /// shadow it writes none in the range.
     pub unsafe fn download(
         &mut self,
         current: &Current,

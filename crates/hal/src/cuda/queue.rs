@@ -6,9 +6,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
+use std::{iter, ptr};
 
 use cudarc::driver::sys;
 use smallvec::SmallVec;
@@ -22,6 +22,12 @@ use super::memory::DeviceMemory;
 use super::ranges::{Ranges, merged};
 use super::stream::{Event, OwnedStream};
 use crate::{Access, Command, Dispatch, Error, Grid, Result, Timing};
+
+/// The most batches in a row that have no event. With more, the GPU would idle while one wait for
+/// all of them ends.
+const MAX_UNMARKED: usize = 15;
+/// A kernel without loops runs this many threads in about the time that an event takes.
+const MAX_BRIEF_THREADS: u64 = 1 << 18;
 
 /// A queue, which needs no context until its first batch.
 pub(super) struct Queue {
@@ -37,6 +43,8 @@ struct ActiveQueue {
     spare_events: [Vec<Event>; 2],
     /// The batches that the driver has, oldest first.
     running: VecDeque<Batch>,
+    /// How many of those are known to have ended.
+    ended: usize,
     /// The number of batches, all newer than those, that wait for `finish`.
     deferred: usize,
 }
@@ -45,8 +53,8 @@ struct Batch {
     record: FaultRecord,
     /// Recorded if the batch is timed.
     start: Option<Event>,
-    /// Recorded if it is timed or a later batch was submitted. Without it, waiting for the batch is
-    /// waiting for the stream.
+    /// Recorded if it is timed, or if later batches could take long. Without it, waiting for the
+    /// batch is waiting for the next one that has it, or else for the stream.
     end: Option<Event>,
     /// Inline bytes that did not fit in a kernel's parameters.
     spilled: Vec<DeviceMemory>,
@@ -57,6 +65,8 @@ struct BufferUse<'a> {
     buffer: &'a Buffer,
     /// What may be written, in rising order and without overlap.
     written: Ranges,
+    /// Whether all of that is written, as it is by copies and fills.
+    is_exact: bool,
 }
 
 impl Queue {
@@ -137,6 +147,7 @@ impl ActiveQueue {
             records: FaultRecords::new(current)?,
             spare_events: Default::default(),
             running: VecDeque::new(),
+            ended: 0,
             deferred: 0,
         })
     }
@@ -169,7 +180,9 @@ impl ActiveQueue {
         uses: &[BufferUse],
         timing: Timing,
     ) -> Result<()> {
-        if self.running.back().is_some_and(|last| last.end.is_none()) {
+        let newest = self.running.range(self.ended..).rev();
+        let unmarked = newest.take_while(|batch| batch.end.is_none()).count();
+        if unmarked > if is_brief(commands) { MAX_UNMARKED } else { 0 } {
             let last = self.running.len() - 1;
             self.running[last].end = Some(self.record_event(current, Timing::Untimed)?);
         }
@@ -184,7 +197,7 @@ impl ActiveQueue {
             // SAFETY: the caller keeps the buffer alive and to this queue.
             unsafe {
                 used.buffer
-                    .start_batch(self.stream.on(current), &used.written)
+                    .start_batch(self.stream.on(current), &used.written, used.is_exact)
             }?;
             started += 1;
             Ok(())
@@ -259,14 +272,22 @@ impl ActiveQueue {
         Ok(event)
     }
 
-    /// Waits for a batch, and gives its time on the device.
-    fn wait(&self, current: &Current, batch: &Batch) -> Result<Duration> {
-        let Some(end) = &batch.end else {
-            return self.stream.on(current).wait().map(|()| Duration::ZERO);
-        };
-        end.wait(current)?;
-        let time = batch.start.as_ref().map(|start| end.since(start, current));
-        time.unwrap_or(Ok(Duration::ZERO))
+    /// Waits for the batch that was just before those in `running`, and gives its time on the
+    /// device.
+    fn wait(&mut self, current: &Current, batch: &Batch) -> Result<Duration> {
+        if let Some(others) = self.ended.checked_sub(1) {
+            self.ended = others;
+        } else {
+            let mut batches = iter::once(batch).chain(&self.running).enumerate();
+            self.ended = match batches.find_map(|(later, it)| Some((later, it.end.as_ref()?))) {
+                Some((later, end)) => end.wait(current).map(|()| later),
+                None => self.stream.on(current).wait().map(|()| self.running.len()),
+            }?;
+        }
+        match (&batch.start, &batch.end) {
+            (Some(start), Some(end)) => end.since(start, current),
+            _ => Ok(Duration::ZERO),
+        }
     }
 }
 
@@ -278,6 +299,25 @@ impl Drop for ActiveQueue {
     }
 }
 
+/// Whether a batch is over so soon that those who wait for an earlier one may wait for it too.
+fn is_brief(commands: &[Command]) -> bool {
+    let [Command::Dispatch(dispatch)] = commands else {
+        return false;
+    };
+    let count = |extent: [u32; 3]| {
+        extent
+            .into_iter()
+            .map(u64::from)
+            .fold(1, u64::saturating_mul)
+    };
+    let threads = match dispatch.grid {
+        Grid::Threads(threads) => count(threads),
+        Grid::Groups(groups) => count(groups).saturating_mul(count(dispatch.group_size)),
+        Grid::Indirect(_) => u64::MAX,
+    };
+    threads <= MAX_BRIEF_THREADS && !dispatch.kernel.may_loop()
+}
+
 /// Looks for the host's writes to each buffer, and tells whether there may be any.
 fn find_changes(current: &Current, uses: &[BufferUse]) -> bool {
     let changed = uses.iter().filter(|used| used.buffer.find_changes(current));
@@ -286,22 +326,25 @@ fn find_changes(current: &Current, uses: &[BufferUse]) -> bool {
 
 /// Each buffer that the commands reach, once.
 fn uses_of(commands: &[Command]) -> SmallVec<[BufferUse<'_>; 8]> {
-    let mut ranges = SmallVec::<[(&Buffer, Range<usize>); 8]>::new();
+    let mut ranges = SmallVec::<[(&Buffer, Range<usize>, bool); 8]>::new();
     for command in commands {
+        let is_dispatch = matches!(command, Command::Dispatch(_));
         command.for_each_range(|range, access| {
             let written = match access {
                 Access::Read => 0..0,
                 Access::ReadWrite => range.offset..range.offset + range.length,
             };
-            ranges.push((range.downcast(), written));
+            let is_exact = written.is_empty() || !is_dispatch;
+            ranges.push((range.downcast(), written, is_exact));
         });
     }
-    ranges.sort_unstable_by_key(|(buffer, written)| (ptr::from_ref(*buffer), written.start));
+    ranges.sort_unstable_by_key(|(buffer, written, _)| (ptr::from_ref(*buffer), written.start));
     let of_one_buffer = ranges.chunk_by(|left, right| ptr::eq(left.0, right.0));
     of_one_buffer
         .map(|ranges| BufferUse {
             buffer: ranges[0].0,
-            written: merged(ranges.iter().map(|(_, written)| written.clone()), 0),
+            written: merged(ranges.iter().map(|(_, written, _)| written.clone()), 0),
+            is_exact: ranges.iter().all(|&(.., is_exact)| is_exact),
         })
         .collect()
 }

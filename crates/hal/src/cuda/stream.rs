@@ -1,14 +1,17 @@
 //! Streams, the copies that run on them, and events.
 
-use std::ptr;
 use std::time::Duration;
+use std::{ptr, thread};
 
 use anymetal_process::trace;
 use cudarc::driver::result::{self, event, stream};
 use cudarc::driver::sys;
 
 use super::context::{Context, Current, Handle};
+use crate::spin::{self, Spin};
 use crate::{Result, Timing, lock};
+
+const POLL_INTERVAL: Duration = Duration::from_micros(20);
 
 /// A stream whose context is current. Its work runs in order, and may end after the call returns.
 #[derive(Clone, Copy)]
@@ -159,6 +162,17 @@ impl Event {
 
     /// Waits until the stream has passed it.
     pub fn wait(&self, _: &Current) -> Result<()> {
+        // The driver spins, and a spinning thread loses a contended core for milliseconds.
+        if spin::are_cores_contended() {
+            // SAFETY: the event is live.
+            let query = || unsafe { sys::cuEventQuery(self.handle.0) };
+            let has_ended = || query() != sys::CUresult::CUDA_ERROR_NOT_READY;
+            if !Spin::default().until(has_ended) {
+                while !has_ended() {
+                    thread::sleep(POLL_INTERVAL);
+                }
+            }
+        }
         // SAFETY: the event is live.
         Ok(unsafe { event::synchronize(self.handle.0) }?)
     }

@@ -28,13 +28,14 @@ template <class T> METAL_FUNC float widened(T value) {
 
 // What `relaxed_precision` allows, and tensor cores need: a float with ten bits of fraction. Safe
 // math keeps every bit.
+METAL_FUNC uint kept_bits(bool is_relaxed) {
+    return __AM_FAST_MATH__ && is_relaxed && __am_has_native_math() ? ~0x1FFFu : ~0u;
+}
+
 template <class T> METAL_FUNC float widened(T value, bool is_relaxed) {
-    if constexpr (__is_same(T, float)) {
-        if (__AM_FAST_MATH__ && is_relaxed && __am_has_native_math()) {
-            return as_type<float>(as_type<uint>(value) & ~0x1FFFu);
-        }
-    }
-    return widened(value);
+    if constexpr (__is_same(T, float))
+        return as_type<float>(as_type<uint>(value) & kept_bits(is_relaxed));
+    else return widened(value);
 }
 
 // A matrix in memory. `is_inner_first` says which of its dimensions is the inner one.
@@ -72,7 +73,13 @@ template <class T, bool IsScaled, class Index> struct stored_operand {
         long place =
             view.place(indices(inner, nearest)) + view.distance(indices(ahead, 0), view.strides);
         auto value = formats::element_at<T>(view.start, place);
-        return widened(nearest == outer ? value : decltype(value)(0), is_relaxed);
+        if constexpr (__is_same(decltype(value), float)) {
+            // One mask for a row serves both to clear it and to cut its fractions.
+            uint kept = nearest == outer ? kept_bits(is_relaxed) : 0;
+            return as_type<float>(as_type<uint>(value) & kept);
+        } else {
+            return widened(nearest == outer ? value : decltype(value)(0));
+        }
     }
 };
 

@@ -4,6 +4,7 @@
 //! instruction set lacks an operation, such as a masked store or a scatter, it writes the fallback.
 
 mod arithmetic;
+mod bounded_copy;
 mod branches;
 mod doubles;
 mod masks;
@@ -18,6 +19,7 @@ use std::ops::{Deref, DerefMut};
 use anymetal_ir::llvm::{Label, Operand, Writer};
 use anymetal_ir::{Access, CastOp, Type};
 
+pub use bounded_copy::{MAX_COPIED_BYTES, Window};
 pub use masks::Mask;
 pub use moves::zeros;
 pub use shuffles::LaneSource;

@@ -31,6 +31,8 @@ pub enum Temporary {
     RemainingLanes,
     /// Room for one scalar of any type.
     Scalar,
+    /// Room for a bounded copy, whose last step may overshoot.
+    Copy,
 }
 
 /// A stack slot's address, and a value of the type that it holds.
@@ -83,6 +85,7 @@ impl Builder {
             Temporary::Vector(_) => (Type::I64, self.width),
             Temporary::RemainingLanes => (Type::I32, 1),
             Temporary::Scalar => (Type::I64, 1),
+            Temporary::Copy => (Type::I64, super::MAX_COPIED_BYTES as u32 / 8 + 4),
         };
         let known = self.storage.temporaries.get(&temporary).cloned();
         let pointer = known.unwrap_or_else(|| self.allocate_on_stack(ty, lanes));

@@ -2,8 +2,7 @@
 //!
 //! A lane may read its own record, or lanes may share the rows of a tile. The plan guesses the
 //! segments, the code tests the guess, and gathers and scatters remain for when the test fails.
-//! Segments that are proved need no such test, and are loaded whole if they are in bounds,
-//! whichever lanes are active.
+//! Segments that are proved need no such test, and are loaded whole, whichever lanes are active.
 
 use std::ops::Range;
 
@@ -14,7 +13,9 @@ use super::addresses;
 use super::cache_hints::CacheHints;
 use super::groups::GroupOperands;
 use crate::analysis::Address;
-use crate::cpu::builder::{Addresses, Builder, LaneSource, Temporary, UNALIGNED};
+use crate::cpu::builder::{
+    Addresses, Builder, LaneSource, MAX_COPIED_BYTES, Temporary, UNALIGNED, Window,
+};
 use crate::cpu::launch;
 use crate::cpu::plan::{Coalesced, Footprint, Segment, Words};
 use crate::cpu::values::Values;
@@ -30,29 +31,27 @@ pub fn emit(
     let (words, footprint) = (&form.words, &form.footprints[part as usize]);
     let (leader, segments) = (&values.plan().function()[members[0]], &footprint.segments);
     let extents = proved_extents(form, part, out.width());
-    let proved_first =
-        (!extents.is_empty()).then(|| addresses::in_first_lane(out, values, leader.args[0], part));
+    // Parts that share an address keep fewer registers busy.
+    let proved_first = form.proved_offsets.as_ref().map(|offsets| {
+        let (from, distance) = match &offsets.of_parts {
+            Some(distances) => (0, distances[part as usize]),
+            None => (part, 0),
+        };
+        let address = addresses::in_first_lane(out, values, leader.args[0], from);
+        out.offset_by(&address, distance as u64)
+    });
     let after = |out: &mut Builder, first: &Operand| -> Vec<Operand> {
-        hints.prefetch(out, members[0], part, first);
         (extents
             .iter()
             .map(|it| out.offset_by(first, it.start as u64)))
         .collect()
     };
-    if let (Some(first), Op::Load(_)) = (&proved_first, leader.op) {
-        let load = |out: &mut Builder| {
-            let starts = after(out, first);
-            load_segments(out, &starts, footprint, words)
-        };
-        let Some(is_inside) = test_bounds(out, values, members, &extents, part, first) else {
-            let loaded = load(out);
-            return members_of(out, &loaded, words);
-        };
-        let loaded = out.likely_if_else(&is_inside, load, |out| {
-            let loaded = values
-                .scoped(|values| GroupOperands::new(out, values, members, part).one_by_one(out));
-            words_of(out, &loaded, words)
-        });
+    if let (Some(first), Op::Load(_)) = (&proved_first, leader.op)
+        && let Some(source) = readable(out, values, members, form, &extents, part, first)
+    {
+        hints.prefetch(out, members[0], part, first);
+        let starts = after(out, &source);
+        let loaded = load_segments(out, &starts, footprint, words);
         return members_of(out, &loaded, words);
     }
     let operands = GroupOperands::new(out, values, members, part);
@@ -62,7 +61,10 @@ pub fn emit(
         .then(|| test_anchors(out, addresses, footprint, words.ty));
     let fast_path = |out: &mut Builder| {
         let starts = match &proved_first {
-            Some(first) => after(out, first),
+            Some(first) => {
+                hints.prefetch(out, members[0], part, first);
+                after(out, first)
+            }
             None => {
                 let first = out.lane(&addresses.offsets, 0);
                 let first = out.offset(&addresses.base, &first);
@@ -94,7 +96,8 @@ pub fn emit(
 /// The bytes of each of a part's segments, from its first lane's address, if they are proved.
 fn proved_extents(form: &Coalesced, part: u32, width: u32) -> Vec<Range<i64>> {
     let extent = |segment: &Segment| {
-        let leader = form.proved_offsets.as_ref()?[(part * width + segment.leader) as usize];
+        let leader =
+            form.proved_offsets.as_ref()?.of_lanes[(part * width + segment.leader) as usize];
         let byte = |word: i64| leader + word * form.words.ty.bytes() as i64;
         Some(byte(segment.start)..byte(segment.start + segment.users.len() as i64))
     };
@@ -105,32 +108,52 @@ fn proved_extents(form: &Coalesced, part: u32, width: u32) -> Vec<Range<i64>> {
     .collect()
 }
 
-/// Tests that proved segments lie in their object, unless every lane is known to load from them.
-fn test_bounds(
+/// Where proved segments can be loaded whole: at the `first` lane's address if they lie in their
+/// object, and else in a copy. `None` if they cannot be copied.
+fn readable(
     out: &mut Builder,
     values: &mut Values,
     members: &[Value],
+    form: &Coalesced,
     extents: &[Range<i64>],
     part: u32,
     first: &Operand,
 ) -> Option<Operand> {
     let (kernel, function) = (values.plan().kernel(), values.plan().function());
     if values.mask(part).is_none() && members.iter().all(|&it| function[it].guard.is_none()) {
+        return Some(first.clone());
+    }
+    let low = extents.iter().map(|it| it.start).min()?;
+    let bytes = extents.iter().map(|it| it.end).max()?.abs_diff(low);
+    let element = form.words.member;
+    let is_whole = |offset: &i64| offset % element.bytes() as i64 == 0;
+    if bytes > MAX_COPIED_BYTES || !form.proved_offsets.as_ref()?.of_lanes.iter().all(is_whole) {
         return None;
     }
     let base = Address::of(function, function[members[0]].args[0]).base;
     let Op::Global(global) = function[base].op else {
         unreachable!("only accesses to a global are proved")
     };
-    let low = extents.iter().map(|it| it.start).min()?;
-    let bytes = extents.iter().map(|it| it.end).max()?.abs_diff(low);
-    let start = values.scalar(out, base, part);
-    let [first, start] = [first, &start].map(|it| out.cast(CastOp::Bitcast, it, Type::I64));
-    let offset = out.binary(BinaryOp::Sub, &first, &start);
-    let offset = out.binary_with(BinaryOp::Add, &offset, low as u64);
-    let size = launch::global_size(out, kernel, global);
-    let starts = out.binary_with(BinaryOp::USubSat, &size, bytes - 1);
-    Some(out.compare(IntPredicate::Ult, &offset, &starts))
+    let base = values.scalar(out, base, part);
+    let [address, start] = [first, &base].map(|it| out.cast(CastOp::Bitcast, it, Type::I64));
+    let offset = out.binary(BinaryOp::Sub, &address, &start);
+    let window = Window {
+        base,
+        size: launch::global_size(out, kernel, global),
+        offset: out.binary_with(BinaryOp::Add, &offset, low as u64),
+        element,
+        bytes,
+    };
+    let starts = out.binary_with(BinaryOp::USubSat, &window.size, bytes - 1);
+    let is_inside = out.compare(IntPredicate::Ult, &window.offset, &starts);
+    // Only the base differs between the two, so that the test and the loads share one offset.
+    let before_copy = |out: &mut Builder| {
+        let copy = out.bounded_copy(&window, values.mask(part));
+        let back = out.binary(BinaryOp::Sub, &window.offset.like(0u8), &window.offset);
+        vec![out.offset(&copy, &back)]
+    };
+    let base = out.likely_if_else(&is_inside, |_| vec![window.base.clone()], before_copy);
+    Some(out.offset(&base[0], &offset))
 }
 
 /// Tests that the lanes are where the footprint has them, unless it relates no two of them.

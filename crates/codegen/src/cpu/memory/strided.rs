@@ -9,7 +9,7 @@
 use std::ops::Range;
 
 use anymetal_ir::llvm::Operand;
-use anymetal_ir::{Type, Value};
+use anymetal_ir::{BinaryOp, CastOp, Type, Value};
 
 use super::addresses;
 use super::cache_hints::CacheHints;
@@ -59,17 +59,16 @@ fn load(out: &mut Builder, form: &Strided, ty: Type, first: &Operand) -> Vec<Ope
     let (width, Strided { stride, fields, .. }) = (out.width(), form);
     // A load may cross the gaps between fields, but not run past the last lane's last field.
     let end = (width - 1) * stride + fields[fields.len() - 1] + 1;
-    let mut vectors = Vec::new();
-    for start in (0..end).step_by(width as usize) {
-        let pointer = out.offset_by(first, u64::from(start) * ty.bytes());
-        vectors.push(
-            match constant_mask(start..start + width, |index| index < end) {
-                Some(mask) => out.masked_load(ty, &pointer, &mask),
-                None => out.load(ty, width, &pointer, UNALIGNED),
-            },
-        );
+    if matches!(u64::from(*stride) * ty.bytes(), 2 | 4) && width >= 4 {
+        return load_as_words(out, form, ty, first, width * stride - end);
     }
-    let locate = |index: u32| Some(((index / width) as usize, index % width));
+    let start = |vector: u32| (vector * width).min(end - width);
+    let mut vectors = Vec::new();
+    for vector in 0..end.div_ceil(width) {
+        let pointer = out.offset_by(first, u64::from(start(vector)) * ty.bytes());
+        vectors.push(out.load(ty, width, &pointer, UNALIGNED));
+    }
+    let locate = |index: u32| Some(((index / width) as usize, index - start(index / width)));
     let wanted: Vec<Vec<LaneSource>> = (fields.iter())
         .map(|field| {
             (0..width)
@@ -78,6 +77,33 @@ fn load(out: &mut Builder, form: &Strided, ty: Type, first: &Operand) -> Vec<Ope
         })
         .collect();
     out.shuffle_many(&vectors, &wanted, width)
+}
+
+/// The same for structures that fit a word, from which shifts cut fields more cheaply than shuffles
+/// do. The `unused` elements at the end of the last must not be read.
+fn load_as_words(
+    out: &mut Builder,
+    form: &Strided,
+    ty: Type,
+    first: &Operand,
+    unused: u32,
+) -> Vec<Operand> {
+    let word = Type::int_of_bytes(u64::from(form.stride) * ty.bytes());
+    let (half, early) = (out.width() / 2, u64::from(unused) * ty.bytes());
+    let words = if unused == 0 {
+        out.load(word, 2 * half, first, UNALIGNED)
+    } else {
+        let second = out.offset_by(first, u64::from(half) * word.bytes() - early);
+        let halves = [first, &second].map(|start| out.load(word, half, start, UNALIGNED));
+        let both = out.concatenate(&halves);
+        let shifts = (0..2 * half).map(|lane| if lane < half { 0 } else { 8 * early });
+        out.binary(BinaryOp::LShr, &both, &Operand::constants(word, shifts))
+    };
+    let cut = |&field: &u32| {
+        let low = out.binary_with(BinaryOp::LShr, &words, 8 * u64::from(field) * ty.bytes());
+        out.cast(CastOp::Truncate, &low, ty)
+    };
+    form.fields.iter().map(cut).collect()
 }
 
 /// Shuffles the stored fields into memory's order. Gives the vectors that hold any of them, and

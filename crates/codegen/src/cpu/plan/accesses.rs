@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 use super::addressing::StrideProof;
 use super::coalescing::{Coalesced, Footprint, Words};
 use super::kernel::Kernel;
-use super::lane_offsets::LaneOffsets;
+use super::lane_offsets::lane_offsets;
 use super::locals::{Indexing, LocalLayout, Locals};
 use super::values::{Place, ValuePlan};
-use crate::analysis::{Probe, Sample, accessed_object};
+use crate::analysis::{Probe, Sample, ThreadValues, accessed_object};
 use crate::cpu::target::Isa;
 
 /// With more elements between neighbouring lanes, shuffling is no faster than gathering.
@@ -100,7 +100,7 @@ impl Accesses {
             locals,
             probe,
             isa,
-            lane_offsets: LaneOffsets::default(),
+            threads: ThreadValues::new(values.lanes().count() * values.lanes().chunks),
         };
         let mut by_leader = FxHashMap::default();
         let mut accesses = function
@@ -146,7 +146,7 @@ struct Classifier<'a, 'b> {
     locals: &'b Locals,
     probe: &'b mut Probe<'a>,
     isa: Isa,
-    lane_offsets: LaneOffsets,
+    threads: ThreadValues,
 }
 
 impl Classifier<'_, '_> {
@@ -221,9 +221,11 @@ impl Classifier<'_, '_> {
             .collect();
         let saves_moves = members.len() > 1 || footprints[0].segments.len() <= width as usize / 2;
         saves_moves.then(|| {
-            let offsets = self.lane_offsets.of(self.function, self.values, leader);
+            let offsets = lane_offsets(self.function, self.values, &mut self.threads, leader);
             let proved_offsets = offsets.filter(|offsets| {
-                let mut parts = footprints.iter().zip(offsets.chunks(width as usize));
+                let mut parts = footprints
+                    .iter()
+                    .zip(offsets.of_lanes.chunks(width as usize));
                 parts.all(|(footprint, lanes)| footprint.fits(lanes, words.ty.bytes() as i64))
             });
             Coalesced {

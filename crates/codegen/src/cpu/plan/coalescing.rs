@@ -13,15 +13,16 @@ use std::collections::BTreeMap;
 
 use anymetal_ir::Type;
 
+use super::lane_offsets::LaneOffsets;
+
 /// Accesses that move as segments.
 #[derive(Debug)]
 pub struct Coalesced {
     pub words: Words,
     /// One for each part.
     pub footprints: Vec<Footprint>,
-    /// For each lane of a chunk, active or not, the bytes from the address of its part's first lane
-    /// to its own, if they are proved to be constant and to match the footprints.
-    pub proved_offsets: Option<Vec<i64>>,
+    /// Present if they are proved to be constant and to match the footprints.
+    pub proved_offsets: Option<LaneOffsets>,
 }
 
 /// One lane's accesses, cut into the 32-bit or 16-bit words that shuffles move.

@@ -45,6 +45,9 @@ pub trait Dialect {
         value: Value,
         operands: &mut Operands,
     ) -> Operand;
+
+    /// Writes what must come before a block's terminator.
+    fn end_block(&mut self, _: &mut Writer, _: &Function, _: Block, _: &mut Operands) {}
 }
 
 /// The dialect that the [reader](crate::llvm::Reader) reads back.
@@ -110,6 +113,7 @@ pub fn body(
                 operands.set(value, operand);
             }
         }
+        dialect.end_block(out, function, block, operands);
         body.terminator(out, block, operands);
         texts[block] = std::mem::take(&mut out.text);
     }
