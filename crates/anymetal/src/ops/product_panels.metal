@@ -1,7 +1,8 @@
 // The product of two row-major matrices of INPUT, carried out in WORKING, as suits a CPU.
 //
 // A threadgroup copies a panel of `b` to threadgroup memory, where it stays in the L1 cache
-// while the rows of `a` pass by. Each thread keeps HEIGHT by WIDTH sums in registers.
+// while the rows of `a` pass by. Each thread keeps HEIGHT by WIDTH sums in registers, which
+// AVX2 has for one vector only. Using the thread's index would make 32 lanes run together.
 
 #include <metal_stdlib>
 using namespace metal;
@@ -14,7 +15,7 @@ constant constexpr uint STEP = 32 * 1024 / sizeof(WORKING) / COLUMNS;
 kernel void multiply(const device INPUT* a, const device INPUT* b, device OUTPUT* out,
                      constant ulong& rows, constant ulong& depth, constant ulong& columns,
                      uint2 tile [[threadgroup_position_in_grid]],
-                     uint index [[thread_index_in_threadgroup]]) {
+                     uint index [[thread_position_in_threadgroup]]) {
     threadgroup WORKING panel[STEP][COLUMNS];
     const uint x = index % ACROSS, y = index / ACROSS;
     const ulong top = ulong(tile.y) * ROWS + y * HEIGHT, side = ulong(tile.x) * COLUMNS;

@@ -10,7 +10,8 @@ kernel void test(device const float* x, device float* y, uint i [[thread_positio
 // check: store float to y: strided by 2
 // regex: T=i1 (true|1)
 // regex: F=i1 (false|0)
-// check: llvm.masked.load
-// sameln: <$T, $T, $T, $T, $T, $T, $T, $F>
+// check: load <8 x i32>
+// check: i64 28
+// nextln: load <8 x i32>
 // check: llvm.masked.store
 // sameln: <$T, $F, $T, $F, $T, $F, $T, $F>

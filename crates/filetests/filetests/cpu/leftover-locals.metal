@@ -1,4 +1,4 @@
-// RUN: after plan-vectorization group=32
+// RUN: after scalarize-leftovers,plan-vectorization group=32
 // LLVM unrolls the last loop too late to free the pointers from their array. They are freed
 // afterwards, so the loads through them have a known origin.
 
@@ -20,6 +20,8 @@ kernel void test(device float* y, threadgroup float* shared, constant int& rows,
     }
 }
 
+// not: alloca
+// check: after plan-vectorization
 // not: (pointer)
 // check: load float from shared
 // not: (pointer)

@@ -28,5 +28,5 @@ kernel void test(device const uint* x, device float* y, constant int& steps,
 // not: load i32
 // check: store i32
 // check: load i32
-// check: threadgroup_barrier
+// check: __am_threadgroup_barrier
 // check: __am_tile_product

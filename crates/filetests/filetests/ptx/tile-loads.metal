@@ -1,4 +1,4 @@
-// RUN: after plan-tile-loads target=sm_90 group=32
+// RUN: after plan-tile-loads,fetch-ahead target=sm_90 group=32
 // Tiles of halves come from threadgroup memory by `ldmatrix`, which transposes the right ones.
 
 #include <metal_stdlib>
@@ -6,7 +6,7 @@ using namespace metal;
 
 kernel void test(device const half* x, device float* y, uint t [[thread_index_in_threadgroup]]) {
     threadgroup half tiles[256];
-    for (uint i = 0; i < 8; i++) tiles[32 * i + t] = x[32 * i + t];
+    for (uint i = 0; i < 8; i++) tiles[8 * t + i] = x[8 * t + i];
     simdgroup_barrier(mem_flags::mem_threadgroup);
     simdgroup_half8x8 a, b[2];
     simdgroup_load(a, tiles);
@@ -19,3 +19,4 @@ kernel void test(device const half* x, device float* y, uint t [[thread_index_in
 
 // check: tiles loaded: 1, as they lie
 // check: tiles loaded: 2, transposed
+// check: L2::256B

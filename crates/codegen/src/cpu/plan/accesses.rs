@@ -1,6 +1,6 @@
 //! Chooses the form of each load, store and atomic: the cheapest that its address's shape allows.
 
-use anymetal_ir::{Access, BinaryOp, Function, Op, Value};
+use anymetal_ir::{Access, BinaryOp, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::addressing::StrideProof;
@@ -219,7 +219,8 @@ impl Classifier<'_, '_> {
         let footprints: Vec<Footprint> = (self.values.parts())
             .map(|part| self.footprint(leader, part, &words))
             .collect();
-        let saves_moves = members.len() > 1 || footprints[0].segments.len() <= width as usize / 2;
+        let has_wide_words = members.len() > 1 && words.ty != Type::I8;
+        let saves_moves = has_wide_words || footprints[0].segments.len() <= width as usize / 2;
         saves_moves.then(|| {
             let offsets = lane_offsets(self.function, self.values, &mut self.threads, leader);
             let proved_offsets = offsets.filter(|offsets| {

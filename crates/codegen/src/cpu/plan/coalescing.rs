@@ -25,7 +25,7 @@ pub struct Coalesced {
     pub proved_offsets: Option<LaneOffsets>,
 }
 
-/// One lane's accesses, cut into the 32-bit or 16-bit words that shuffles move.
+/// One lane's accesses, cut into the words of 32, 16 or 8 bits that shuffles move.
 #[derive(Debug)]
 pub struct Words {
     pub ty: Type,
@@ -67,7 +67,8 @@ impl Words {
                 positions: positions.clone(),
             })
         };
-        with_size(4).or_else(|| with_size(2))
+        let as_bytes = || with_size(1).filter(|_| !is_store);
+        with_size(4).or_else(|| with_size(2)).or_else(as_bytes)
     }
 }
 
