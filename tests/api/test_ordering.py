@@ -165,7 +165,7 @@ def test_an_error_reaches_every_buffer_in_the_memory_that_was_written(device):
 
 
 def test_long_command_buffers_keep_their_order_with_short_ones_and_events(device, queue):
-    """A long one is started by the thread that commits it, and the others by the queue's own."""
+    """On a GPU, a long one is started by the thread that commits it."""
     source = "kernel void mix(device uint* x, constant uint& k) { x[0] = x[0] * 31 + k; }"
     kernel, x, event = build(device, source).mix, device.zeros(1, np.uint32), device.event()
     expected, rng = 0, np.random.default_rng(0)

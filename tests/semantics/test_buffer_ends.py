@@ -58,4 +58,6 @@ def test_blocks_that_lanes_share_read_zeros_past_the_end(device, missing):
     padded = np.zeros(24 * 34, np.uint8)
     # An element that is only partly inside reads as zero.
     padded[: x.size // 2 * 2] = x[: x.size // 2 * 2]
-    assert_array_equal(y, padded.view("u2").reshape(3, 8, 17)[..., 1:].reshape(3, 32, 4).sum((0, 2)))
+    assert_array_equal(
+        y, padded.view("u2").reshape(3, 8, 17)[..., 1:].reshape(3, 32, 4).sum((0, 2))
+    )

@@ -110,6 +110,12 @@ pub trait Device: Send + Sync {
     /// Creates a queue.
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
+    /// Whether an idle queue would have these commands running when [`Queue::start`] returns, with
+    /// no wait for the device and no large copy.
+    fn starts_at_once(&self, _: &[Command]) -> bool {
+        false
+    }
+
     /// Whether its queues poll the cancellation flag that [`Queue::finish`] is given.
     fn can_stop(&self) -> bool {
         false

@@ -15,9 +15,9 @@ constant constexpr uint STEP = 32 * 1024 / sizeof(WORKING) / COLUMNS;
 kernel void multiply(const device INPUT* a, const device INPUT* b, device OUTPUT* out,
                      constant ulong& rows, constant ulong& depth, constant ulong& columns,
                      uint2 tile [[threadgroup_position_in_grid]],
-                     uint index [[thread_position_in_threadgroup]]) {
+                     uint2 own [[thread_position_in_threadgroup]]) {
     threadgroup WORKING panel[STEP][COLUMNS];
-    const uint x = index % ACROSS, y = index / ACROSS;
+    const uint x = own.x % ACROSS, y = own.x / ACROSS;
     const ulong top = ulong(tile.y) * ROWS + y * HEIGHT, side = ulong(tile.x) * COLUMNS;
     const uint width = uint(min(columns - side, ulong(COLUMNS)));
 

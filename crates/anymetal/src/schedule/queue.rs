@@ -24,8 +24,8 @@ use crate::Result;
 const MAX_IN_FLIGHT: usize = 64;
 /// The most steps that wait in a queue. A further commit blocks, so that memory use stays bounded.
 const MAX_WAITING: usize = 1024;
-/// A batch of this many commands is started by the thread that commits it. That thread has a core,
-/// whereas a worker that runs for so long may have to share one.
+/// A batch of this many commands is started by the thread that commits it, if that takes no wait.
+/// That thread has a core, whereas a worker that runs for so long may have to share one.
 const MIN_COMMANDS_STARTED_AT_COMMIT: usize = 32;
 /// How long an idle worker waits for more work before its thread ends.
 const WORKER_IDLE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -195,6 +195,8 @@ impl Queue {
         submission: &Submission,
     ) -> Result<()> {
         exit::register_hook();
+        let may_start = matches!(&steps[0], Step::Run(Batch { commands, .. })
+            if commands.len() >= MIN_COMMANDS_STARTED_AT_COMMIT && self.device.starts_at_once(commands));
         let hold_conflict = |lock: &mut Lock| {
             let hold_conflicts = steps.iter().map(|step| match step {
                 Step::Run(batch) => batch.hold_conflict(lock),
@@ -212,8 +214,7 @@ impl Queue {
         hold_conflict(&mut lock).check()?;
         let worker = self.start_worker(&mut lock)?;
         submission.set_status(&mut lock, Status::Committed);
-        let may_start = !self.state.get(&mut lock).has_work()
-            && matches!(&steps[0], Step::Run(it) if it.commands.len() >= MIN_COMMANDS_STARTED_AT_COMMIT);
+        let is_first = !self.state.get(&mut lock).has_work();
         let last = steps.len() - 1;
         for (index, step) in steps.drain(..).enumerate() {
             let step_id = self.next_step_id(&mut lock);
@@ -233,7 +234,7 @@ impl Queue {
             });
             self.state.get(&mut lock).waiting.push_back(entry);
         }
-        if may_start && self.can_advance(&mut lock) {
+        if may_start && is_first && self.can_advance(&mut lock) {
             lock = self.start_first(lock);
         }
         drop(lock);

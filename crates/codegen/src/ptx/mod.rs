@@ -9,6 +9,7 @@ mod access_plan;
 mod convergence;
 mod dialect;
 mod fault;
+mod hints;
 mod hoist_loads;
 mod lower_unanimous;
 mod math;
@@ -78,19 +79,6 @@ pub struct Code {
     pub parameters: Parameters,
     /// The threads of a block.
     pub threads: u32,
-}
-
-impl Code {
-    /// The same PTX, for an assembler that is to leave room for 1,024 threads on a multiprocessor.
-    /// `None` unless the `registers` that it took without being told are only a few too many.
-    pub fn for_more_threads(&self, registers: u32) -> Option<String> {
-        const LIMIT: u32 = 64;
-        let groups = 1024 / self.threads.next_multiple_of(SIMD_WIDTH);
-        let request = format!("\n.minnctapersm {groups}\n.maxntid ");
-        (LIMIT + 1..=LIMIT + 8)
-            .contains(&registers)
-            .then(|| self.ptx.replacen("\n.maxntid ", &request, 1))
-    }
 }
 
 /// Generates PTX for one variant of a kernel.
@@ -166,23 +154,13 @@ pub fn generate(
         ptx = manager.produce(name, || workaround(&ptx), String::clone);
     }
     if fetches_ahead {
-        ptx = manager.produce("fetch-ahead", || fetch_ahead(&ptx), String::clone);
+        ptx = manager.produce("fetch-ahead", || hints::fetch_ahead(&ptx), String::clone);
     }
     Ok(Code {
         ptx,
         parameters: objects.parameters,
         threads: variant.threads(),
     })
-}
-
-/// Has each wide load bring 256 bytes into the L2 cache. A product walks along the rows of its
-/// factors a few bytes at a time, and would otherwise wait for the main memory in every step.
-fn fetch_ahead(ptx: &str) -> String {
-    ["ld.global", "ld.global.nc"]
-        .iter()
-        .fold(ptx.to_owned(), |ptx, load| {
-            ptx.replace(&format!("\t{load}.v"), &format!("\t{load}.L2::256B.v"))
-        })
 }
 
 fn compile(module: &str, target: Target, toolchain: &Toolchain) -> Result<String, Error> {

@@ -90,6 +90,13 @@ impl Buffer {
         }
     }
 
+    /// Whether [`Self::start_batch`] will neither wait for the device nor upload much.
+    pub fn starts_quickly(&self) -> bool {
+        let state = lock(&self.state);
+        !state.is_lent
+            && (!state.coherence.needs_upload() || state.mirror.iter().all(Mirror::uploads_little))
+    }
+
     /// Looks for the host's writes, and tells whether a batch would have to upload any.
     pub fn find_changes(&self, current: &Current) -> bool {
         let state = &mut *lock(&self.state);

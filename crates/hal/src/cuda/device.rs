@@ -13,10 +13,10 @@ use super::buffer::Buffer;
 use super::context::{Context, Current};
 use super::driver;
 use super::kernel::Loader;
-use super::queue::Queue;
+use super::queue::{self, Queue};
 use crate::{
-    Bounds, DeviceInfo, Error, Library, Limits, Metallib, Result, Storage, Transfers, compiled,
-    lock, target_override,
+    Bounds, Command, DeviceInfo, Error, Library, Limits, Metallib, Result, Storage, Transfers,
+    compiled, lock, target_override,
 };
 
 struct Device {
@@ -78,6 +78,10 @@ impl Device {
 }
 
 impl crate::Device for Device {
+    fn starts_at_once(&self, commands: &[Command]) -> bool {
+        queue::starts_at_once(commands)
+    }
+
     fn info(&self) -> &DeviceInfo {
         &self.info
     }

@@ -77,6 +77,11 @@ impl Mirror {
         self.start().as_ptr().wrapping_add(offset)
     }
 
+    /// Whether an upload is short, or only of what the host has changed.
+    pub fn uploads_little(&self) -> bool {
+        self.watch.is_some() || self.length < MIN_WATCHED_BYTES
+    }
+
     pub fn has_shadow(&self) -> bool {
         self.shadow.is_some()
     }

@@ -26,6 +26,8 @@ use crate::{Access, Command, Dispatch, Error, Grid, Result, Timing};
 /// The most batches in a row that have no event. With more, the GPU would idle while one wait for
 /// all of them ends.
 const MAX_UNMARKED: usize = 15;
+/// The driver blocks a caller once about a thousand commands wait in a stream.
+const MAX_QUEUED_COMMANDS: usize = 900;
 /// A kernel without loops runs this many threads in about the time that an event takes.
 const MAX_BRIEF_THREADS: u64 = 1 << 18;
 
@@ -297,6 +299,15 @@ impl Drop for ActiveQueue {
         self.context
             .release(|current| self.stream.on(current).wait());
     }
+}
+
+/// See [`crate::Device::starts_at_once`].
+pub(super) fn starts_at_once(commands: &[Command]) -> bool {
+    let mut is_quick = commands.len() <= MAX_QUEUED_COMMANDS;
+    for command in commands.iter().take(MAX_QUEUED_COMMANDS) {
+        command.for_each_range(|range, _| is_quick &= range.downcast::<Buffer>().starts_quickly());
+    }
+    is_quick
 }
 
 /// Whether a batch is over so soon that those who wait for an earlier one may wait for it too.
