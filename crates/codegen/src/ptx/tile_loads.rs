@@ -7,6 +7,8 @@
 //!
 //! **Needs** the blocks to be final. **Leaves** the function as it is.
 
+use std::iter;
+
 use anymetal_ir::llvm::{Operand, Operands, Writer};
 use anymetal_ir::{BinaryOp, CastOp, Function, Op, SIMD_WIDTH, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -108,7 +110,11 @@ impl TileLoads {
             };
             format!("tiles loaded: {}, {how}\n", each.tiles.len())
         };
-        all.flatten().map(line).collect()
+        let count = format!(
+            "instructions: {}\n",
+            self.instructions.values().flatten().count()
+        );
+        iter::once(count).chain(all.flatten().map(line)).collect()
     }
 
     /// Writes the loads of the batch that ends with `product`, which a whole warp runs.
