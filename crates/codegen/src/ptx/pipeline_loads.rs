@@ -7,12 +7,12 @@
 //! **Needs** a canonical function with its guards. **Leaves** it so, with the same blocks. Clusters
 //! must be formed again.
 
-use anymetal_ir::{Block, Builder, Cfg, Function, Op, Type, Value};
+use anymetal_ir::{Block, Builder, Cfg, EntitySet, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::objects::DeviceObjects;
 use super::transfer::Space;
-use crate::analysis::{DefiningBlocks, Loop, Loops, Origins};
+use crate::analysis::{DefiningBlocks, Loop, Loops, Origins, Uniformity};
 use crate::passes::Replacements;
 
 /// With fewer sums, other warps hide the wait, and more registers would cost some of those warps.
@@ -107,7 +107,11 @@ impl<'a> Body<'a> {
             .last()
             .unwrap_or(self.each);
         let mut earlier = function.insts_in(&function.layout[..outermost.range.end]);
-        let are_buffers_settled = !earlier.any(may_change_buffers);
+        // So may anything, in a thread that bypasses the loop or leaves it early.
+        let threads = objects.variant.threads();
+        let together = Uniformity::of_threadgroup(function, self.loops, threads, EntitySet::new());
+        let are_buffers_settled = !earlier.any(may_change_buffers)
+            && together.schedule.waiting(self.each.header).is_empty();
         let mut known = FxHashMap::default();
         let is_candidate = |&load: &Value| {
             let inst = &function[load];

@@ -2,13 +2,13 @@
 
 use anymetal_ir::llvm::Operand;
 use anymetal_ir::{BinaryOp, CastOp, Global, IntPredicate, Query, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::symbolic::SymbolicEvaluator;
 use crate::analysis::Incoming;
 use crate::cpu::builder::{Builder, Mask};
 use crate::cpu::launch;
-use crate::cpu::plan::{CACHE_LINE, Kernel};
+use crate::cpu::plan::{CACHE_LINE, Coalesced, Kernel};
 use crate::cpu::values::Values;
 
 /// An output of this size would not stay in the caches for its reader anyway.
@@ -72,9 +72,28 @@ impl<'a> CacheHints<'a> {
         let ahead = out.offset(first, ahead);
         for &distance in *lines {
             let line = out.offset_by(&ahead, distance as u64);
-            out.line(format_args!(
-                "call void @llvm.prefetch({line}, i32 0, i32 3, i32 1)"
-            ));
+            prefetch_line(out, &line);
+        }
+    }
+
+    /// The same for a coalesced access, given the address of each of its segments.
+    pub fn prefetch_segments(
+        &self,
+        out: &mut Builder,
+        (access, part): (Value, u32),
+        form: &Coalesced,
+        starts: &[Operand],
+    ) {
+        let Some((ahead, [])) = self.prefetches.get(&(access, part)) else {
+            return;
+        };
+        let mut seen = FxHashSet::default();
+        for (segment, start) in form.footprints[part as usize].segments.iter().zip(starts) {
+            let line = segment.start * form.words.ty.bytes() as i64 / CACHE_LINE;
+            if seen.insert((segment.leader, line)) {
+                let line = out.offset(start, ahead);
+                prefetch_line(out, &line);
+            }
         }
     }
 
@@ -124,4 +143,10 @@ impl<'a> CacheHints<'a> {
             out.line("call void @llvm.x86.sse.sfence()");
         }
     }
+}
+
+fn prefetch_line(out: &mut Builder, address: &Operand) {
+    out.line(format_args!(
+        "call void @llvm.prefetch({address}, i32 0, i32 3, i32 1)"
+    ));
 }

@@ -51,6 +51,7 @@ pub fn emit(
     {
         hints.prefetch(out, members[0], part, first);
         let starts = after(out, &source);
+        hints.prefetch_segments(out, (members[0], part), form, &starts);
         let loaded = load_segments(out, &starts, footprint, words);
         return members_of(out, &loaded, words);
     }
@@ -73,6 +74,7 @@ pub fn emit(
             }
         };
         if operands.stored().is_empty() {
+            hints.prefetch_segments(out, (members[0], part), form, &starts);
             return load_segments(out, &starts, footprint, words);
         }
         store_segments(out, &starts, footprint, words, operands.stored());

@@ -46,9 +46,13 @@ impl Plan<'_> {
             for parts in scope.prefetches.chunk_by(|a, b| a.access == b.access) {
                 let (name, distance) = (self.object_of(parts[0].access), scope.distance);
                 let lines: usize = parts.iter().map(|part| part.lines.len()).sum();
+                let what = match lines {
+                    0 => "segments".to_owned(),
+                    _ => format!("lines {lines}"),
+                };
                 writeln!(
                     f,
-                    "prefetch {name} for later {unit}: lines {lines}, distance {distance}"
+                    "prefetch {name} for later {unit}: {what}, distance {distance}"
                 )?;
             }
         }

@@ -24,7 +24,8 @@ const MAX_LINES: usize = 512;
 pub struct Prefetch {
     pub access: Value,
     pub part: u32,
-    /// Their distances in bytes from lane 0's address.
+    /// Their distances in bytes from lane 0's address. With none, they are the lines of the
+    /// segments that the access is coalesced into.
     pub lines: Vec<i64>,
 }
 
@@ -52,12 +53,13 @@ impl<'a> Streams<'a> {
         isa: Isa,
         optimizes_for_size: bool,
     ) -> Self {
-        let hot_loops = (kernel.loops().iter())
-            .filter(|each| !kernel.is_cold(each.header) && !optimizes_for_size);
+        let hot_loops = || (kernel.loops().iter()).filter(|each| !kernel.is_cold(each.header));
+        let small_loops = hot_loops().filter(|_| !optimizes_for_size);
         // With one lane, a thread walks along its own row, which the hardware does follow.
-        let scopes = ([None].into_iter().chain(hot_loops.map(Some)))
+        let scopes = ([None].into_iter().chain(small_loops.map(Some)))
             .filter(|_| values.lanes().width > 1)
             .filter_map(|around| prefetch_scope(kernel, values, probe, around))
+            .chain(hot_loops().filter_map(|each| tile_scope(kernel, values, each)))
             .collect();
         let may_bypass_caches = isa != Isa::Neon && !kernel.variant().overlapping;
         let write_only = if may_bypass_caches {
@@ -129,6 +131,42 @@ fn prefetch_scope<'a>(
     (1..=MAX_LINES).contains(&lines).then(|| PrefetchScope {
         around,
         distance: in_flight.div_ceil(lines as u32),
+        prefetches,
+    })
+}
+
+/// Plans for a loop that stages tiles between barriers. Their rows are too many for the hardware to
+/// follow.
+fn tile_scope<'a>(
+    kernel: Kernel<'a>,
+    values: &ValuePlan,
+    around: &'a Loop,
+) -> Option<PrefetchScope<'a>> {
+    let (function, loops) = (kernel.function(), kernel.loops());
+    let is_own = |block: &Block| loops.depth(*block) == loops.depth(around.header);
+    let blocks = Vec::from_iter(around.blocks(function).iter().copied().filter(is_own));
+    let is_tile = |&access: &Value| {
+        matches!(function[access].op, Op::Load(_))
+            && kernel.buffer_of(access).is_some()
+            && kernel.cluster_at(access).is_some()
+            && values.likely_stride(access).is_none()
+    };
+    let in_parts = |access| {
+        values.parts().map(move |part| Prefetch {
+            access,
+            part,
+            lines: Vec::new(),
+        })
+    };
+    let prefetches = Vec::from_iter(
+        function
+            .insts_in(&blocks)
+            .filter(is_tile)
+            .flat_map(in_parts),
+    );
+    (function.has_barrier_in(&blocks) && !prefetches.is_empty()).then_some(PrefetchScope {
+        around: Some(around),
+        distance: 1,
         prefetches,
     })
 }
