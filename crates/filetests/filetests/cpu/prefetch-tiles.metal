@@ -1,4 +1,4 @@
-// RUN: after plan-vectorization,vectorize group=32 unguarded
+// RUN: after plan-vectorization,vectorize group=32 bytes=size:8
 // A loop that stages a tile from many rows prefetches each row's next piece.
 
 #include <metal_stdlib>
