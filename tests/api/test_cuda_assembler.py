@@ -185,3 +185,16 @@ def test_the_high_word_of_a_product_is_taken_before_the_next_factor(device):
     assert x[3] == right
     if device.id.startswith(("cpu", "cuda")):
         assert not re.search(r"mov\.b64\s+\{[^}]*, %", _native._code(kernel, "sm_90"))
+
+
+def test_a_saturated_byte_equals_its_limit(device):
+    source = """kernel void k(device const uchar4* x, device uint* y) {
+        uchar4 is_full = uchar4(addsat(x[0], x[1]) >= uchar4(40, 1, 25, 255));
+        *y = 31 + is_full.x + 3 * is_full.y + 5 * is_full.z + 7 * is_full.w;
+    }"""
+    kernel, y = build(device, source).k, np.zeros(1, np.uint32)
+    for last, right in (100, 31), (200, 38):
+        kernel(np.uint8([[0, 0, 0, last], [0, 0, 0, 100]]), y, threads=1)
+        assert y[0] == right
+    if device.id.startswith(("cpu", "cuda")):
+        assert not re.search(r"\b(min|max)\.[su]16", _native._code(kernel, "sm_90"))

@@ -273,3 +273,25 @@ def test_a_large_integer_with_few_significant_bits_overflows_a_half(device, dtyp
         out = per_thread(device, body, x, result=np.dtype("f4"))
         with np.errstate(over="ignore"):
             assert_array_equal(out, (few * 2**shift).astype(np.float16).astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    ("integer", "reference"),
+    [
+        ("x & 15", lambda x: x & 15),
+        ("uchar(x >> 8)", lambda x: x >> 8 & 255),
+        ("char(x)", lambda x: x.astype(np.int8)),
+        ("int(x & 255) - int(x >> 24)", lambda x: (x & 255) - (x >> 24)),
+    ],
+)
+def test_fast_math_keeps_the_fraction_that_is_added_to_a_small_integer(device, integer, reference):
+    source = f"""kernel void run(device const uint* words, device float4* y, constant float& part,
+                                 uint i IN_GRID) {{
+        uint x = words[i];
+        float n = {integer};
+        y[i] = float4(0.5f + n, (n - 0.25f) * 0.5f, part + n + 0.125f, 0.75f - n);
+    }}"""
+    words = np.random.default_rng(0).integers(0, 2**32, 64, np.uint32)
+    y, n = np.zeros((64, 4), np.float32), reference(words.astype(np.int64))
+    build(device, source, math="fast")(words, y, 0.375, threads=64)
+    np.testing.assert_array_equal(y.T, [0.5 + n, (n - 0.25) / 2, n + 0.5, 0.75 - n])

@@ -18,7 +18,7 @@ use super::math::Math;
 use super::memory::Accesses;
 use super::objects::{BLOCK, DeviceObjects, parameter};
 use super::simd::Members;
-use super::small_integers::write_biased_field;
+use super::small_integers::{write_biased_field, write_unbiasing};
 use super::swizzle::Swizzles;
 use super::tile_loads::TileLoads;
 use super::tiles::Tiles;
@@ -214,6 +214,7 @@ impl<'a> Nvptx<'a> {
                 out.fresh(Type::Void, 1)
             }
             _ => write_biased_field(out, function, value, operands)
+                .or_else(|| write_unbiasing(out, function, value, operands))
                 .or_else(|| self.math.write(out, function, value, operands))?,
         })
     }

@@ -87,6 +87,33 @@ fn biased(builder: &mut Builder, ranges: &Ranges, integer: Value, extension: Cas
     builder.cast(CastOp::Bitcast, bits, Type::Float)
 }
 
+/// Writes the subtraction of the bias so that LLVM cannot see it. Under fast math it would add a
+/// later constant, such as the 0.5 of `0.5f + x`, to the bias, where that is rounded away.
+pub(super) fn write_unbiasing(
+    out: &mut Writer,
+    function: &Function,
+    value: Value,
+    operands: &Operands,
+) -> Option<Operand> {
+    let inst = &function[value];
+    let (Op::Binary(BinaryOp::FSub), &[minuend, subtrahend]) = (inst.op, &inst.args[..]) else {
+        return None;
+    };
+    let (Op::Cast(CastOp::Bitcast), &[bits]) = (function[minuend].op, &function[minuend].args[..])
+    else {
+        return None;
+    };
+    let bias = function.bits_of(*function[bits].args.get(1)?)?;
+    (inst.ty == Type::Float && bias == BIAS.to_bits().into()).then(|| {
+        let call = format_args!(
+            "call float asm \"sub.rn.ftz.f32 $0, $1, $2;\", \"=f,f,f\"({}, {}) \
+             nounwind willreturn memory(none)",
+            operands[minuend], operands[subtrahend]
+        );
+        out.assign(Type::Float, 1, call)
+    })
+}
+
 /// Writes a masked field and the bias as one instruction, which `ptxas` would not make by itself.
 pub(super) fn write_biased_field(
     out: &mut Writer,

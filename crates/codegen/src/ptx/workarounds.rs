@@ -7,11 +7,12 @@
 type Workaround = fn(&str) -> String;
 
 /// Each workaround with its name as a pass, in the order in which they run.
-pub(super) const ALL: [(&str, Workaround); 4] = [
+pub(super) const ALL: [(&str, Workaround); 5] = [
     ("keep-half-denormals", keep_half_denormals),
     ("keep-negative-zeros", keep_negative_zeros),
     ("hide-negations", hide_negations),
     ("shift-out-high-words", shift_out_high_words),
+    ("widen-short-extrema", widen_short_extrema),
 ];
 
 /// Asked to flush float denormals, LLVM makes half instructions flush too. This undoes that.
@@ -42,11 +43,16 @@ fn hide_negations(ptx: &str) -> String {
     ptx.split_inclusive('\n').map(rewritten).collect()
 }
 
-/// The width, result and operand of an instruction that negates an integer.
-fn negation(line: &str) -> Option<(&str, &str, &str)> {
+/// An instruction's name and operands.
+fn words(line: &str) -> Option<Vec<&str>> {
     let (instruction, _) = line.split_once(';')?;
     let words = instruction.split([' ', '\t', ',']);
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    Some(words.filter(|word| !word.is_empty()).collect())
+}
+
+/// The width, result and operand of an instruction that negates an integer.
+fn negation(line: &str) -> Option<(&str, &str, &str)> {
+    let words = words(line)?;
     match (words.first()?.rsplit_once(".s")?, &words[1..]) {
         (("neg", bits), &[result, operand])
         | (("sub", bits), &[result, "0", operand])
@@ -83,6 +89,30 @@ fn unpacking(line: &str) -> Option<([&str; 2], &str)> {
         .split_once(',')
         .filter(|(_, high)| !high.contains(','))?;
     Some(([low.trim(), high.trim()], whole.split_once(';')?.0.trim()))
+}
+
+/// NVIDIA's assembler takes a minimum or maximum of shorts with an instruction for two pairs, and may
+/// then take a comparison of the same operands from the pair that is not in use. Words are as fast.
+fn widen_short_extrema(ptx: &str) -> String {
+    let rewritten = |line: &str| match words(line).as_deref() {
+        Some(
+            &[
+                name @ ("min.s16" | "min.u16" | "max.s16" | "max.u16"),
+                result,
+                a,
+                b,
+            ],
+        ) => {
+            let (name, sign) = (&name[..3], &name[4..5]);
+            format!(
+                "\t{{ .reg .b32 wide<2>; cvt.{sign}32.{sign}16 wide0, {a}; \
+                 cvt.{sign}32.{sign}16 wide1, {b}; {name}.{sign}32 wide0, wide0, wide1; \
+                 cvt.u16.u32 {result}, wide0; }}\n"
+            )
+        }
+        _ => line.to_owned(),
+    };
+    ptx.split_inclusive('\n').map(rewritten).collect()
 }
 
 #[cfg(test)]
