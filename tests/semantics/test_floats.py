@@ -11,7 +11,7 @@ import anymetal as am
 from ..api import metallib
 from ..api.helpers import PRELUDE
 from ..scalars import spelling
-from .support import apply, assert_same_floats, per_thread
+from .support import apply, assert_same_floats, build, per_thread
 
 SPECIAL = [0.0, -0.0, 1.0, -2.5, 3.0, np.inf, -np.inf, np.nan]
 
