@@ -21,8 +21,8 @@ _FIELDS = [
 ]
 
 
-def _read(random, block, lanes, types):
-    type, size = random.choice(types)
+def _read(random, block, lanes):
+    type, size = random.choice(_TYPES)
     count = random.choice([1, 2, 3, 4, 4, 8, 8, 9, 16])
     start = random.choice([0, 0, 2, 4, 16, 1])
     step = random.choice([count * size, count * size, 8, 0])
@@ -47,9 +47,7 @@ def blocks(seed):
     pitch = count * block + random.choice([0, 0, 0, 2, 16, 1])
     rows = 2 * -(-threads // 32)
     spare = random.choice([600, 600, 0, -random.randrange(pitch)])
-    # A narrower read of a scalar that lies across the end has two right results.
-    types = _TYPES if spare == 600 else [random.choice(_TYPES)]
-    reads = " ".join(_read(random, block, lanes, types) for _ in range(random.randint(1, 3)))
+    reads = " ".join(_read(random, block, lanes) for _ in range(random.randint(1, 3)))
     first = random.choice([f"lane / {lanes}", f"short(lane / {lanes})", f"t / {lanes} % 8"])
     sync = random.choice(["", "", "", "simdgroup_barrier(mem_flags::mem_none);"])
     source = f"""kernel void run(device const uchar* x, device float* y, constant uint& pitch,

@@ -61,3 +61,21 @@ def test_blocks_that_lanes_share_read_zeros_past_the_end(device, missing):
     assert_array_equal(
         y, padded.view("u2").reshape(3, 8, 17)[..., 1:].reshape(3, 32, 4).sum((0, 2))
     )
+
+
+@pytest.mark.not_on("metal", "check")
+@pytest.mark.parametrize("is_written", [False, True])
+@pytest.mark.parametrize(("wide", "narrow"), [("u4", "u1"), ("u4", "u2"), ("u8", "u4")])
+def test_a_narrow_read_is_right_after_a_wide_one_that_crosses_the_end(
+    device, wide, narrow, is_written
+):
+    wide, narrow = np.dtype(wide), np.dtype(narrow)
+    source = f"""kernel void run(device uchar* x, device ulong* y, uint i IN_GRID) {{
+        auto start = x + 8 * ulong(i);
+        ulong whole = *(device {spelling(wide)}*)start, part = *(device {spelling(narrow)}*)start;
+        y[2 * i] = whole, y[2 * i + 1] = part;
+        {"start[0] = 0;" * is_written}
+    }}"""
+    x, y = np.full(8 + narrow.itemsize, 255, np.uint8), np.zeros(4, np.uint64)
+    build(device, source)(x, y, threads=2)
+    assert y.tolist() == [np.iinfo(wide).max, np.iinfo(narrow).max, 0, np.iinfo(narrow).max]

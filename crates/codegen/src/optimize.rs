@@ -5,13 +5,14 @@
 //!
 //! **Leaves** a canonical function, which may again have copies and fills.
 
-use anymetal_ir::llvm::{self, Dialect, Index, Operand, Operands, Reader, Writer};
+use anymetal_ir::llvm::{self, Branching, Dialect, Index, Operand, Operands, Reader, Writer};
 use anymetal_ir::{Function, Global, Module, Op, Query, Storage, Type, Value};
 use anymetal_process::trace;
 use anymetal_toolchain::Toolchain;
+use rustc_hash::FxHashMap;
 
 use crate::pass_manager::Globals;
-use crate::{Error, Prepared, Variant, passes};
+use crate::{Error, Prepared, Variant, bounds, passes};
 
 /// NVPTX stands for any device: it tells the optimiser that branches diverge and that 64-bit
 /// arithmetic is expensive. Partial unrolling is left to the back ends' own compiles, and so is
@@ -49,7 +50,14 @@ pub fn optimize(
         &mut out,
         function,
         &mut Operands::default(),
-        &mut ForOptimizer { prepared, variant },
+        &mut ForOptimizer {
+            prepared,
+            variant,
+            covering_loads: match variant.guarded {
+                true => bounds::covering_loads(function, prepared, variant),
+                false => FxHashMap::default(),
+            },
+        },
     );
     out.top_level("}");
 
@@ -100,6 +108,7 @@ fn declaration(prepared: &Prepared, variant: &Variant, global: Global) -> String
 struct ForOptimizer<'a> {
     prepared: &'a Prepared,
     variant: &'a Variant,
+    covering_loads: FxHashMap<Value, bool>,
 }
 
 impl Dialect for ForOptimizer<'_> {
@@ -130,6 +139,16 @@ impl Dialect for ForOptimizer<'_> {
                     function[value].math,
                     &[&address, &object],
                 )
+            }
+            Op::Load(access) if let Some(&is_constant) = self.covering_loads.get(&value) => {
+                let inst = &function[value];
+                let load = |out: &mut Writer| {
+                    out.indivisible_load(inst.ty, &operands[inst.args[0]], access, is_constant)
+                };
+                match inst.guard {
+                    Some(guard) => out.guarded(&operands[guard], load),
+                    None => load(out),
+                }
             }
             _ => llvm::instruction(out, function, value, operands),
         }

@@ -23,6 +23,14 @@ impl Loop {
         &function.layout[self.range.clone()]
     }
 
+    /// Its blocks that are in no inner loop.
+    pub fn own_blocks(&self, function: &Function, loops: &Loops) -> Vec<Block> {
+        let blocks = self.blocks(function).iter().copied();
+        blocks
+            .filter(|&block| loops.innermost[block] == Some(self.index))
+            .collect()
+    }
+
     /// The blocks outside it that its edges lead to.
     pub fn exits(&self, function: &Function, loops: &Loops) -> Vec<Block> {
         let blocks = self.blocks(function).iter();

@@ -7,11 +7,13 @@
 
 mod affine;
 mod condition;
+mod covering;
 mod guard;
 mod hoist;
 mod locals;
 mod trace;
 
+pub use covering::covering_loads;
 pub use guard::{GuardedObjects, failed_guard, guard_hidden, guard_visible};
 pub use hoist::{Lanes, hoist_guards};
 pub use locals::{partition_locals, prepare_locals, reveal_locals};

@@ -65,7 +65,6 @@ enum Iteration {
 
 impl<'a> Body<'a> {
     fn new(function: &Function, loops: &'a Loops, each: &'a Loop) -> Self {
-        let is_own = |block: &Block| loops.depth(*block) == loops.depth(each.header);
         let passed = |position: usize| {
             [each.preheader, each.latch].map(|it| function[it].terminator.edges()[0].args[position])
         };
@@ -73,12 +72,7 @@ impl<'a> Body<'a> {
         Self {
             loops,
             each,
-            blocks: each
-                .blocks(function)
-                .iter()
-                .copied()
-                .filter(is_own)
-                .collect(),
+            blocks: each.own_blocks(function, loops),
             definitions: DefiningBlocks::new(function),
             arguments: params.zip((0..).map(passed)).collect(),
         }

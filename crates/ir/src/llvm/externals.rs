@@ -1,8 +1,9 @@
 //! The operations that LLVM lacks, which its text spells as calls of undefined functions.
 
-use crate::{Axis, BinaryOp, Misuse, Op, Query, Trap, Type};
+use crate::{Access, Axis, BinaryOp, Misuse, Op, Query, Trap, Type};
 
 const PREFIX: &str = "__am_";
+const LOAD: &str = "__am_load.";
 
 const REDUCTIONS: [(BinaryOp, &str); 13] = [
     (BinaryOp::Add, "add"),
@@ -89,6 +90,18 @@ pub fn symbol(op: Op) -> Option<String> {
         _ => named_ops().find(|named| named.0 == op)?.1,
     };
     Some(format!("{PREFIX}{name}"))
+}
+
+/// The name of a function that stands for a plain load. Names differ wherever declarations do.
+pub fn load_symbol(access: Access, ty: Type, is_constant: bool) -> String {
+    let memory = if is_constant { "constant" } else { "variable" };
+    format!("{LOAD}{}.{ty}.{memory}", access.align)
+}
+
+/// The load that a function of this name stands for.
+pub fn load(symbol: &str) -> Option<Op> {
+    let (align, _) = symbol.strip_prefix(LOAD)?.split_once('.')?;
+    Some(Op::Load(Access::plain(align.parse().ok()?)))
 }
 
 /// The types that such a function returns and takes.

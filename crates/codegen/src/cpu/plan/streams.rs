@@ -143,8 +143,7 @@ fn tile_scope<'a>(
     around: &'a Loop,
 ) -> Option<PrefetchScope<'a>> {
     let (function, loops) = (kernel.function(), kernel.loops());
-    let is_own = |block: &Block| loops.depth(*block) == loops.depth(around.header);
-    let blocks = Vec::from_iter(around.blocks(function).iter().copied().filter(is_own));
+    let blocks = around.own_blocks(function, loops);
     let is_tile = |&access: &Value| {
         matches!(function[access].op, Op::Load(_))
             && kernel.buffer_of(access).is_some()

@@ -67,6 +67,11 @@ impl<'t> Body<'_, '_, 't> {
             let values = values.map(|values| values.into_iter().flatten().collect());
             return values.ok_or_else(|| Unsupported::new(format!("the built-in `{symbol}`")));
         }
+        if let Some(op) = externals::load(symbol) {
+            let ty = result.as_scalar()?;
+            self.check_call(symbol, (ty, &[Type::Ptr]), ty, &args)?;
+            return Ok(smallvec![self.build().push(op, ty, &args)]);
+        }
         if let Some(op) = externals::op(symbol).or(UnaryOp::from_spelling(symbol).map(Op::Unary)) {
             let (ty, params) = externals::signature(op);
             self.check_call(symbol, (ty, params), result.as_scalar()?, &args)?;

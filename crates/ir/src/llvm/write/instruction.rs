@@ -3,6 +3,7 @@
 use super::branching::Branching;
 use super::function::Operands;
 use super::writer::{Operand, Writer, list};
+use crate::llvm::externals;
 use crate::{Access, BinaryOp, CastOp, FastMath, Function, Op, Type, Unroll, Value};
 
 /// Writes a value in the portable dialect, under its guard.
@@ -115,6 +116,22 @@ impl Writer {
             lanes,
             format_args!("load {before}{loaded}, {pointer}{after}"),
         )
+    }
+
+    /// Writes a plain load as a call, so that LLVM cannot take a narrower load's value from it.
+    pub fn indivisible_load(
+        &mut self,
+        ty: Type,
+        pointer: &Operand,
+        access: Access,
+        is_constant: bool,
+    ) -> Operand {
+        let symbol = externals::load_symbol(access, ty, is_constant);
+        let memory = if is_constant { "none" } else { "argmem: read" };
+        self.declare(format_args!(
+            "declare {ty} @{symbol}(ptr captures(none)) nounwind willreturn nosync memory({memory})"
+        ));
+        self.call(&symbol, ty, 1, &[pointer])
     }
 
     /// Writes a store. LLVM takes its alignment as a promise.
