@@ -34,7 +34,7 @@ from ._native import (
     devices,
     threadgroup,
 )
-from ._profile import profile
+from ._profile import Profile, profile
 from ._records import Constant, Diagnostic, Limits, Parameter
 from ._tuning import Timing, Trial, Tuning
 
@@ -58,6 +58,7 @@ __all__ = [
     "Library",
     "Limits",
     "Parameter",
+    "Profile",
     "Sampler",
     "Submission",
     "Texture",

@@ -30,9 +30,14 @@ def bfloat16() -> Dtype:
     return dtype
 
 
-def dtype_named(name: str) -> Dtype:
-    """NumPy knows the name "bfloat16" only once `ml_dtypes` is imported."""
-    return bfloat16() if name == "bfloat16" else np.dtype(name)
+def dtype_named(name: Any) -> Dtype:
+    """As `np.dtype`, which knows the name "bfloat16" only once `ml_dtypes` is imported."""
+    try:
+        dtype: Dtype = np.dtype(name)
+    except TypeError:
+        bfloat16()
+        dtype = np.dtype(name)
+    return dtype
 
 
 def view(data: Any) -> Array:
@@ -70,9 +75,9 @@ def fields(value: Any) -> list[tuple[str, object]] | None:
     return None
 
 
-def contiguous(data: Any, dtype: Any) -> Array:
+def contiguous(data: Any, dtype: Any, failure: str = "cannot make a buffer of that data") -> Array:
     """The contents of a new buffer."""
-    with _as_argument_error("cannot make a buffer of that data"), np.errstate(over="raise"):
+    with _as_argument_error(failure), np.errstate(over="raise"):
         if isinstance(data, bytes):
             data = view(data)
         elif isinstance(data, np.ndarray):
@@ -84,7 +89,7 @@ def contiguous(data: Any, dtype: Any) -> Array:
             array = np.asarray(data, order="C")
             is_wide = is_python_data and array.dtype in _WIDE_TYPES
             return _narrow_to_32_bits(array) if is_wide else array
-        element = np.dtype(dtype)
+        element = dtype_named(dtype)
         # NumPy's own conversion would let a number that is too large for bfloat16 become infinite.
         if is_python_data and element.base.name in _FLOATS:
             wide = np.asarray(data, order="C")
@@ -104,14 +109,14 @@ def layout(shape: Any, dtype: Any) -> tuple[Shape, Dtype]:
         lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
         if not all(0 <= length <= sys.maxsize for length in lengths):
             raise ValueError(f"{lengths} has a length that is negative or too large")
-        element = np.dtype(np.float32 if dtype is None else dtype)
+        element = dtype_named(np.float32 if dtype is None else dtype)
     return lengths + element.shape, element.base
 
 
 def reinterpret(shape: Shape, old: Dtype, dtype: Any) -> tuple[Shape, Dtype]:
     """The shape and dtype of `buffer.view(dtype)`."""
     with _as_argument_error("cannot view the buffer as that dtype"):
-        new = np.dtype(dtype)
+        new = dtype_named(dtype)
     if new.itemsize == old.itemsize:
         return layout(shape, new)
     row = math.prod(shape[-1:]) * old.itemsize
@@ -120,6 +125,18 @@ def reinterpret(shape: Shape, old: Dtype, dtype: Any) -> tuple[Shape, Dtype]:
             f"the last axis has {row} bytes, which is not a multiple of the {new.itemsize} of {new}"
         )
     return layout((*shape[:-1], row // new.itemsize), new)
+
+
+def hollow(shape: Shape) -> Array:
+    """An array that takes no memory, on which NumPy can apply its rules for shapes."""
+    return np.empty(shape, np.dtype([]))
+
+
+def reshape(shape: Shape, lengths: tuple[Any, ...]) -> Shape:
+    """The shape of `buffer.reshape(*lengths)`."""
+    with _as_argument_error(f"cannot reshape a buffer of shape {shape}"):
+        new: Shape = hollow(shape).reshape(*lengths).shape
+    return new
 
 
 def select(shape: Shape, key: Any) -> tuple[int, Shape]:

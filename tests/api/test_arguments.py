@@ -401,3 +401,43 @@ def test_a_strided_view_of_a_buffer_keeps_what_another_argument_wrote(device):
     view = device.zeros(4).numpy()
     build(device, source).k(view[::2], view, threads=1)
     assert view.tolist() == [1, 0, 2, 0]
+
+
+TYPED = """
+struct Pair { float a; int b; };
+kernel void typed(device float* out, constant Pair& pair, threadgroup int* scratch) {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("out", 2.5, "given a floating-point number"),
+        ("out", [1, 2], "given a sequence of 2"),
+        ("out", "text", "not str"),
+        ("out", np.zeros(1), "holds float64"),
+        ("out", np.frombuffer(bytes(4), np.float32), "given an array of float32"),
+        ("out", am.threadgroup(16), "given threadgroup(16)"),
+        ("pair", 3, "given an integer"),
+        ("pair", {"a": 1}, "given named fields"),
+        ("pair", np.zeros(1, "f4, f4"), "given an array of records of 8 bytes"),
+        ("pair", b"1234", "given an array of uint8"),
+        ("scratch", np.zeros(4, np.int32), "given an array of int32"),
+        ("scratch", True, "given a bool"),
+    ],
+)
+def test_an_error_has_the_parameters_type_and_the_arguments(device, name, value, words):
+    types = {"out": "device float*", "pair": "constant Pair&", "scratch": "threadgroup int*"}
+    good = {"out": device.zeros(1), "pair": {"a": 1, "b": 2}, "scratch": am.threadgroup(16)}
+    with pytest.raises(am.ArgumentError) as error:
+        build(device, TYPED).typed(**good | {name: value}, groups=1, group_size=1)
+    assert str(error.value).startswith(f"parameter `{name}` ({types[name]}) of kernel `typed`")
+    assert words in str(error.value)
+
+
+def test_errors_about_the_list_have_types_too(device):
+    scale, x = build(device).scale, device.zeros(1)
+    with pytest.raises(am.ArgumentError, match=r"`device float\* x`, `constant float& k`.*integer"):
+        scale(x, 2.5, 3, threads=1)
+    with pytest.raises(am.ArgumentError, match=r"\(device float\*\).*buffer of float32.*integer"):
+        scale(x, 2.5, x=3, threads=1)

@@ -7,7 +7,7 @@ import pytest
 
 import anymetal as am
 
-from .helpers import build
+from .helpers import build, finish
 
 TUNABLE = """
 constant uint stride [[function_constant(0)]];
@@ -70,6 +70,59 @@ def test_a_profile_has_compiles_and_launches(device, tmp_path):
     assert {"compile", "launch"} <= {event["cat"] for event in events}
     assert any("traced" in event["name"] for event in events)
     assert all(event["ph"] == "X" and event["dur"] >= 0 for event in events)
+
+
+def test_a_profile_has_grids_and_sizes_and_prints_as_a_table(device, commands, tmp_path):
+    library, x = build(device), device.zeros(100, np.uint32)
+    with am.profile(tmp_path / "trace.json") as profile:
+        assert "still being recorded" in str(profile)
+        library.scale(np.ones(10, np.float32), 2, threads=10, group_size=4)
+        library.scale.submit(x.view(np.float32)[:3], 2, threads=(3, 1), group_size=4).wait()
+        library.reverse(x, am.threadgroup(64), groups=(1, 2), group_size=16)
+        with commands.compute() as encoder:
+            encoder.set_kernel(library.nothing)
+            encoder.dispatch_indirect(x, 8)
+        with commands.blit() as blit:
+            blit.copy(x[:5], x[5:10])
+        finish(commands)
+    assert [
+        (each.name, each.threads, each.groups, each.group_size, each.argument_bytes)
+        for each in profile.launches
+    ] == [
+        ("scale", (10, 1, 1), (3, 1, 1), (4, 1, 1), {"x": 40, "k": 4}),
+        ("scale", (3, 1, 1), (1, 1, 1), (4, 1, 1), {"x": 12, "k": 4}),
+        ("reverse", (16, 2, 1), (1, 2, 1), (16, 1, 1), {"x": 400, "scratch": 64}),
+        ("nothing", None, None, (8, 1, 1), {}),
+    ]
+    assert ("copy", 20) in [(each.name, each.nbytes) for each in profile.transfers]
+
+    total = 1000 * sum(each.seconds for each in profile.launches[:2])
+    rows = [" ".join(line.split()) for line in str(profile).splitlines()]
+    assert total > 0 and f"scale 2 {total:.3f} {total / 2:.3f} 2 different" in rows
+    assert any(row.endswith(" 16x2 in groups of 16") for row in rows)
+
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    (details,) = [event["args"] for event in events if event["name"] == "reverse"]
+    assert details == {
+        "threads": [16, 2, 1],
+        "groups": [1, 2, 1],
+        "group_size": [16, 1, 1],
+        "argument_bytes": {"x": 400, "scratch": 64},
+        "device_seconds": profile.launches[2].seconds,
+    }
+
+
+def test_a_profile_needs_no_path_and_outlasts_errors(device, tmp_path):
+    with pytest.raises(FileNotFoundError), am.profile(tmp_path / "absent" / "trace.json"):
+        pass
+    with pytest.raises(ZeroDivisionError), am.profile() as profile:
+        device.compile("kernel void brief() {}").brief(threads=1)
+        _ = 1 / 0
+    assert [each.name for each in profile.launches] == ["brief"]
+    assert "compile <source>" in [each.name for each in profile.compiles]
+    with am.profile() as profile:
+        pass
+    assert str(profile) == "nothing was recorded"
 
 
 def test_an_array_in_a_struct_is_a_value_and_a_buffer_there_is_copied(device):

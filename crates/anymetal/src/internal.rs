@@ -12,12 +12,13 @@ pub use anymetal_process::exit::shut_down;
 pub use anymetal_process::fork::generation as fork_generation;
 pub use anymetal_process::{cancellation, environment, trace};
 use anymetal_reflect::Source;
+pub use bytemuck::Pod;
 
 use crate::arguments::HostArray;
 pub use crate::discovery::interrupt_all;
 pub use crate::error::panic_message;
 pub use crate::library_file::{compile_unit, link_units};
-use crate::memory::Region;
+use crate::memory::{Region, overlap};
 pub use crate::schedule::wait_at_exit;
 use crate::{
     Buffer, CompileOptions, Device, Kernel, Launch, Library, Result, Submission, discovery, grid,
@@ -126,17 +127,18 @@ fn source_at(path: &Path, text: &str) -> Source {
 }
 
 /// What [`Kernel::prepare`] generates, as `ir`, `asm`, or PTX for an architecture such as `sm_90`,
-/// with the output of the passes whose names `is_shown` accepts.
+/// with the output of the passes whose names `is_shown` accepts. `has_lines` adds the source's lines.
 pub fn inspect(
     kernel: &Kernel,
     form: &str,
+    has_lines: bool,
     is_shown: &dyn Fn(&str) -> bool,
 ) -> Result<anymetal_hal::Inspection> {
     let pipeline = kernel.pipeline()?;
     let group_size = grid::typical_group_size(pipeline);
     Ok(pipeline
         .backend
-        .inspect_typical(group_size, form, is_shown)?)
+        .inspect_typical(group_size, form, has_lines, is_shown)?)
 }
 
 /// A buffer in device memory that another library owns.
@@ -178,6 +180,23 @@ pub fn when_done(submission: &Submission, callback: impl FnOnce() + Send + 'stat
 /// Waits for the work that uses a buffer, and lets other libraries use its address from then on.
 pub fn lend(buffer: &Buffer) -> Result<()> {
     buffer.region.lend()
+}
+
+/// If two buffers have a byte in common, how many bytes after the first the second starts.
+pub fn offset_if_overlapping(first: &Buffer, second: &Buffer) -> Option<isize> {
+    let (first, second) = (&first.region, &second.region);
+    let within = |region: &Region| region.offset..region.offset + region.length;
+    let (first, second) = match (first.shared_addresses(), second.shared_addresses()) {
+        (Some(first), Some(second)) => (first, second),
+        _ if Arc::ptr_eq(&first.allocation, &second.allocation) => (within(first), within(second)),
+        _ => return None,
+    };
+    overlap(&first, &second).then(|| second.start.wrapping_sub(first.start).cast_signed())
+}
+
+/// Whether a buffer starts at a multiple of `alignment` on its device.
+pub fn is_aligned(buffer: &Buffer, alignment: usize) -> bool {
+    buffer.region.is_aligned(alignment)
 }
 
 /// Whether another library shares a buffer on a GPU, so that it can have no host view.

@@ -43,6 +43,8 @@ pub(crate) struct Slot<'a> {
     position: usize,
     /// Whether the code may really write through it, whatever its type says.
     pub(crate) is_written: bool,
+    /// What messages call the argument that is being bound to it.
+    pub(crate) given: Option<&'a dyn fmt::Display>,
 }
 
 impl Kernel {
@@ -230,6 +232,7 @@ impl Pipeline {
                 parameter,
                 alignment,
                 is_written,
+                given: None,
             },
         )
     }
@@ -253,8 +256,10 @@ impl Slot<'_> {
         let Parameter {
             name, type_name, ..
         } = self.parameter;
+        let given = self.given.map(|given| format!(", given {given}"));
+        let given = given.unwrap_or_default();
         Error::argument(format!(
-            "parameter `{name}` ({type_name}) of kernel `{}`: {problem}",
+            "parameter `{name}` ({type_name}) of kernel `{}`{given}: {problem}",
             self.pipeline.name()
         ))
     }

@@ -43,6 +43,7 @@ mod schedule;
 
 use anymetal_reflect::suggest;
 
+pub use anymetal_derive::Element;
 pub use anymetal_hal::{Limits, Storage};
 pub use half::{bf16, f16};
 
@@ -76,8 +77,10 @@ pub mod reflect {
 
 /// Arrays whose types are known only at run time, as bindings to other languages need.
 pub mod dynamic {
+    #[doc(hidden)]
+    pub use crate::arguments::MirrorField;
     pub use crate::arguments::{
-        ElementType, HostArray, Pointer, Record, RecordField, convert_numbers,
+        ElementType, HostArray, Mirror, Pointer, Record, RecordField, convert_numbers,
     };
     pub use crate::memory::HostView;
 }

@@ -37,6 +37,7 @@ impl Kernel {
         &self,
         variant: &Variant,
         form: &str,
+        _has_lines: bool,
         is_shown: &dyn Fn(&str) -> bool,
     ) -> Result<Inspection> {
         let mut passes = Vec::new();

@@ -192,6 +192,7 @@ pub trait Kernel: Any + Send + Sync {
         &self,
         _group_size: [u32; 3],
         _form: &str,
+        _has_lines: bool,
         _is_shown: &dyn Fn(&str) -> bool,
     ) -> Result<Inspection> {
         Err(Error::Device(

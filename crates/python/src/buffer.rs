@@ -13,10 +13,10 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyTuple};
 
-use crate::array::{contiguous_bytes, import_array, memory_of};
+use crate::array::{contiguous_bytes, import_array, memory_of, write_into};
 use crate::convert::{index, python_module};
 use crate::device::Device;
-use crate::dtype::{element_type, ends_in_padding, scalar_dtype};
+use crate::dtype::{element_type, ends_in_padding, named_dtype, scalar_dtype};
 use crate::error::{OrRaise, check_status, refuse, without_gil};
 use crate::ops::{self, Object};
 use crate::texture::Texture;
@@ -279,6 +279,42 @@ impl Buffer {
         self.part(py, 0, Layout::from_pair(&pair)?)
     }
 
+    /// The same memory with another shape. One length may be -1, and is then worked out.
+    #[pyo3(signature = (*shape))]
+    fn reshape(&self, py: Python<'_>, shape: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        let arguments = (self.shape(py)?, shape);
+        let shape = python_module!(py, "_arrays").call_method1("reshape", arguments)?;
+        let dtype = self.dtype().bind(py).clone();
+        self.part(py, 0, Layout::new(shape.extract()?, dtype)?)
+    }
+
+    /// A new buffer with the same contents, copied on the device. `storage` defaults to this one's.
+    #[pyo3(signature = (*, storage=None))]
+    fn copy<'py>(this: &Bound<'py, Self>, storage: Option<&Object<'py>>) -> PyResult<Object<'py>> {
+        python_module!(this.py(), "_copying").call_method1("copy", (this, storage))
+    }
+
+    /// Copies its bytes to a contiguous array, with no view of the rest of its allocation.
+    fn _read(&self, destination: &Bound<'_, PyUntypedArray>) -> PyResult<()> {
+        write_into(destination, |bytes| self.bytes.copy_to(bytes))
+    }
+
+    /// The reverse of `_read`.
+    fn _write(&self, source: &Bound<'_, PyUntypedArray>) -> PyResult<()> {
+        let bytes = contiguous_bytes(source);
+        without_gil(source.py(), || self.bytes.copy_from(bytes))
+    }
+
+    /// If `other` has a byte in common with it, how many bytes later that starts.
+    fn _offset_if_overlapping(&self, other: &Self) -> Option<isize> {
+        internal::offset_if_overlapping(&self.bytes, &other.bytes)
+    }
+
+    /// Whether it starts at a multiple of `alignment` bytes.
+    fn _is_aligned(&self, alignment: usize) -> bool {
+        internal::is_aligned(&self.bytes, alignment)
+    }
+
     /// The `length` bytes from `offset` on. Unlike a slice, it is refused rather than cut to fit.
     fn _byte_range(&self, offset: &Object<'_>, length: &Object<'_>) -> PyResult<Self> {
         let py = offset.py();
@@ -369,18 +405,29 @@ impl Buffer {
         )
     }
 
+    fn __setitem__(this: &Bound<'_, Self>, key: &Object<'_>, value: &Object<'_>) -> PyResult<()> {
+        python_module!(this.py(), "_copying").call_method1("assign", (this, key, value))?;
+        Ok(())
+    }
+
+    fn __delitem__(&self, _key: &Object<'_>) -> PyResult<()> {
+        Err(PyTypeError::new_err(
+            "a buffer's elements cannot be deleted",
+        ))
+    }
+
     fn __len__(&self) -> PyResult<usize> {
         let no_axes = || PyTypeError::new_err("a buffer without axes has no len()");
         self.layout.shape.first().copied().ok_or_else(no_axes)
     }
 
     // Without these two, Python would read the buffer's bytes as the digits of a number.
-    fn __float__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.numpy(py)?.call_method0("__float__")
+    fn __float__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        on_host(this)?.call_method0("__float__")
     }
 
-    fn __int__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.numpy(py)?.call_method0("__int__")
+    fn __int__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        on_host(this)?.call_method0("__int__")
     }
 
     #[pyo3(signature = (dtype=None, copy=None))]
@@ -396,7 +443,7 @@ impl Buffer {
         let view = self.numpy(py)?;
         let options = PyDict::new(py);
         options.set_item("copy", copy == Some(true))?;
-        let dtype = dtype.unwrap_or(self.dtype().bind(py));
+        let dtype = named_dtype(dtype.unwrap_or(self.dtype().bind(py)))?;
         view.call_method("astype", (dtype,), Some(&options))
     }
 
@@ -452,6 +499,11 @@ impl Buffer {
             "<anymetal.Buffer {shape} {dtype}, {storage} on {id}>"
         ))
     }
+}
+
+/// A copy of just these bytes. On `cuda`, a view would bring the whole allocation to the host.
+fn on_host<'py>(buffer: &Bound<'py, Buffer>) -> PyResult<Object<'py>> {
+    python_module!(buffer.py(), "_copying").call_method1("on_host", (buffer,))
 }
 
 #[pymethods]

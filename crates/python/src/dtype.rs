@@ -14,6 +14,12 @@ use crate::error::refuse;
 
 type Dtype<'py> = Bound<'py, PyArrayDescr>;
 
+/// The dtype that an object stands for, which may be the name "bfloat16".
+pub(crate) fn named_dtype<'py>(name: &Bound<'py, PyAny>) -> PyResult<Dtype<'py>> {
+    let dtype = python_module!(name.py(), "_arrays").call_method1("dtype_named", (name,))?;
+    Ok(dtype.cast_into()?)
+}
+
 /// What an array of `dtype` holds.
 pub(crate) fn element_type(dtype: &Dtype<'_>) -> PyResult<ElementType> {
     if let Some(scalar) = built_in_scalar(dtype) {

@@ -35,24 +35,33 @@ pub(crate) fn _compiler(py: Python<'_>) -> PyResult<(PathBuf, String)> {
     without_gil(py, internal::compiler)
 }
 
-/// A kernel's code as "ir", "asm", or PTX for an architecture such as "sm_90".
+/// A kernel's code as "ir", "asm", or PTX for an architecture such as "sm_90". `lines` adds the
+/// source's lines as comments.
 #[pyfunction]
-pub(crate) fn _code(py: Python<'_>, kernel: &Kernel, form: &str) -> PyResult<String> {
-    Ok(without_gil(py, || internal::inspect(&kernel.inner, form, &|_| false))?.code)
+#[pyo3(signature = (kernel, form, *, lines=false))]
+pub(crate) fn _code(py: Python<'_>, kernel: &Kernel, form: &str, lines: bool) -> PyResult<String> {
+    Ok(without_gil(py, || {
+        internal::inspect(&kernel.inner, form, lines, &|_| false)
+    })?
+    .code)
 }
 
 /// The name and seconds of each pass on the way to that code, and its output if `shown` names it.
 /// `None` shows all.
 #[pyfunction]
+#[pyo3(signature = (kernel, form, shown, *, lines=false))]
 pub(crate) fn _passes(
     py: Python<'_>,
     kernel: &Kernel,
     form: &str,
     shown: Option<Vec<String>>,
+    lines: bool,
 ) -> PyResult<Vec<(&'static str, f64, Option<String>)>> {
     let is_shown =
         |pass: &str| (shown.as_ref()).is_none_or(|shown| shown.iter().any(|name| name == pass));
-    let inspection = without_gil(py, || internal::inspect(&kernel.inner, form, &is_shown))?;
+    let inspection = without_gil(py, || {
+        internal::inspect(&kernel.inner, form, lines, &is_shown)
+    })?;
     let passes = inspection.passes.into_iter();
     Ok(passes
         .map(|pass| (pass.name, pass.time.as_secs_f64(), pass.output))
@@ -85,12 +94,20 @@ pub(crate) fn _begin_trace() -> bool {
     internal::trace::begin()
 }
 
-/// Ends a profile, and gives each span's category, name, start, length and thread.
+/// Ends a profile, and gives each span's category, name, start, length, thread and details as JSON.
 #[pyfunction]
-pub(crate) fn _end_trace() -> Vec<(&'static str, String, f64, f64, u32)> {
+pub(crate) fn _end_trace() -> Vec<(&'static str, String, f64, f64, u32, String)> {
     let fields = |span: internal::trace::Span| {
         let (start, length) = (span.start.as_secs_f64(), span.length.as_secs_f64());
-        (span.category, span.name, start, length, span.thread)
+        let details = span.details.to_string();
+        (
+            span.category,
+            span.name,
+            start,
+            length,
+            span.thread,
+            details,
+        )
     };
     internal::trace::end().into_iter().map(fields).collect()
 }

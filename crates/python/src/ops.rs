@@ -3,13 +3,12 @@
 use anymetal::Value;
 use anymetal::dynamic::ElementType;
 use anymetal::ops::{self, Array, Binary, Unary};
-use numpy::PyArrayDescr;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::buffer::Buffer;
 use crate::convert::{choice, class_name, instance};
-use crate::dtype::element_type;
+use crate::dtype::{element_type, named_dtype};
 use crate::error::{ArgumentError, refuse, without_gil};
 use crate::value::{numpy_number, plain_number, to_object};
 
@@ -163,7 +162,7 @@ pub(crate) fn _cast<'py>(
 ) -> PyResult<Object<'py>> {
     let (py, a) = (a.py(), array(a, "a")?);
     let unknown = |error| ArgumentError::new_err(format!("cannot cast to that dtype: {error}"));
-    let dtype = PyArrayDescr::new(py, dtype).map_err(unknown)?;
+    let dtype = named_dtype(dtype).map_err(unknown)?;
     let ElementType::Scalar(scalar) = element_type(&dtype)? else {
         refuse!("cannot cast to {dtype}, which is not one of Metal's scalar types");
     };

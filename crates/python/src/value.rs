@@ -85,7 +85,10 @@ fn nested_value(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<Value> {
         return Ok((&sampler.get().0).into());
     }
     if depth == MAX_NESTING {
-        refuse!("the value is nested more than {MAX_NESTING} deep");
+        refuse!(
+            "a {} is nested more than {MAX_NESTING} deep",
+            class_name(object)
+        );
     }
     let inner = |item: &Bound<'_, PyAny>| nested_value(item, depth + 1);
     let list = || {

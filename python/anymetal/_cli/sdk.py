@@ -56,5 +56,5 @@ def _spans_in(trace: Path) -> Iterator[_profile.Span]:
     """Reads what a process wrote as it exited."""
     with trace.open(encoding="utf-8", newline="\n") as lines:
         for line in lines:
-            category, start, length, thread, name = line.removesuffix("\n").split("\t", 4)
-            yield category, name, float(start), float(length), int(thread)
+            category, start, length, thread, details, name = line.removesuffix("\n").split("\t", 5)
+            yield category, name, float(start), float(length), int(thread), details

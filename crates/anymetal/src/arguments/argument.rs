@@ -1,5 +1,7 @@
 //! One argument of a launch, and the Rust types that convert to it.
 
+use std::fmt;
+
 use half::{bf16, f16};
 
 use super::{Element, ElementType, HostArray, Pointer, Value};
@@ -14,6 +16,7 @@ use crate::{Buffer, Sampler, Tensor, Texture};
 /// | `&[T]`, `&Vec<T>`, `&[T; N]` | That memory, for a parameter that is not writable |
 /// | `&Texture`, `&Sampler`, `&Tensor` | It |
 /// | A number or a [`Value`] | It, converted to the declared type |
+/// | A struct that derives [`Element`](derive@crate::Element), or a reference to one | It, if its fields match |
 pub struct Argument<'a>(pub(super) Kind<'a>);
 
 pub(super) enum Kind<'a> {
@@ -23,7 +26,8 @@ pub(super) enum Kind<'a> {
     },
     Host(HostArray<'a>),
     Value(Value),
-    Bytes(Vec<u8>),
+    /// With the type of their elements and the length of their last axis, if those are checked.
+    Bytes(Vec<u8>, Option<(ElementType, Option<usize>)>),
     Threadgroup(usize),
     Refused(String),
 }
@@ -42,7 +46,13 @@ impl Argument<'_> {
 
     /// A copy of `bytes`, with no conversion.
     pub fn bytes(bytes: &[u8]) -> Self {
-        Self(Kind::Bytes(bytes.to_vec()))
+        Self(Kind::Bytes(bytes.to_vec(), None))
+    }
+
+    /// A copy of `value`, with no conversion. Its type is checked as that of an array's elements is.
+    pub fn copy_of<T: Element>(value: &T) -> Self {
+        let element = Some((T::element_type(), T::LAST_AXIS));
+        Self(Kind::Bytes(bytemuck::bytes_of(value).to_vec(), element))
     }
 
     /// Something that a binding could not convert. The launch reports `problem` with the
@@ -64,6 +74,21 @@ impl Argument<'_> {
             *is_read_only = true;
         }
         self
+    }
+}
+
+/// What messages say was given.
+impl fmt::Display for Kind<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Buffer { pointer, .. } => write!(formatter, "a buffer of {}", pointer.element),
+            Self::Host(array) => write!(formatter, "an array of {}", array.element),
+            Self::Value(value) => formatter.write_str(&value.describe_type()),
+            Self::Bytes(_, Some((element, _))) => write!(formatter, "a value of {element}"),
+            Self::Bytes(bytes, None) => write!(formatter, "{} raw bytes", bytes.len()),
+            Self::Threadgroup(length) => write!(formatter, "threadgroup({length})"),
+            Self::Refused(problem) => write!(formatter, "an unusable value ({problem})"),
+        }
     }
 }
 

@@ -47,9 +47,12 @@ pub(crate) fn arrange<'s, 'a>(
         next += places[next..].iter().take_while(|it| it.is_some()).count();
         let Some(parameter) = parameters.get(next) else {
             let (count, given) = (parameters.len(), positional.len());
-            let names = suggest::quoted(names(), ", ");
+            let declare = |it: &Parameter| format!("`{} {}`", it.type_name, it.name);
+            let declared = Vec::from_iter(parameters.iter().map(declare)).join(", ");
             refuse!(
-                "too many arguments for kernel `{kernel}`: it takes {count} ({names}), but got {given}"
+                "too many arguments for kernel `{kernel}`: it takes {count} ({declared}), but got \
+                 {given}; the first one left over is {}",
+                argument.0
             );
         };
         match &argument.0 {
@@ -61,16 +64,23 @@ pub(crate) fn arrange<'s, 'a>(
     }
     for (name, argument) in named {
         let is_member = |parameter: &Parameter| parameter.declared_name() == name;
+        let switched_off = || {
+            let declared = &pipeline.signature.parameters;
+            declared.iter().find(|it| it.name == *name || is_member(it))
+        };
+        let first_member = || pipeline.slots().find(|slot| is_member(slot.parameter));
         match (names().position(|it| it == name), &argument.0) {
             (Some(position), _) => put(pipeline, &mut places, position, Placed::Given(argument))?,
             (None, Kind::Value(whole)) if parameters.iter().any(is_member) => {
                 spread(pipeline, name, whole, &mut places)?
             }
-            (None, _) if parameters.iter().any(is_member) => {
-                refuse!("parameter `{name}` of kernel `{kernel}` takes a sequence, or named fields")
+            (None, given) if let Some(mut slot) = first_member() => {
+                slot.given = Some(given);
+                return Err(slot.error(format_args!("`{name}` takes a sequence, or named fields")));
             }
-            _ if pipeline.signature.parameters.iter().any(is_member) => refuse!(
-                "parameter `{name}` of kernel `{kernel}` is switched off by a function constant"
+            (None, given) if let Some(Parameter { type_name, .. }) = switched_off() => refuse!(
+                "parameter `{name}` ({type_name}) of kernel `{kernel}` is switched off by a \
+                 function constant, but was given {given}"
             ),
             _ => refuse!(
                 "kernel `{kernel}` has no parameter `{name}`; {}",
@@ -87,10 +97,17 @@ fn put<'s, 'a>(
     position: usize,
     argument: Placed<'s, 'a>,
 ) -> Result<()> {
-    if places[position].replace(argument).is_some() {
-        let (kernel, name) = (pipeline.name(), &pipeline.info().parameters[position].name);
-        refuse!("parameter `{name}` of kernel `{kernel}` is given twice");
+    if let Some(earlier) = &places[position] {
+        let (kernel, parameter) = (pipeline.name(), &pipeline.info().parameters[position]);
+        refuse!(
+            "parameter `{}` ({}) of kernel `{kernel}` is given twice: {}, and then {}",
+            parameter.name,
+            parameter.type_name,
+            earlier.0,
+            argument.0
+        );
     }
+    places[position] = Some(argument);
     Ok(())
 }
 
@@ -114,11 +131,13 @@ fn member<'v>(whole: &'v Value, parameter: &Parameter) -> Option<&'v Value> {
 }
 
 fn spread(pipeline: &Pipeline, name: &str, whole: &Value, places: &mut Places) -> Result<()> {
-    let mut used = 0;
+    let (mut used, mut types) = (0, Vec::new());
     for (position, slot) in pipeline.slots().enumerate() {
         if slot.parameter.declared_name() == name {
             let value = member(whole, slot.parameter);
-            let value = value.ok_or_else(|| slot.error("the argument is missing"))?;
+            let missing = || format!("the argument is missing from {}", whole.describe());
+            let value = value.ok_or_else(|| slot.error(missing()))?;
+            types.push(&*slot.parameter.type_name);
             used += value.leaves();
             let argument = Box::new(match value.clone() {
                 Value::Pointer(buffer) => buffer.into(),
@@ -128,8 +147,13 @@ fn spread(pipeline: &Pipeline, name: &str, whole: &Value, places: &mut Places) -
         }
     }
     if used != whole.leaves() {
-        let kernel = pipeline.name();
-        refuse!("the argument for `{name}` of kernel `{kernel}` has more members than it takes");
+        let (kernel, count, given) = (pipeline.name(), types.len(), whole.describe());
+        types.dedup();
+        refuse!(
+            "parameter `{name}` ({count} of {}) of kernel `{kernel}`, given {given}: the argument \
+             has more members than it takes",
+            types.join(", ")
+        );
     }
     Ok(())
 }

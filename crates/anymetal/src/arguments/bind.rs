@@ -8,7 +8,7 @@ use super::arrange::Placed;
 use super::builder::check_length;
 use super::host_memory::ArrayBinding;
 use super::pack::Packer;
-use super::{DispatchBuilder, Value};
+use super::{DispatchBuilder, ElementType, Value};
 use crate::Result;
 use crate::memory::TensorShape;
 
@@ -27,16 +27,22 @@ pub(crate) unsafe fn bind_all<'a>(
     if let Some((slot, _)) = pipeline.slots().zip(arguments).find(|it| it.1.is_none()) {
         return Err(slot.error("the argument is missing"));
     }
-    for (slot, argument) in pipeline.slots().zip(arguments.iter().flatten()) {
+    for (bare_slot, argument) in pipeline.slots().zip(arguments.iter().flatten()) {
+        let mut slot = bare_slot;
+        slot.given = Some(&argument.0);
+        let mismatch = |element: &ElementType, problem: String| {
+            let names_it = problem.contains(&format!("holds {element}"));
+            (if names_it { bare_slot } else { slot }).error(problem)
+        };
         let (declared, tensor) = (&slot.parameter.element, slot.parameter.tensor.as_ref());
-        let refusal = |problem| Err(slot.error(problem));
+        let refusal = |problem: &str| Err(slot.error(problem));
         let describe = |builder: &mut DispatchBuilder<'_>, shape, length| {
             let Some(wanted) = tensor else { return Ok(()) };
             let shape = TensorShape::of_array(wanted, shape, length);
             builder.describe_tensor(slot, shape.map_err(|error| slot.error(error))?)
         };
         match (slot.parameter.kind, &argument.0) {
-            (_, Kind::Refused(problem)) => return refusal(problem.as_str()),
+            (_, Kind::Refused(problem)) => return Err(bare_slot.error(problem)),
             (ParameterKind::Threadgroup, Kind::Threadgroup(length)) => {
                 builder.push_threadgroup(*length)
             }
@@ -70,10 +76,12 @@ pub(crate) unsafe fn bind_all<'a>(
             {
                 builder.push_tensor(slot, given)?
             }
-            (ParameterKind::Buffer, Kind::Value(_) | Kind::Bytes(_)) if tensor.is_some() => {
+            (ParameterKind::Buffer, Kind::Value(_) | Kind::Bytes(..)) if tensor.is_some() => {
                 return refusal("it takes a tensor, or an array or a buffer of that shape");
             }
-            (ParameterKind::Buffer, Kind::Value(_) | Kind::Bytes(_)) if slot.parameter.writable => {
+            (ParameterKind::Buffer, Kind::Value(_) | Kind::Bytes(..))
+                if slot.parameter.writable =>
+            {
                 return refusal(
                     "the kernel can write to it, so it takes an array or a buffer; a plain value would lose the result",
                 );
@@ -90,7 +98,11 @@ pub(crate) unsafe fn bind_all<'a>(
                     .map_err(|error| slot.error(error))?;
                 builder.push_bytes(slot, bytes)?;
             }
-            (ParameterKind::Buffer, Kind::Bytes(bytes)) => {
+            (ParameterKind::Buffer, Kind::Bytes(bytes, element)) => {
+                if let Some((element, last_axis)) = element {
+                    let checked = element.check(declared, *last_axis, bytes.len());
+                    checked.map_err(|problem| mismatch(element, problem))?;
+                }
                 builder.push_bytes(slot, InlineBytes::from_slice(bytes))?
             }
             (
@@ -105,7 +117,7 @@ pub(crate) unsafe fn bind_all<'a>(
                 }
                 pointer
                     .check_elements(declared)
-                    .map_err(|problem| slot.error(problem))?;
+                    .map_err(|problem| mismatch(&pointer.element, problem))?;
                 describe(builder, &pointer.shape, pointer.region.length)?;
                 builder.push_buffer(slot, &pointer.region)?;
             }
@@ -114,7 +126,7 @@ pub(crate) unsafe fn bind_all<'a>(
                 array
                     .element
                     .check(declared, array.last_axis, length)
-                    .map_err(|problem| slot.error(problem))?;
+                    .map_err(|problem| mismatch(&array.element, problem))?;
                 if slot.parameter.writable && array.access == Access::Read {
                     return refusal(READ_ONLY);
                 }

@@ -7,11 +7,14 @@ use std::sync::Arc;
 use anymetal_reflect::{DataType, Field, Scalar, Shape};
 use half::{bf16, f16};
 
+use super::Mirror;
+
 /// A type that buffers and host arrays can hold.
 ///
 /// It is implemented for Rust's numbers and arrays of them: `[f32; 4]` suits `float4`, and
-/// `[f32; 3]` suits `packed_float3`. Implement it, with an empty body, for a `#[repr(C)]` struct
-/// that mirrors a Metal struct; then only the sizes are compared.
+/// `[f32; 3]` suits `packed_float3`. [Derive](derive@crate::Element) it for a `#[repr(C)]` struct
+/// that mirrors a Metal struct, and each field is checked. If it is implemented with an empty body
+/// instead, only the sizes are compared.
 pub trait Element: bytemuck::Pod + Send + Sync {
     /// The type of its innermost elements.
     fn element_type() -> ElementType {
@@ -33,6 +36,8 @@ pub enum ElementType {
     Scalar(Scalar),
     /// A struct with known fields.
     Record(Arc<Record>),
+    /// A Rust struct that derives [`Element`](derive@crate::Element).
+    Mirror(Arc<Mirror>),
     /// A struct of which only the size is known.
     Unchecked {
         /// Its size in bytes.
@@ -101,6 +106,7 @@ impl ElementType {
         match self {
             Self::Scalar(scalar) => scalar.size() as usize,
             Self::Record(record) => record.size,
+            Self::Mirror(mirror) => mirror.size,
             Self::Unchecked { size } | Self::Other { size, .. } => *size,
         }
     }
@@ -148,6 +154,7 @@ impl ElementType {
             (Self::Scalar(held), Some(wanted)) if *held == wanted => Ok(()),
             (Self::Scalar(Scalar::UChar), Some(Scalar::Bool)) => Ok(()),
             (Self::Unchecked { size }, _) => check_size(*size),
+            (Self::Mirror(mirror), _) => mirror.check(declared),
             (Self::Scalar(Scalar::ULong), None)
                 if matches!(innermost(declared).shape, Shape::Pointer { .. }) =>
             {
@@ -236,7 +243,7 @@ fn check_field(record: &Record, field: &Field) -> Result<(), String> {
     Ok(())
 }
 
-fn innermost(data_type: &DataType) -> &DataType {
+pub(super) fn innermost(data_type: &DataType) -> &DataType {
     match &data_type.shape {
         Shape::Array { element, .. } => innermost(element),
         _ => data_type,
@@ -267,6 +274,7 @@ impl fmt::Display for ElementType {
             Self::Record(_) | Self::Unchecked { .. } => {
                 write!(formatter, "records of {} bytes", self.size())
             }
+            Self::Mirror(mirror) => formatter.write_str(mirror.name),
             Self::Other { name, .. } => formatter.write_str(name),
         }
     }

@@ -14,7 +14,7 @@ use crate::{Buffer, Tensor};
 #[derive(Clone)]
 pub struct Pointer {
     pub(crate) region: Region,
-    element: ElementType,
+    pub(super) element: ElementType,
     last_axis: Option<usize>,
     /// Its axes, outermost first, if a binding gave them.
     pub(super) shape: SmallVec<[usize; 3]>,

@@ -31,9 +31,10 @@ impl ValueCopy {
 /// The error message for a kernel that modifies the argument of `slot`.
 pub(super) fn read_only_error(slot: Slot<'_>) -> String {
     format!(
-        "kernel `{}` cast `const` away and wrote to `{}`, whose argument is read-only; the write had \
-         no effect",
+        "kernel `{}` cast `const` away and wrote to `{}` ({}), whose argument is read-only; the \
+         write had no effect",
         slot.pipeline.name(),
-        slot.parameter.name
+        slot.parameter.name,
+        slot.parameter.type_name
     )
 }

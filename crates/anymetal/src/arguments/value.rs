@@ -59,6 +59,16 @@ impl Value {
         }
     }
 
+    /// How a message refers to its type.
+    pub(super) fn describe_type(&self) -> String {
+        match self {
+            Self::Bool(_) => "a bool".to_owned(),
+            Self::Int(_) => "an integer".to_owned(),
+            Self::Float(_) => "a floating-point number".to_owned(),
+            _ => self.describe(),
+        }
+    }
+
     /// How a message refers to it.
     pub(super) fn describe(&self) -> String {
         match self {
@@ -67,8 +77,8 @@ impl Value {
             Self::Float(value) => format!("{value:?}"),
             Self::List(items) => format!("a sequence of {}", items.len()),
             Self::Record(_) => "named fields".to_owned(),
-            Self::Pointer(_) => "a buffer".to_owned(),
-            Self::Texture(_) => "a texture".to_owned(),
+            Self::Pointer(buffer) => format!("a buffer of {}", buffer.element),
+            Self::Texture(it) => format!("a {} texture of {}", it.kind(), it.format()),
             Self::Sampler(_) => "a sampler".to_owned(),
             Self::Tensor(_) => "a tensor".to_owned(),
         }

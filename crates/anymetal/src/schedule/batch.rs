@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::backend::{BackendQueue, Started};
 use super::cancellation::{CancelReason, CancellationToken};
+use super::describe::describe;
 use super::failure::Failure;
 use super::hazards::{BY_ADDRESS, Claim, HazardTracker, HoldConflict, StepId};
 use super::lock::{Guarded, Lock};
@@ -43,6 +44,9 @@ pub(crate) struct Batch {
     pub(crate) revision: Option<Box<Revision>>,
     /// Whether the program cancelled or interrupted it, so that its error need not be printed.
     pub(super) was_interrupted: bool,
+    /// Whether a profile was being recorded when it started. It is then timed on the device, since
+    /// the wait for a GPU that ran ahead says nothing of how long it took.
+    is_profiled: bool,
 }
 
 impl Batch {
@@ -191,6 +195,8 @@ impl Batch {
         backend: &mut BackendQueue,
         timing: Timing,
     ) -> Result<Started> {
+        self.is_profiled = trace::is_on();
+        let timing = self.timing(timing);
         // SAFETY: the commands were checked as they were encoded, and the claims exclude
         // conflicting users.
         backend.start(|queue| unsafe {
@@ -213,11 +219,19 @@ impl Batch {
         started: Result<Started>,
         token: &CancellationToken,
     ) -> Result<Duration> {
+        let timing = self.timing(timing);
         let outcome = started.and_then(|started| {
             // SAFETY: the caller keeps the order, and nothing runs on the host's memory afterwards.
             backend.finish(started, |queue| unsafe {
-                let finish = || queue.finish(&self.commands, timing, token.flag());
-                let outcome = trace::span("launch", || self.name(), finish);
+                let mut finish = || queue.finish(&self.commands, timing, token.flag());
+                let outcome = if self.is_profiled {
+                    let describe = |time: &hal::Result<_>| {
+                        describe(&self.commands, time.as_ref().ok().copied())
+                    };
+                    trace::detailed_span("launch", describe, finish)
+                } else {
+                    finish()
+                };
                 let returned = (self.host_memory.copy_out())
                     .and_then(|()| self.value_copies.iter().try_for_each(|copy| copy.check()));
                 let printed = self.logs.iter().try_for_each(|log| log.print());
@@ -261,17 +275,11 @@ impl Batch {
         })
     }
 
-    /// What a profile calls it.
-    fn name(&self) -> String {
-        let name = |command: &hal::Command| match command {
-            hal::Command::Dispatch(dispatch) => dispatch.kernel.info().name.clone(),
-            hal::Command::Copy { .. } => "copy".to_owned(),
-            hal::Command::Fill { .. } => "fill".to_owned(),
-        };
-        match &self.commands[..] {
-            [] => "no commands".to_owned(),
-            [only] => name(only),
-            [first, rest @ ..] => format!("{} and {} more commands", name(first), rest.len()),
+    fn timing(&self, wanted: Timing) -> Timing {
+        if self.is_profiled {
+            Timing::Timed
+        } else {
+            wanted
         }
     }
 

@@ -17,6 +17,7 @@ mod backend;
 mod batch;
 mod callbacks;
 mod cancellation;
+mod describe;
 mod event;
 mod exit;
 mod failure;

@@ -46,12 +46,13 @@ extern "C" fn write_trace() {
         start,
         length,
         thread,
+        details,
     } in trace::end()
     {
         let (start, length) = (start.as_secs_f64(), length.as_secs_f64());
         _ = writeln!(
             lines,
-            "{category}\t{start}\t{length}\t{thread}\t{}",
+            "{category}\t{start}\t{length}\t{thread}\t{details}\t{}",
             name.replace('\n', " ")
         );
     }

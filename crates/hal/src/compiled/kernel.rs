@@ -47,7 +47,9 @@ pub(crate) struct Kernel<L: Loader> {
 
 impl<L: Loader> Kernel<L> {
     fn new(loader: Arc<L>, function: Function, bounds: Bounds) -> Result<Self> {
-        let kernel = compiler::Kernel::new(function)?;
+        let name = function.signature().name.clone();
+        let prepare = || compiler::Kernel::new(function);
+        let kernel = trace::span("compile", || format!("prepare {name}"), prepare)?;
         let facts = kernel.facts();
         Ok(Self {
             info: pipeline_info(
@@ -167,9 +169,10 @@ impl<L: Loader> crate::Kernel for Kernel<L> {
         &self,
         group_size: [u32; 3],
         form: &str,
+        has_lines: bool,
         is_shown: &dyn Fn(&str) -> bool,
     ) -> Result<crate::Inspection> {
         let variant = self.typical_variant(group_size, Variant::MAX_ALIGNMENT);
-        Ok(self.kernel.inspect(&variant, form, is_shown)?)
+        Ok(self.kernel.inspect(&variant, form, has_lines, is_shown)?)
     }
 }

@@ -41,7 +41,7 @@ impl<'a> Stream<'a> {
         let copy = || unsafe {
             sys::cuMemcpyHtoDAsync_v2(destination, source.cast(), length, self.handle)
         };
-        trace::span("transfer", || format!("upload {length} bytes"), copy).result()?;
+        traced("upload", length, copy).result()?;
         let mut transfers = lock(&self.current.context.transfers);
         transfers.uploads += 1;
         transfers.uploaded_bytes += length as u64;
@@ -60,7 +60,7 @@ impl<'a> Stream<'a> {
                 .result()?;
             self.wait()
         };
-        trace::span("transfer", || format!("download {length} bytes"), copy)?;
+        traced("download", length, copy)?;
         let mut transfers = lock(&self.current.context.transfers);
         transfers.downloads += 1;
         transfers.downloaded_bytes += length as u64;
@@ -191,4 +191,10 @@ impl Drop for Event {
         let destroy = |_: &_| unsafe { event::destroy(self.handle.0) };
         self.context.release(destroy);
     }
+}
+
+fn traced<T>(direction: &str, length: usize, copy: impl FnOnce() -> T) -> T {
+    let details = || trace::Detail::named([("bytes", trace::Detail::Count(length as u64))]);
+    let describe = |_: &T| (format!("{direction} {length} bytes"), details());
+    trace::detailed_span("transfer", describe, copy)
 }
