@@ -4,6 +4,7 @@
 mod arguments;
 mod blits;
 mod commands;
+mod derive;
 mod guards;
 mod mtl;
 mod pitfalls;
