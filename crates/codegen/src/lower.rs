@@ -39,8 +39,13 @@ pub struct Lowered {
 
 impl Lowered {
     /// Its LLVM text.
-    pub fn print(&self) -> String {
-        Output::Function(&self.function, &self.globals).print()
+    pub fn print(&self, marks_lines: bool) -> String {
+        let output = Output::Function(&self.function, &self.globals);
+        if marks_lines {
+            output.print_marked()
+        } else {
+            output.print()
+        }
     }
 }
 
@@ -89,6 +94,7 @@ pub fn lower(
         prepared,
         variant,
         hardware.unroll_threshold,
+        manager.keeps_lines,
         toolchain,
     )?;
     let output = Output::Function(&function, &globals);

@@ -5,8 +5,10 @@
 //!
 //! **Leaves** a canonical function, which may again have copies and fills.
 
-use anymetal_ir::llvm::{self, Branching, Dialect, Index, Operand, Operands, Reader, Writer};
-use anymetal_ir::{Function, Global, Module, Op, Query, Storage, Type, Value};
+use anymetal_ir::llvm::{
+    self, Branching, Dialect, Index, LineMark, Operand, Operands, Reader, Writer,
+};
+use anymetal_ir::{Function, Global, Location, Module, Op, Query, Storage, Type, Value};
 use anymetal_process::trace;
 use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
@@ -33,9 +35,10 @@ pub fn optimize(
     prepared: &Prepared,
     variant: &Variant,
     unroll_threshold: u32,
+    keeps_lines: bool,
     toolchain: &Toolchain,
 ) -> Result<(Function, Globals), Error> {
-    let mut out = Writer::default();
+    let mut out = Writer::new(keeps_lines);
     for (global, data) in &prepared.globals {
         if prepared.hidden_globals.contains(global) {
             out.top_level(declaration(prepared, variant, global));
@@ -61,7 +64,10 @@ pub fn optimize(
     );
     out.top_level("}");
 
-    let input = out.finish();
+    let mut input = out.finish();
+    if keeps_lines {
+        input = llvm::with_debug_info(&input);
+    }
     let unrolling = format!("-pragma-unroll-threshold={unroll_threshold}");
     let arguments = ARGUMENTS.split_whitespace().chain(["-mllvm", &unrolling]);
     let output = toolchain.clang(arguments, &input)?;
@@ -85,7 +91,11 @@ fn read(text: &str, prepared: &Prepared) -> Result<(Function, Globals), Error> {
     }
     let id = reader.function("kernel")?;
     let mut module = reader.into_module()?;
-    let function = std::mem::replace(&mut module.functions[id], Function::new("", Type::Void));
+    let mut function = std::mem::replace(&mut module.functions[id], Function::new("", Type::Void));
+    for inst in function.values.values_mut() {
+        let marked = |at: Location| LineMark::from_debug_info(at.line, at.column).location();
+        inst.location = inst.location.and_then(marked);
+    }
     Ok((function, module.globals))
 }
 

@@ -39,6 +39,14 @@ impl Output<'_> {
         }
     }
 
+    /// As [`Self::print`], with a [mark](llvm::LineMark) on each instruction of kernel IR.
+    pub fn print_marked(self) -> String {
+        match self.to_module() {
+            Some(module) => llvm::print_with(llvm::Writer::new(true), &module),
+            None => self.print(),
+        }
+    }
+
     /// A copy of the output, if it is kernel IR.
     pub fn to_module(self) -> Option<Module> {
         match self {
@@ -61,6 +69,9 @@ fn module_of(function: &Function, globals: &Globals) -> Module {
 #[derive(Default)]
 pub struct PassManager<'o> {
     observer: Option<&'o mut dyn FnMut(Step)>,
+    /// Whether source lines are carried through LLVM. Text from the compile then has
+    /// [marks](llvm::LineMark), or `.loc` directives that stand for them, and is only for reading.
+    pub keeps_lines: bool,
 }
 
 impl<'o> PassManager<'o> {
@@ -68,6 +79,7 @@ impl<'o> PassManager<'o> {
     pub fn observed(observer: &'o mut dyn FnMut(Step)) -> Self {
         Self {
             observer: Some(observer),
+            keeps_lines: false,
         }
     }
 

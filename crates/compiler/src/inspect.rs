@@ -5,6 +5,7 @@ use std::time::Duration;
 use anymetal_codegen::{Output, PassManager, Prepared, Step, Variant, cpu, ptx};
 
 use crate::kernel::explain;
+use crate::source_lines::{SourceLines, forget_library_lines};
 use crate::{Error, Function, Kernel, Result, toolchain};
 
 /// One variant's code, and how it came about.
@@ -32,12 +33,12 @@ impl Kernel {
     /// accepts.
     ///
     /// `form` is `ir`, `asm` for this machine, or an architecture of PTX such as `sm_90`, which
-    /// needs no GPU.
+    /// needs no GPU. `has_lines` adds the user's lines to the code and the outputs, as comments.
     pub fn inspect(
         &self,
         variant: &Variant,
         form: &str,
-        _has_lines: bool,
+        has_lines: bool,
         is_shown: &dyn Fn(&str) -> bool,
     ) -> Result<Inspection> {
         let mut passes = Vec::new();
@@ -45,27 +46,43 @@ impl Kernel {
             passes.push(PassReport {
                 name: step.pass,
                 time: step.time,
-                output: is_shown(step.pass).then(|| step.output.print()),
+                output: is_shown(step.pass).then(|| match has_lines {
+                    true => step.output.print_marked(),
+                    false => step.output.print(),
+                }),
             });
         };
         let manager = &mut PassManager::observed(&mut record);
-        let code = generate_text(self.function(), variant, form, manager)?;
+        manager.keeps_lines = has_lines;
+        let function = self.function();
+        let mut kernel = function.unit.observed_kernel(
+            &function.signature.name,
+            &function.constants,
+            &function.specialization,
+            &mut |pass, module, time| manager.report(pass, time, Output::Module(module)),
+        )?;
+        let lines = has_lines.then(|| {
+            forget_library_lines(&mut kernel.module);
+            SourceLines::new(&function.unit, &kernel.module, architecture(form).is_ok())
+        });
+        let mut code = generate_text(function, kernel, variant, form, manager)?;
+        if let Some(lines) = lines {
+            let outputs = passes.iter_mut().filter_map(|pass| pass.output.as_mut());
+            for text in outputs.chain([&mut code]) {
+                *text = lines.interleave(text);
+            }
+        }
         Ok(Inspection { code, passes })
     }
 }
 
 fn generate_text(
     function: &Function,
+    kernel: anymetal_ir::Kernel,
     variant: &Variant,
     form: &str,
     manager: &mut PassManager,
 ) -> Result<String> {
-    let kernel = function.unit.observed_kernel(
-        &function.signature.name,
-        &function.constants,
-        &function.specialization,
-        &mut |pass, module, time| manager.report(pass, time, Output::Module(module)),
-    )?;
     let prepared = &Prepared::new(kernel, manager).map_err(|error| explain(function, error))?;
     let toolchain = toolchain()?;
     let mut on_host = |stage| {

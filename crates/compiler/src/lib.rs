@@ -25,6 +25,7 @@ mod inspect;
 mod kernel;
 mod library;
 mod source_file;
+mod source_lines;
 mod target;
 mod toolchain;
 

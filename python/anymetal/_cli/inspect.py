@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("kernel", nargs="?", metavar="KERNEL", help="default: all of them")
     parser.add_argument("--emit", choices=["ir", "asm", "ptx"], help="show generated code")
+    parser.add_argument("--lines", action="store_true", help="show source lines in that code")
     parser.add_argument("--architecture", default="sm_90", help="of the PTX (default: %(default)s)")
     parser.add_argument(
         "--after",
@@ -51,7 +52,7 @@ def _constant(text: str) -> tuple[str, object]:
 
 def run(options: argparse.Namespace) -> int:
     shows_passes = options.after or options.time_passes
-    emit = options.emit or ("asm" if shows_passes else None)
+    emit = options.emit or ("asm" if shows_passes or options.lines else None)
     form = options.architecture if emit == "ptx" else emit
     # Any of the three forms can be had from the CPU's device, and needs no GPU.
     device = open_device(options.device or ("cpu" if form else None))
@@ -65,7 +66,7 @@ def run(options: argparse.Namespace) -> int:
     if form and shows_passes:
         _show_passes(kernels[0], form, options)
     elif form:
-        code = _native._code(kernels[0], form)
+        code = _native._code(kernels[0], form, lines=options.lines)
         print(json.dumps({"name": names[0], "code": code}) if options.json else code)
     elif options.json:
         _output.print_json([_as_json(kernel) for kernel in kernels])
@@ -79,7 +80,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _show_passes(kernel: Kernel, form: str, options: argparse.Namespace) -> None:
     shown = None if "all" in options.after else options.after
-    passes = _native._passes(kernel, form, shown)
+    passes = _native._passes(kernel, form, shown, lines=options.lines)
     known = dict.fromkeys(name for name, _, _ in passes)
     if unknown := [name for name in shown or [] if name not in known]:
         raise ArgumentError(

@@ -34,7 +34,7 @@ mod split;
 mod target;
 mod values;
 
-use anymetal_ir::Op;
+use anymetal_ir::{Op, llvm};
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
@@ -98,7 +98,8 @@ pub fn text(
     let flags: &[&str] = match stage {
         Stage::Scalar => {
             let hardware = hardware(prepared, target);
-            return Ok(lower(prepared, variant, hardware, toolchain, manager)?.print());
+            let lowered = lower(prepared, variant, hardware, toolchain, manager)?;
+            return Ok(lowered.print(manager.keeps_lines));
         }
         Stage::Vector => &["-S", "-emit-llvm"],
         Stage::Assembly => &["-S"],
@@ -165,8 +166,14 @@ fn vectorize(
 
     let plan = || Plan::new(Kernel::new(&lowered, prepared, variant), lanes, target.isa);
     let plan = manager.produce("plan-vectorization", plan, Plan::to_string);
-    let emit = || control::emit_module(&plan);
-    let module = manager.produce("vectorize", emit, |module| module.texts.concat());
+    let keeps_lines = manager.keeps_lines;
+    let emit = || control::emit_module(&plan, keeps_lines);
+    let mut module = manager.produce("vectorize", emit, |module| module.texts.concat());
+    if keeps_lines {
+        for text in &mut module.texts {
+            *text = llvm::with_debug_info(text);
+        }
+    }
     let vectors = u64::from(lanes.parts * lanes.chunks);
     let has_loops = lowered.loops.iter().next().is_some();
     Ok(Vectorized {

@@ -158,6 +158,11 @@ fn inline_call(
         if let Terminator::Return(result) = function[copy].terminator {
             Builder::new(function, copy).jump(after, result.as_slice());
         }
+        // The library's code has no lines of its own, and counts as part of the call.
+        for position in 0..function[copy].insts.len() {
+            let value = function[copy].insts[position];
+            function[value].location = function[value].location.or(function[call].location);
+        }
         function.layout.push(copy);
     }
     function.layout.push(after);

@@ -65,8 +65,8 @@ impl<'a> Nvptx<'a> {
     }
 
     /// The whole module.
-    pub fn module(mut self, function: &Function) -> String {
-        let mut out = Writer::default();
+    pub fn module(mut self, function: &Function, marks_lines: bool) -> String {
+        let mut out = Writer::new(marks_lines);
         self.objects.define(&mut out);
         let (bytes, threads) = (
             self.objects.parameters.bytes,

@@ -29,7 +29,7 @@ mod unroll_loops;
 mod words;
 mod workarounds;
 
-use anymetal_ir::SIMD_WIDTH;
+use anymetal_ir::{SIMD_WIDTH, llvm};
 use anymetal_toolchain::Toolchain;
 use serde::{Deserialize, Serialize};
 
@@ -145,9 +145,15 @@ pub fn generate(
     );
     let fetches_ahead = tiles.uses_tensor_cores() && target.fetches_ahead();
     let tiles = (tiles, tile_loads);
-    let write =
-        || Nvptx::new(&function, &objects, plan, swizzles, tiles, lanes, target).module(&function);
-    let module = manager.produce("write-nvptx", write, String::clone);
+    let keeps_lines = manager.keeps_lines;
+    let write = || {
+        let dialect = Nvptx::new(&function, &objects, plan, swizzles, tiles, lanes, target);
+        dialect.module(&function, keeps_lines)
+    };
+    let mut module = manager.produce("write-nvptx", write, String::clone);
+    if keeps_lines {
+        module = llvm::with_debug_info(&module);
+    }
     let compile = || compile(&module, target, toolchain);
     let mut ptx = manager.try_produce("compile-ptx", compile, String::clone)?;
     for (name, workaround) in workarounds::ALL {

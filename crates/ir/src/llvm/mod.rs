@@ -6,6 +6,6 @@ mod write;
 
 pub use read::{Index, Reader};
 pub use write::{
-    Branching, Dialect, Label, Operand, Operands, Writer, body, global_definition, instruction,
-    print,
+    Branching, Dialect, Label, LineMark, LineMarks, Operand, Operands, Writer, body,
+    global_definition, instruction, print, print_with, with_debug_info,
 };

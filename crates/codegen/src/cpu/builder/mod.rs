@@ -69,9 +69,15 @@ pub struct Builder {
 
 impl Builder {
     /// The first `frame_bytes` of each chunk's frame are taken already.
-    pub fn new(isa: Isa, width: u32, optimizes_for_size: bool, frame_bytes: u64) -> Self {
+    pub fn new(
+        writer: Writer,
+        isa: Isa,
+        width: u32,
+        optimizes_for_size: bool,
+        frame_bytes: u64,
+    ) -> Self {
         Self {
-            writer: Writer::default(),
+            writer,
             isa,
             width,
             optimizes_for_size,
@@ -94,13 +100,13 @@ impl Builder {
             self.writer.text.pop();
             self.writer
                 .top_level(format_args!(" {SEGMENT_MARK}{depth}"));
-            *start = self.writer.text.len();
+            *start = self.writer.unmarked_len();
         }
     }
 
     /// Starts another segment if this one is long. It must come between the code of instructions.
     pub fn limit_segment(&mut self, depth: u32) {
-        if (self.segment_start).is_some_and(|start| self.text.len() > start + SEGMENT_BYTES) {
+        if (self.segment_start).is_some_and(|start| self.unmarked_len() > start + SEGMENT_BYTES) {
             let label = self.new_label();
             self.jump(label);
             self.start_segment(label, depth);
@@ -123,11 +129,6 @@ impl Builder {
 
     pub fn set_cold(&mut self, is_cold: bool) {
         self.is_cold = is_cold;
-    }
-
-    /// Takes the text written since the last call, so that the caller can reorder sections.
-    pub fn take_text(&mut self) -> String {
-        std::mem::take(&mut self.writer.text)
     }
 
     /// The whole module.

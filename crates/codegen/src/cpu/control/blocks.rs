@@ -12,7 +12,7 @@
 
 use std::ops::Range;
 
-use anymetal_ir::llvm::{Label, Operand};
+use anymetal_ir::llvm::{Label, LineMarks, Operand};
 use anymetal_ir::{BinaryOp, Block, Edge, Op, SecondaryMap, Terminator, Type, Unroll, Value};
 
 use super::outer_loops::OuterLoops;
@@ -24,6 +24,7 @@ use crate::cpu::values::{Piece, Values};
 
 pub struct Blocks<'a> {
     plan: &'a Plan<'a>,
+    marks: &'a LineMarks,
     labels: SecondaryMap<Block, Label>,
     /// The lanes of each part that wait at a block: on the stack, and in the frame while the chunk
     /// is suspended.
@@ -33,13 +34,14 @@ pub struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(out: &mut Builder, plan: &'a Plan<'a>) -> Self {
+    pub fn new(out: &mut Builder, plan: &'a Plan<'a>, marks: &'a LineMarks) -> Self {
         let mut labels = SecondaryMap::new();
         for &block in &plan.function().layout {
             labels[block] = out.new_label();
         }
         Self {
             plan,
+            marks,
             labels,
             masks: Slots::new(),
             arguments: Slots::new(),
@@ -63,6 +65,8 @@ impl<'a> Blocks<'a> {
         let depth = plan.kernel().loops().depth(block);
         out.start_segment(self.labels[block], depth);
         out.set_cold(plan.kernel().is_cold(block));
+        let first = plan.function()[block].insts.first();
+        out.mark = first.and_then(|&value| self.marks.of_value(value));
         let masks = self.take_waiting_lanes(out, loops, block);
         values.enter_block(masks.clone());
         self.receive_arguments(out, values, block);
@@ -75,10 +79,12 @@ impl<'a> Blocks<'a> {
             for first in plan.values().parts().step_by(together as usize) {
                 for &value in &run.insts {
                     out.limit_segment(depth);
+                    out.mark = self.marks.of_value(value);
                     instruction(out, values, memory, value, first..first + together);
                 }
             }
         }
+        out.mark = self.marks.of_terminator(plan.function(), block);
         self.terminator(out, values, loops, block, &masks);
     }
 

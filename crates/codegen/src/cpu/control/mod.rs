@@ -4,7 +4,7 @@
 mod blocks;
 mod outer_loops;
 
-use anymetal_ir::llvm::Operand;
+use anymetal_ir::llvm::{LineMark, LineMarks, Operand, Writer};
 use anymetal_ir::{Op, SIMD_WIDTH, Type};
 
 use self::blocks::Blocks;
@@ -38,9 +38,17 @@ struct Body {
     frames_bytes: u64,
 }
 
-pub fn emit_module(plan: &Plan) -> VectorModule {
+pub fn emit_module(plan: &Plan, marks_lines: bool) -> VectorModule {
     let (width, locals) = (plan.lanes().width, plan.locals().frame_bytes());
-    let builder = || Builder::new(plan.isa(), width, plan.optimizes_for_size(), locals);
+    let builder = || {
+        Builder::new(
+            Writer::new(marks_lines),
+            plan.isa(),
+            width,
+            plan.optimizes_for_size(),
+            locals,
+        )
+    };
     let body = emit_body(plan, builder());
     if body.text.lines().count() <= split::MAX_WHOLE_LINES {
         return whole_module(plan, body);
@@ -53,12 +61,17 @@ pub fn emit_module(plan: &Plan) -> VectorModule {
 fn emit_body(plan: &Plan, mut builder: Builder) -> Body {
     let lanes = plan.lanes();
     let (out, values) = (&mut builder, &mut Values::new(plan));
-    let mut blocks = Blocks::new(out, plan);
+    let marks = out.marks_of(plan.function());
+    // What runs the threads belongs to no line of the source.
+    let overhead = out.marks_lines().then(LineMark::default);
+    let mut blocks = Blocks::new(out, plan, &marks);
     let mut loops = OuterLoops::new(out, lanes);
 
     out.start_segment(loops.entry(), 0);
     let entry_label = out.take_text();
-    write_prologue(out, values);
+    out.mark = overhead;
+    write_prologue(out, values, &marks);
+    out.mark = overhead;
     let memory = Memory::new(out, values);
     let prologue = out.take_text();
 
@@ -66,6 +79,7 @@ fn emit_body(plan: &Plan, mut builder: Builder) -> Body {
     for &block in &plan.function().layout {
         blocks.emit(out, values, &memory, &mut loops, block);
     }
+    out.mark = overhead;
     let resume_points = blocks.emit_resume_points(out);
     let body = out.take_text();
 
@@ -81,6 +95,7 @@ fn emit_body(plan: &Plan, mut builder: Builder) -> Body {
     memory.write_epilogue(out);
     out.line("ret void");
     let outer_loops = out.take_text();
+    out.mark = None;
 
     Body {
         builder,
@@ -129,6 +144,7 @@ fn split_modules(plan: &Plan, mut body: Body) -> VectorModule {
     });
     // Every module defines the constants, and the linker keeps one of each.
     launch::write_definitions(&mut body.builder, plan.kernel(), "linkonce_odr hidden");
+    let marks_lines = body.builder.marks_lines();
     let shared = body.builder.finish();
     let state = format!(
         "  %state = getelementptr i8, ptr %frames, i64 {}\n",
@@ -138,7 +154,14 @@ fn split_modules(plan: &Plan, mut body: Body) -> VectorModule {
     let (mut texts, mut first) = (Vec::new(), 0);
     for (piece, definition) in split.pieces.iter().enumerate() {
         text += definition;
-        if text.len() >= MODULE_BYTES || piece + 1 == split.pieces.len() {
+        let length = match marks_lines {
+            true => text
+                .lines()
+                .map(|it| LineMark::split_off(it).0.len() + 1)
+                .sum(),
+            false => text.len(),
+        };
+        if length >= MODULE_BYTES || piece + 1 == split.pieces.len() {
             let others = (0..first).chain(piece + 1..split.pieces.len());
             text.extend(others.map(split::declaration));
             texts.push(std::mem::take(&mut text) + &shared);
@@ -153,7 +176,7 @@ fn split_modules(plan: &Plan, mut body: Body) -> VectorModule {
 }
 
 /// Computes what is the same for the whole call.
-fn write_prologue(out: &mut Builder, values: &mut Values) {
+fn write_prologue(out: &mut Builder, values: &mut Values, marks: &LineMarks) {
     let (plan, function) = (values.plan(), values.plan().function());
     out.define_absolute_base();
     for (value, inst) in &function.values {
@@ -164,6 +187,7 @@ fn write_prologue(out: &mut Builder, values: &mut Values) {
     let is_hoisted = |&value: &_| plan.values().place(value) == Place::Prologue;
     for value in function.insts().filter(is_hoisted) {
         out.limit_segment(0);
+        out.mark = marks.of_value(value);
         let operand = match plan.accesses().led_by(value) {
             Some(load) => memory::hoisted_load(out, values, load),
             None => values.compute(out, value, Piece::Scalar(0)),

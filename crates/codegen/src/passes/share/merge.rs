@@ -64,6 +64,8 @@ pub fn merge_calls(function: &mut Function, callee: FunctionId) {
         };
         builder.jump(next, &[]);
     }
+    // It now stands for the calls on many lines.
+    function[calls[0]].location = None;
     function[call].insts.push(calls[0]);
     Builder::new(function, call).jump(latch, &[]);
     Builder::new(function, latch).jump(header, &[]);

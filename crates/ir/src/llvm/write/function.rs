@@ -98,6 +98,7 @@ pub fn body(
 
     // Definitions must be written before their uses, but phis after all their arguments.
     let head = std::mem::take(&mut out.text);
+    let marks = out.marks_of(function);
     let mut texts: SecondaryMap<Block, String> = SecondaryMap::new();
     for &block in cfg.order() {
         out.start(body.labels[block]);
@@ -109,13 +110,16 @@ pub fn body(
         }
         for &value in &function[block].insts {
             if operands.get(value).is_none() {
+                out.mark = marks.of_value(value);
                 let operand = dialect.write(out, function, value, operands);
                 operands.set(value, operand);
             }
         }
         dialect.end_block(out, function, block, operands);
+        out.mark = marks.of_terminator(function, block);
         body.terminator(out, block, operands);
-        texts[block] = std::mem::take(&mut out.text);
+        out.mark = None;
+        texts[block] = out.take_text();
     }
     out.text = head;
     for &block in function.layout.iter().filter(|&&block| cfg.reaches(block)) {

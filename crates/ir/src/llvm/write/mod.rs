@@ -3,6 +3,7 @@
 mod branching;
 mod function;
 mod instruction;
+mod lines;
 mod module;
 mod pure;
 mod writer;
@@ -10,5 +11,6 @@ mod writer;
 pub use branching::Branching;
 pub use function::{Dialect, Operands, body};
 pub use instruction::instruction;
-pub use module::{global_definition, print};
+pub use lines::{LineMark, LineMarks, with_debug_info};
+pub use module::{global_definition, print, print_with};
 pub use writer::{Label, Operand, Writer};

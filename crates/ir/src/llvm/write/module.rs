@@ -8,7 +8,11 @@ use crate::{Global, GlobalData, Initializer, Module, Storage};
 
 /// A module as text. Function `f3` is named `@f3`, and global `g5` is named `@g5`.
 pub fn print(module: &Module) -> String {
-    let mut out = Writer::default();
+    print_with(Writer::default(), module)
+}
+
+/// As [`print`], with a writer that may mark lines.
+pub fn print_with(mut out: Writer, module: &Module) -> String {
     for (global, data) in &module.globals {
         let (definition, name) = (global_definition(global, data), data.name.escape_debug());
         out.top_level(format_args!("{definition} ; {name}"));

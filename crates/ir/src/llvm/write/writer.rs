@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display, Write};
 use std::rc::Rc;
 
-use crate::Type;
+use super::lines::{LineMark, LineMarks};
+use crate::{Function, Type};
 
 /// A scalar or vector in LLVM text. `Display` gives its type and then its name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -128,9 +129,46 @@ pub struct Writer {
     /// The type and lanes of each numbered name. Those of labels mean nothing.
     names: Vec<(Type, u32)>,
     current: Label,
+    marks_lines: bool,
+    /// What the next instructions are marked with.
+    pub mark: Option<LineMark>,
+    /// How much of the text is marks.
+    mark_bytes: usize,
 }
 
 impl Writer {
+    /// An empty module, whose instructions get [marks](LineMark) if `marks_lines`.
+    pub fn new(marks_lines: bool) -> Self {
+        Self {
+            marks_lines,
+            ..Self::default()
+        }
+    }
+
+    /// Whether its instructions get marks.
+    pub fn marks_lines(&self) -> bool {
+        self.marks_lines
+    }
+
+    /// What to mark a function's instructions with, which is nothing unless it marks lines.
+    pub fn marks_of(&self, function: &Function) -> LineMarks {
+        match self.marks_lines {
+            true => LineMarks::of(function),
+            false => LineMarks::default(),
+        }
+    }
+
+    /// The length that the text would have without marks.
+    pub fn unmarked_len(&self) -> usize {
+        self.text.len() - self.mark_bytes
+    }
+
+    /// Takes the text written since the last call, so that the caller can reorder sections.
+    pub fn take_text(&mut self) -> String {
+        self.mark_bytes = 0;
+        std::mem::take(&mut self.text)
+    }
+
     /// The whole module.
     pub fn finish(mut self) -> String {
         for declaration in std::mem::take(&mut self.declarations) {
@@ -152,6 +190,13 @@ impl Writer {
     /// Writes an instruction that gives no value.
     pub fn line(&mut self, instruction: impl Display) {
         self.top_level(format_args!("  {instruction}"));
+        if let Some(mark) = self.mark {
+            let unmarked = self.text.len();
+            self.text.pop();
+            mark.append_to(&mut self.text);
+            self.text.push('\n');
+            self.mark_bytes += self.text.len() - unmarked;
+        }
     }
 
     /// A number that no other name in the module has.
