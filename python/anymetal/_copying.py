@@ -27,9 +27,9 @@ _SCALARS = {"bool", "float16", "bfloat16", "float32"} | {
 
 # `steps` has three numbers for each `_Step`, and `starts` two for each row.
 _SCATTER = """
-kernel void assign(const device WORD* from, device WORD* to, const device long* starts,
-                   constant long* steps, constant uint& rank, constant ulong& first,
-                   uint i [[thread_position_in_grid]]) {
+kernel void assign_to_buffer(
+    const device WORD* from, device WORD* to, const device long* starts, constant long* steps,
+    constant uint& rank, constant ulong& first, uint i [[thread_position_in_grid]]) {
     ulong rest = first + i;
     long source = 0, destination = 0;
     for (uint axis = 0; axis < rank; ++axis) {
@@ -104,7 +104,7 @@ def _converted(value: Any, dtype: Dtype, device: Device) -> Array | Buffer:
         is_castable = all(it.name in _SCALARS and it.isnative for it in (dtype, value.dtype))
         if is_castable and value._is_aligned(value.dtype.itemsize):
             return value.astype(dtype)
-    failure = f"cannot assign a {type(value).__name__} to a buffer of {dtype}"
+    failure = f"cannot assign a value of type {type(value).__name__} to a buffer of {dtype}"
     # NumPy would make a NaN of None, and read text as digits.
     if value is None or (isinstance(value, str) and dtype.kind not in "SU"):
         raise ArgumentError(failure)
@@ -215,4 +215,4 @@ def _queue(device: Device) -> CommandQueue:
 
 @functools.cache
 def _kernel(device: Device, word: int) -> Kernel:
-    return device.compile(_SCATTER, defines={"WORD": _WORDS[word]}).kernel("assign")
+    return device.compile(_SCATTER, defines={"WORD": _WORDS[word]}).kernel("assign_to_buffer")
