@@ -126,7 +126,8 @@ def _plan(selection: Selection, strides: list[int]) -> tuple[Array, list[_Step]]
     starts, first = selection.starts, selection.position
     last = first + starts.ndim
     sources = np.zeros(starts.shape, np.int64)
-    for at, stride in zip(np.indices(starts.shape, sparse=True), strides[first:last], strict=True):
+    indices: tuple[Array, ...] = np.indices(starts.shape, sparse=True)
+    for at, stride in zip(indices, strides[first:last], strict=True):
         sources += at * stride
     rows = np.stack([sources.ravel(), starts.ravel()], axis=1)
     if len(rows) > 1 and not (rows[1:, 1] > rows[:-1, 1]).all():

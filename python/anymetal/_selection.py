@@ -42,9 +42,9 @@ def row_major(shape: Shape, itemsize: int) -> list[Axis]:
 def select(shape: Shape, dtype: Dtype, key: tuple[Any, ...] | str) -> Selection:
     axes = row_major(shape, dtype.itemsize)
     if isinstance(key, str):
-        if key not in (fields := dtype.fields or {}):
+        if dtype.fields is None or key not in dtype.fields:
             raise ArgumentError(f"a buffer of {dtype} has no field {key!r}")
-        field, offset = fields[key][:2]
+        field, offset = dtype.fields[key][:2]
         return Selection(
             field.base, np.array(offset), axes + row_major(field.shape, field.base.itemsize)
         )

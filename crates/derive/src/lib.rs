@@ -10,7 +10,7 @@ use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Field, Member, Result, Type, parse_macro_input, parse_quote};
 
 /// Lets buffers and slices hold a struct, whose fields each launch then checks against those of the
-/// kernel's struct, by offset and type. The struct, or a reference to it, is an argument too.
+/// kernel's struct, by offset and type. A reference to one struct is an argument too.
 ///
 /// The struct must be `bytemuck::Pod`, and the type of each field an `Element`. For another crate's
 /// type, `#[element(layout = [f32; 3])]` on the field names an `Element` with the same layout.
@@ -81,13 +81,7 @@ fn expand(input: DeriveInput) -> Result<TokenStream> {
             }
         }
 
-        #[automatically_derived]
-        impl #with_lifetime ::std::convert::From<#whole> for #argument #bounds {
-            fn from(value: #whole) -> Self {
-                Self::copy_of(&value)
-            }
-        }
-
+        // The struct by value is left out, so that a forgotten `&mut` does not compile.
         #[automatically_derived]
         impl #with_lifetime ::std::convert::From<&#whole> for #argument #bounds {
             fn from(value: &#whole) -> Self {

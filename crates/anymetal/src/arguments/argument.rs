@@ -16,7 +16,7 @@ use crate::{Buffer, Sampler, Tensor, Texture};
 /// | `&[T]`, `&Vec<T>`, `&[T; N]` | That memory, for a parameter that is not writable |
 /// | `&Texture`, `&Sampler`, `&Tensor` | It |
 /// | A number or a [`Value`] | It, converted to the declared type |
-/// | A struct that derives [`Element`](derive@crate::Element), or a reference to one | It, if its fields match |
+/// | `&T`, `&mut T` for a struct that derives [`Element`](derive@crate::Element) | A copy of it, or its memory |
 pub struct Argument<'a>(pub(super) Kind<'a>);
 
 pub(super) enum Kind<'a> {

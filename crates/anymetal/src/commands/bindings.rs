@@ -131,10 +131,11 @@ fn push_stand_in(builder: &mut DispatchBuilder<'_>, slot: Slot<'_>) -> Result<()
     let (parameter, is_used) = (slot.parameter, slot.is_used());
     // Programs written for Metal bind by index, so the message leads with that.
     let unbound = format!(
-        "no {} is bound at index {} for `{}` of kernel `{}`",
+        "no {} is bound at index {} for `{}` ({}) of kernel `{}`",
         parameter.kind.name(),
         parameter.index,
         parameter.name,
+        parameter.type_name,
         slot.pipeline.name()
     );
     match parameter.kind {

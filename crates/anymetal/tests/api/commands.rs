@@ -83,7 +83,10 @@ fn a_lenient_encoder_takes_long_bytes_and_unbound_buffers() {
         encoder.dispatch(Grid::threads(0))?;
         assert_eq!(
             encoder.take_warnings(),
-            ["no buffer is bound at index 0 for `x` of kernel `copy`, so it gets an empty one"]
+            [
+                "no buffer is bound at index 0 for `x` (const device float*) of kernel `copy`, so it \
+              gets an empty one"
+            ]
         );
         encoder.end();
         commands.commit()?;

@@ -65,7 +65,7 @@ fn give<T: Element>(device: &Device, name: &str) -> Result<()> {
 }
 
 #[test]
-fn a_matching_struct_goes_by_value_or_by_reference() {
+fn a_matching_struct_goes_alone_or_in_a_buffer() {
     on_each_device(|device| {
         let weigh = device.compile(SOURCE)?.kernel("weigh")?;
         let mut body: Body = Body {
@@ -77,14 +77,13 @@ fn a_matching_struct_goes_by_value_or_by_reference() {
         weigh
             .launch(Grid::threads(1))
             .arg(&mut body)
-            .arg(extra)
+            .arg(&extra)
             .run()?;
         let bodies = device.buffer(&[body])?;
-        let by_reference = &extra;
         weigh
             .launch(Grid::threads(1))
             .arg(&bodies)
-            .arg(by_reference)
+            .arg(&extra)
             .submit()?;
         let pairs = bodies.to_vec()?[0].pairs;
         assert_eq!(pairs[1].mass, 14.0);
