@@ -14,6 +14,7 @@
 import typing as _typing
 
 from . import _arrays, _startup, ops
+from ._analysis import Analysis, LineProfile
 from ._defaults import array, compile, empty, load, sampler, texture, zeros
 from ._errors import ArgumentError, CompileError, CompileWarning, DeviceError, Error, KernelError
 from ._native import (
@@ -35,10 +36,12 @@ from ._native import (
     threadgroup,
 )
 from ._profile import Profile, profile
-from ._records import Constant, Diagnostic, Limits, Parameter
+from ._records import Constant, Diagnostic, Fault, Limits, Parameter
+from ._tracing import Step, Trace
 from ._tuning import Timing, Trial, Tuning
 
 __all__ = [
+    "Analysis",
     "ArgumentError",
     "BlitEncoder",
     "Buffer",
@@ -53,16 +56,20 @@ __all__ = [
     "Diagnostic",
     "Error",
     "Event",
+    "Fault",
     "Kernel",
     "KernelError",
     "Library",
     "Limits",
+    "LineProfile",
     "Parameter",
     "Profile",
     "Sampler",
+    "Step",
     "Submission",
     "Texture",
     "Timing",
+    "Trace",
     "Trial",
     "Tuning",
     "__version__",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ._records import Diagnostic
+from ._records import Diagnostic, Fault
 
 
 class Error(Exception):
@@ -43,6 +43,11 @@ class KernelError(Error):
     """A kernel went wrong while it ran."""
 
     __module__ = "anymetal"
+
+    def __init__(self, message: str, faults: Iterable[Fault] = ()) -> None:
+        super().__init__(message)
+        self.faults = list(faults)
+        """What its code did wrong. Only the `check` device gives their lines."""
 
 
 class DeviceError(Error):

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import Buffer as _BytesLike
 from typing_extensions import disjoint_base
 
+from ._analysis import Analysis, LineProfile
 from ._records import Constant, Diagnostic, Limits, Parameter
+from ._tracing import Step, Trace
 from ._tuning import Timing, Tuning
 from ._types import CompileOptions, Path, SamplerOptions, Shape, Storage, TextureKind
 from .ops import _Number, _Operand
@@ -141,6 +143,14 @@ class Kernel:
     ) -> None: ...
     def benchmark(self, /, *arguments: object, **keywords: object) -> Timing: ...
     def autotune(self, /, *arguments: object, **keywords: object) -> Tuning: ...
+    def analyze(self, /, *arguments: object, **keywords: object) -> Analysis: ...
+    def trace(self, /, *arguments: object, **keywords: object) -> Trace: ...
+    def _observe(
+        self,
+        arguments: tuple[object, ...],
+        keywords: dict[str, object],
+        trace: tuple[list[int], int] | None,
+    ) -> tuple[list[LineProfile], list[Step], bool, str | None]: ...
     def _with_constants(self, constants: dict[Any, Any]) -> Kernel: ...
 
 @final

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _library_cache, _warnings
 from ._arrays import Array
-from ._native import Buffer, Kernel, Library, Texture, device
+from ._native import Buffer, Device, Kernel, Library, Texture, device
 from ._types import Storage, TextureKind
 
 Recipe = tuple[str, Any, dict[str, Any]]
@@ -53,9 +53,10 @@ def serialize_recipe(recipe: Recipe, sources: list[tuple[pathlib.Path, str]]) ->
     return pickle.dumps((method, argument, options))
 
 
-def rebuild_library(recipe: bytes) -> Library:
+def rebuild_library(recipe: bytes, on: Device | None = None) -> Library:
     method, argument, options = pickle.loads(recipe)
-    make, target = getattr(device(), method), device().id
+    on = on or device()
+    make, target = getattr(on, method), on.id
     version = _version_of(argument) if method == "load" else None
     # The process that made the pickle has shown the compiler's warnings.
     with _warnings.suppressed():
@@ -75,13 +76,15 @@ def rebuild_kernel(recipe: bytes, name: str, constants: dict[Any, object]) -> Ke
     return rebuild_library(recipe).kernel(name, constants)
 
 
+def kernel_on(target: Device, kernel: Kernel) -> Kernel:
+    """The same kernel, compiled for another device."""
+    recipe, name, constants = kernel.__reduce__()[1]
+    return rebuild_library(recipe, target).kernel(name, constants)
+
+
 def contents(buffer: Buffer) -> Array:
     """A copy, even of private storage."""
-    if buffer.storage != "private":
-        return buffer.numpy().copy()
-    # A blit would refuse a slice that starts or ends off a multiple of four bytes.
-    copy = buffer.view("uint8").astype("uint8").numpy()
-    return copy.reshape(-1).view(buffer.dtype).reshape(buffer.shape)
+    return buffer.copy(storage="shared").numpy().copy()
 
 
 def reduce_buffer(buffer: Buffer) -> tuple[Any, ...]:
@@ -103,6 +106,7 @@ def rebuild_texture(
     kind: TextureKind,
     mipmaps: Sequence[Array] = (),
     swizzle: str = "rgba",
+    on: Device | None = None,
 ) -> Texture:
-    texture = device().texture(data, format, kind=kind, mipmaps=mipmaps)
+    texture = (on or device()).texture(data, format, kind=kind, mipmaps=mipmaps)
     return texture if swizzle == texture.swizzle else texture.view(swizzle=swizzle)

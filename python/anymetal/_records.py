@@ -65,3 +65,17 @@ class Diagnostic:
     column: int | None
     severity: Literal["error", "warning", "note"]
     message: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing that a running kernel did wrong, with its place if the device knows it."""
+
+    file: str | None
+    line: int | None
+    column: int | None
+    check: str
+    """The name of its kind, such as "races"."""
+    message: str
+    notes: list[Diagnostic]
+    """The other places that are involved."""

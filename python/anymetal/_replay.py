@@ -1,4 +1,4 @@
-"""Replays a kernel's call for timing, without touching the caller's data."""
+"""Replays a kernel's call, to time it or to watch it, without touching the caller's data."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,12 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _exchange, _pickling
+from . import _arrays, _exchange, _native, _pickling
 from ._arrays import Array
 from ._errors import ArgumentError
 from ._native import Buffer, Device, Kernel, Texture
 
 _LAUNCH = ("threads", "groups", "group_size", "timeout")
+
+
+def options(keywords: dict[str, Any], **defaults: Any) -> list[Any]:
+    """Takes `options` out of a call's keywords, and gives a value for each of the defaults."""
+    given = keywords.pop("options", None) or {}
+    if not isinstance(given, Mapping) or given.keys() - defaults.keys():
+        raise ArgumentError(
+            f"options must be a dict with any of {', '.join(defaults)}, not {given!r}"
+        )
+    return list((defaults | dict(given)).values())
+
+
+def observe(
+    kernel: Kernel,
+    arguments: Sequence[Any],
+    keywords: dict[str, Any],
+    trace: tuple[list[int], int] | None,
+) -> tuple[list[Any], list[Any], bool, str | None]:
+    """Runs a call on the interpreter, as `Kernel._observe` does."""
+    interpreter = _native._open_interpreter()
+    call = ReplayableCall(interpreter, arguments, keywords)
+    twin = _pickling.kernel_on(interpreter, kernel)
+    return twin._observe(tuple(call.arguments), call.keywords, trace)
 
 
 class ReplayableCall:
@@ -20,8 +43,8 @@ class ReplayableCall:
     def __init__(self, device: Device, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
         self._device, self._queue = device, device.command_queue()
         self._copies: dict[int, tuple[Any, Any]] = {}
-        self._arguments = [self._copy(each) for each in arguments]
-        self._keywords = {
+        self.arguments = [self._copy(each) for each in arguments]
+        self.keywords = {
             name: value if name in _LAUNCH else self._copy(value)
             for name, value in keywords.items()
         }
@@ -38,9 +61,8 @@ class ReplayableCall:
             return value
         if id(value) not in self._copies:
             if isinstance(value, Texture):
-                pair: list[Any] = [
-                    self._device.texture(value.numpy(), value.format, kind=value.kind) for _ in "ab"
-                ]
+                rebuild, parts = _pickling.reduce_texture(value)
+                pair: list[Any] = [rebuild(*parts, self._device) for _ in "ab"]
             elif (data := _contents(value)) is not None:
                 pair = [self._device.array(data) for _ in "ab"]
             else:
@@ -56,7 +78,7 @@ class ReplayableCall:
                 blit.copy(original, working)
         commands.commit()
         commands.wait()
-        submission = kernel.submit(*self._arguments, **self._keywords | changes)
+        submission = kernel.submit(*self.arguments, **self.keywords | changes)
         submission.wait()
         return submission.gpu_time or 0.0
 

@@ -14,7 +14,7 @@ import numpy as np
 from ._arrays import Array
 from ._errors import ArgumentError, CompileError, KernelError
 from ._native import Kernel
-from ._replay import ReplayableCall
+from ._replay import ReplayableCall, options
 
 _GROUP_SIZES: dict[int, Sequence[Any]] = {
     1: [32, 64, 128, 256, 512, 1024],
@@ -59,16 +59,11 @@ def _time(call: ReplayableCall, kernel: Kernel, runs: int, **changes: Any) -> Ti
     return Timing(min(seconds), statistics.median(seconds), runs)
 
 
-def _options(keywords: dict[str, Any], **defaults: Any) -> list[Any]:
-    given = keywords.pop("options", None) or {}
-    if not isinstance(given, Mapping) or given.keys() - defaults.keys():
-        raise ArgumentError(
-            f"options must be a dict with any of {', '.join(defaults)}, not {given!r}"
-        )
-    chosen = defaults | dict(given)
-    if not isinstance(chosen["runs"], int) or chosen["runs"] < 1:
-        raise ArgumentError(f"runs must be 1 or more, not {chosen['runs']!r}")
-    return list(chosen.values())
+def _options(keywords: dict[str, Any], runs: int, **defaults: Any) -> list[Any]:
+    runs, *others = options(keywords, runs=runs, **defaults)
+    if not isinstance(runs, int) or runs < 1:
+        raise ArgumentError(f"runs must be 1 or more, not {runs!r}")
+    return [runs, *others]
 
 
 def benchmark(kernel: Kernel, arguments: Sequence[Any], keywords: dict[str, Any]) -> Timing:

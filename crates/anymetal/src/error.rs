@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 
 use anymetal_hal as hal;
-use anymetal_reflect::{Diagnostic, OptionError};
+use anymetal_reflect::{Diagnostic, Fault, OptionError};
 
 /// The result of anything that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -21,7 +21,7 @@ pub enum ErrorKind {
     Compile,
     /// An argument was wrong, or an object was used in the wrong state.
     Argument,
-    /// A kernel went wrong while running.
+    /// A kernel went wrong while running; see [`Error::faults`].
     Kernel,
     /// The device, its driver or its compiler is absent or failed.
     Device,
@@ -33,7 +33,7 @@ impl Error {
         match *self.0 {
             hal::Error::Compile(_) => ErrorKind::Compile,
             hal::Error::Argument(_) => ErrorKind::Argument,
-            hal::Error::Kernel(_) => ErrorKind::Kernel,
+            hal::Error::Kernel(_) | hal::Error::Faults(..) => ErrorKind::Kernel,
             hal::Error::Device(_) => ErrorKind::Device,
         }
     }
@@ -42,6 +42,15 @@ impl Error {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         match &*self.0 {
             hal::Error::Compile(error) => &error.diagnostics,
+            _ => &[],
+        }
+    }
+
+    /// What a kernel's code did wrong; empty unless the kind is [`ErrorKind::Kernel`]. Only the
+    /// `check` device gives their lines.
+    pub fn faults(&self) -> &[Fault] {
+        match &*self.0 {
+            hal::Error::Faults(_, faults) => faults,
             _ => &[],
         }
     }

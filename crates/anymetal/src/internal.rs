@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 pub use anymetal_compiler::set_ziglang;
 use anymetal_compiler::{self as compiler, CacheUsage, DiskCache};
-pub use anymetal_hal::Transfers;
+pub use anymetal_hal::{Assigned, LineCounts, Observation, Observed, Transfers, Visit};
 use anymetal_hal::{Backend, SourceFile};
 pub use anymetal_process::exit::shut_down;
 pub use anymetal_process::fork::generation as fork_generation;

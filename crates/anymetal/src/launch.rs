@@ -1,8 +1,10 @@
 //! The simple call: one kernel, its arguments in order or by name, and a grid.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use anymetal_hal::{Command, Observation, Observed};
 use smallvec::SmallVec;
 
 use crate::arguments::{DispatchBuilder, arrange, bind_all};
@@ -95,6 +97,19 @@ impl<'a> Launch<'a> {
         // SAFETY: `Queue::run` returns only once the batch is finished or dropped.
         unsafe { self.encode(&mut batch)? };
         self.kernel.device().queue().run(batch)
+    }
+
+    /// As [`Self::run`] on the interpreter, and gives what was recorded. An empty grid gives none.
+    #[doc(hidden)]
+    pub fn observe(&mut self, observation: Observation) -> Result<Option<Observed>> {
+        let (mut batch, result) = (Batch::default(), Arc::new(OnceLock::new()));
+        // SAFETY: `Queue::run` returns only once the batch is finished or dropped.
+        unsafe { self.encode(&mut batch)? };
+        if let Some(Command::Dispatch(dispatch)) = batch.commands.last_mut() {
+            dispatch.kernel = dispatch.kernel.observed(observation, Arc::clone(&result))?;
+        }
+        self.kernel.device().queue().run(batch)?;
+        Ok(result.get().cloned())
     }
 
     /// Whether it may run for long, on a device that can cancel it.

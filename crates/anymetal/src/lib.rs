@@ -70,8 +70,9 @@ pub use anymetal_reflect::{
 /// Descriptions of a kernel's parameters and constants, and of a compiler's messages.
 pub mod reflect {
     pub use anymetal_reflect::{
-        DataType, Diagnostic, Field, FunctionConstant, Location, Parameter, ParameterKind, Scalar,
-        Severity, Shape, TensorFormat, TensorType, TextureAccess, TextureType, tensor_data_type,
+        DataType, Diagnostic, Fault, Field, FunctionConstant, Location, Parameter, ParameterKind,
+        Scalar, Severity, Shape, TensorFormat, TensorType, TextureAccess, TextureType,
+        tensor_data_type,
     };
 }
 

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use anymetal_msl::{self as msl, Unit};
-use anymetal_reflect::{CompileOptions, Source};
+use anymetal_reflect::{CompileOptions, Diagnostic, Severity, Source};
 
 use crate::cache::Key;
-use crate::{DiskCache, Result, toolchain};
+use crate::{DiskCache, Error, Result, toolchain};
 
 /// A translation unit, and the key that identifies its contents if they could be serialised.
 pub(crate) type KeyedUnit = (Arc<Unit>, Option<Key>);
@@ -19,6 +19,8 @@ pub struct SourceFile {
     /// How it is compiled.
     pub options: CompileOptions,
     compiled: OnceLock<KeyedUnit>,
+    /// The same file with its assertions on, if it has any.
+    asserting: OnceLock<Option<Arc<Self>>>,
 }
 
 impl SourceFile {
@@ -28,6 +30,31 @@ impl SourceFile {
             source,
             options,
             compiled: OnceLock::new(),
+            asserting: OnceLock::new(),
+        }
+    }
+
+    /// The file in which `assert` tests its condition. Without any, that is this one.
+    pub fn with_assertions(self: &Arc<Self>) -> Result<Arc<Self>> {
+        let cache = DiskCache::from_environment()?;
+        let (unit, _) = self.unit(&cache)?;
+        let asserting = self.asserting.get_or_init(|| {
+            let options = unit
+                .may_assert()
+                .then(|| msl::with_assertions(&self.options))?;
+            Some(Arc::new(Self::new(self.source.clone(), options)))
+        });
+        let Some(asserting) = asserting else {
+            return Ok(Arc::clone(self));
+        };
+        match asserting.unit(&cache) {
+            Err(Error::Compile(mut error)) => {
+                let note = "only the checker compiles the condition of an `assert`; \
+                    ANYMETAL_CHECK=no-assertions leaves it out";
+                (error.diagnostics).push(Diagnostic::new(Severity::Note, note, None));
+                Err(error.into())
+            }
+            outcome => outcome.map(|_| Arc::clone(asserting)),
         }
     }
 

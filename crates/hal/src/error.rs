@@ -1,9 +1,9 @@
-//! The four ways in which anything can fail.
+//! The ways in which anything can fail.
 
 use std::sync::Arc;
 
 use anymetal_process::exit::Exiting;
-use anymetal_reflect::{CompileError, Diagnostic};
+use anymetal_reflect::{CompileError, Diagnostic, Fault};
 
 /// The result of a back end's operation.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -17,9 +17,12 @@ pub enum Error {
     /// The caller asked for something that cannot be done.
     #[error("{0}")]
     Argument(String),
-    /// A kernel went wrong while running.
+    /// Work failed or was stopped while running.
     #[error("{0}")]
     Kernel(String),
+    /// A kernel's code did these things wrong.
+    #[error("{0}")]
+    Faults(String, Arc<[Fault]>),
     /// The device, its driver or its compiler is absent or failed.
     #[error("{0}")]
     Device(String),

@@ -30,14 +30,15 @@ mod info;
 mod interpreter;
 mod metal;
 mod native;
+mod observation;
 pub mod spin;
 #[cfg(target_os = "linux")]
 mod target_override;
 
 use std::any::Any;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 #[cfg(target_os = "linux")]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -54,6 +55,7 @@ pub use geometry::check_grid;
 pub use info::{Access, Bounds, DeviceInfo, Limits, PipelineInfo, Storage, Transfers, Usage};
 pub use metal::Expanded;
 pub use native::{Native, TexelBox, TextureDescriptor};
+pub use observation::{Assigned, LineCounts, Observation, Observed, Visit};
 
 /// A processor that runs kernels. What it creates may outlive it.
 pub trait Device: Send + Sync {
@@ -75,6 +77,10 @@ pub trait Device: Send + Sync {
     /// Allocates `length` zero bytes, aligned for any type. The length is a positive multiple of
     /// four, within the limit.
     fn allocate(&self, length: usize, storage: Storage) -> Result<Arc<dyn Buffer>>;
+
+    /// Declares that the program expects nothing of the contents of a buffer of `length` bytes,
+    /// which it has just allocated.
+    fn mark_unwritten(&self, _: &dyn Buffer, _length: usize) {}
 
     /// Makes an object of the device's own, whose address is its handle in an argument buffer. A
     /// device whose kernels we compile ourselves has none, since they take plain buffers.
@@ -185,6 +191,17 @@ pub trait Kernel: Any + Send + Sync {
     /// read-only references, and a buffer of its own for each other argument.
     fn prepare_typical(&self, _group_size: [u32; 3]) -> Result<()> {
         Ok(())
+    }
+
+    /// The same kernel, whose first dispatch leaves what it is asked to record in `result`.
+    fn observed(
+        &self,
+        _: Observation,
+        _result: Arc<OnceLock<Observed>>,
+    ) -> Result<Arc<dyn Kernel>> {
+        Err(Error::Device(
+            "only the interpreter can watch a kernel".to_owned(),
+        ))
     }
 
     /// The code for that same dispatch, as [`anymetal_compiler::Kernel::inspect`] gives it.

@@ -14,17 +14,18 @@ use crate::arena::Origin;
 use crate::frames::{Frame, Frames, LocalSlot, register_count};
 use crate::program::{Constant, Instruction, Mark, Program, Register, Step, StepIndex, Transfer};
 
-/// Whether a program gets the steps that only a checker needs.
+/// Which of the steps that only hooks need a program gets.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Marks {
-    Keep,
-    Drop,
+    Checks,
+    Assignments,
+    None,
 }
 
 impl Program {
     /// Decodes a kernel whose IR is valid, as the module [passes](anymetal_ir::passes) leave it.
     pub fn new(kernel: &Kernel) -> Result<Self, Unsupported> {
-        Self::decode(kernel, Marks::Drop)
+        Self::decode(kernel, Marks::None)
     }
 
     pub(crate) fn decode(kernel: &Kernel, marks: Marks) -> Result<Self, Unsupported> {
@@ -46,6 +47,8 @@ impl Program {
             decoder.decode_function(id)?;
         }
         Ok(Self {
+            is_user_code: Vec::new(),
+            function_starts: frames.order.iter().map(|&id| decoder.entries[id]).collect(),
             entry: decoder.entries[kernel.entry],
             steps: decoder.steps,
             locations: decoder.locations,
@@ -84,7 +87,7 @@ impl Decoder<'_> {
     }
 
     fn mark(&mut self, mark: Mark) {
-        if self.marks == Marks::Keep {
+        if self.marks == Marks::Checks {
             self.push(Step::Mark(mark));
         }
     }
@@ -106,8 +109,8 @@ impl Decoder<'_> {
         self.entries[id] = self.next_index();
         self.location = None;
         let declarations = match self.marks {
-            Marks::Keep => declarations(function),
-            Marks::Drop => FxHashMap::default(),
+            Marks::Checks => declarations(function),
+            _ => FxHashMap::default(),
         };
 
         let mut loops_ending_at = loops_by_end(function);
@@ -224,6 +227,13 @@ impl Decoder<'_> {
             (Op::Store(_), LocalSlot::Registers(ty, local)) => {
                 let from = self.register(inst.args[1]);
                 self.copy(local, from, ty);
+                if self.marks == Marks::Assignments
+                    && let Op::Local(variable) = function[inst.args[0]].op
+                    && let Some(node) = function[variable].debug_node
+                {
+                    let name = function[variable].name.clone();
+                    self.push(Step::Mark(Mark::Assigned(ty, local, name, node)));
+                }
             }
             (Op::Opaque, _) => {
                 let from = self.register(inst.args[0]);
@@ -240,6 +250,10 @@ impl Decoder<'_> {
             (Op::Barrier, _) => self.push(Step::Barrier),
             (Op::Trap(trap), _) => self.push(Step::Trap(trap)),
             (Op::SimdBarrier, _) => self.mark(Mark::SimdBarrier),
+            (Op::BarrierFlags, _) => {
+                let flags = self.register(inst.args[0]);
+                self.mark(Mark::BarrierFlags(flags));
+            }
             (Op::Fence, _) => self.mark(Mark::Fence),
             (Op::Anchor, _) => {}
             (op, _) => {

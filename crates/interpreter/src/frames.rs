@@ -8,6 +8,7 @@ use anymetal_ir::{
     Value,
 };
 
+use crate::Space;
 use crate::arena::WORD;
 use crate::program::{Object, Placement, Register};
 
@@ -119,7 +120,14 @@ impl Frames {
                 size: global.size,
                 strides: global.strides.clone(),
                 placement,
+                space: match placement {
+                    Placement::Binding(_) => Space::Device,
+                    Placement::Threadgroup => Space::Threadgroup,
+                    Placement::Constant => Space::Constant,
+                    Placement::Private(_) => Space::Thread,
+                },
                 initializer: initializer.cloned(),
+                debug_node: global.debug_node,
             });
         }
         Ok(())
@@ -152,7 +160,9 @@ impl Frames {
                         size: data.size,
                         strides: data.strides.clone(),
                         placement: stack.take_bytes(data.size)?,
+                        space: Space::Thread,
                         initializer: None,
+                        debug_node: data.debug_node,
                     });
                     LocalSlot::Memory(self.objects.len() - 1)
                 }

@@ -2,8 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use anymetal_ir::Type;
+
+use crate::accessor::{Accessor, Target};
 use crate::launch::Threadgroup;
-use crate::program::{Instruction, Step, StepIndex};
+use crate::program::{Instruction, Register, Step, StepIndex};
 use crate::schedule::LaneGroup;
 use crate::threads::Threads;
 
@@ -36,6 +39,17 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn thread(self, lane: usize) -> u32 {
         self.threads.first + lane as u32
+    }
+
+    /// Where a lane's pointer in this register leads, for an access of `size` bytes.
+    #[inline(always)]
+    pub fn resolve(self, pointer: Register, lane: usize, size: u64) -> Target<'a> {
+        let accessor = Accessor {
+            memory: self.group.memory,
+            private: &self.threads.private[lane],
+            location: None,
+        };
+        accessor.resolve(self.threads.get(pointer, Type::Ptr, lane), size)
     }
 }
 

@@ -83,6 +83,10 @@ impl Program {
     pub fn run(&self, launch: &Launch) -> Option<Fault> {
         let memory = Memory::new(self, launch.arguments);
         let _ = self.run_with_hooks(launch, &memory, &mut NoHooks);
+        self.first_fault(&memory)
+    }
+
+    pub(crate) fn first_fault(&self, memory: &Memory) -> Option<Fault> {
         memory.first_fault.get().map(|&fault| self.describe(fault))
     }
 
@@ -141,7 +145,7 @@ pub(crate) struct Threadgroup<'a> {
 }
 
 impl<'a> Threadgroup<'a> {
-    fn new(
+    pub fn new(
         program: &'a Program,
         launch: &'a Launch<'a>,
         memory: &'a Memory<'a>,
@@ -166,7 +170,7 @@ impl<'a> Threadgroup<'a> {
     }
 
     /// SIMD-groups that have ended go to `spare`, whose storage later ones reuse.
-    fn run<H: Hooks>(&self, spare: &mut Vec<SimdGroup<H>>, hooks: &mut H) -> ControlFlow<()> {
+    pub fn run<H: Hooks>(&self, spare: &mut Vec<SimdGroup<H>>, hooks: &mut H) -> ControlFlow<()> {
         hooks.start_threadgroup(self);
         let mut unstarted = (0..self.thread_count()).step_by(SIMD_WIDTH as usize);
         let mut ready = VecDeque::new();

@@ -12,7 +12,8 @@
 //!   points into.
 //! - Outside that object a read gives zero and a write is dropped.
 //!
-//! A [`Checker`] runs a kernel in just the same way, with hooks that check each step.
+//! A [`Checker`] runs a kernel in just the same way, with hooks that check each step. A
+//! [`Profiler`] has hooks that count, and a [`Tracer`] hooks that follow one thread.
 
 #![forbid(unsafe_code)]
 
@@ -26,13 +27,22 @@ mod hooks;
 mod lanes;
 mod launch;
 mod memory;
+mod profile;
 mod program;
+mod requests;
 mod schedule;
+mod sites;
 mod threads;
+mod trace;
+mod written;
 
 pub use check::{Check, Checker, Checks, Finding, Remark, Report, UnknownCheck};
 pub use launch::{Argument, DroppedWrite, Fault, Launch};
+pub use profile::{LineCounts, Profiler};
 pub use program::Program;
+pub use sites::{Annotations, BindingLayout, Space};
+pub use trace::{Target, Trace, Tracer, Visit, Write};
+pub use written::{WrittenBytes, WrittenRange};
 
 /// A hash of this crate's sources, for the keys of the disk cache.
 pub const FINGERPRINT: &str = env!("ANYMETAL_FINGERPRINT");

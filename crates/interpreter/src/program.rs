@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use anymetal_ir::{File, Initializer, Location, Op, Position, PrimaryMap, Trap, Type};
 
+use crate::Space;
+
 /// An index into a SIMD-group's registers. A pointer takes two: its address, then its origin.
 pub(crate) type Register = usize;
 
@@ -17,6 +19,11 @@ pub struct Program {
     /// The location of each step. One that has none in the IR inherits that of the step before it
     /// in its function.
     pub(crate) locations: Vec<Option<Location>>,
+    /// For each step, whether it is the user's code rather than the library's. Only an
+    /// [annotated](Self::annotated) program knows.
+    pub(crate) is_user_code: Vec<bool>,
+    /// In ascending order.
+    pub(crate) function_starts: Vec<StepIndex>,
     pub(crate) entry: StepIndex,
     /// The globals, in their own order, and then the locals that need an address.
     pub(crate) objects: Vec<Object>,
@@ -50,7 +57,28 @@ pub(crate) struct Object {
     /// The bytes between the elements of each dimension, outermost first.
     pub strides: Vec<u64>,
     pub placement: Placement,
+    pub space: Space,
     pub initializer: Option<Initializer>,
+    pub debug_node: Option<u32>,
+}
+
+impl Object {
+    pub fn strides(&self) -> impl Iterator<Item = u64> {
+        self.strides
+            .iter()
+            .copied()
+            .take_while(|&stride| stride > 0)
+    }
+
+    /// The element at an offset, such as `tile[2][3]`, and the offset within that.
+    pub fn element(&self, mut offset: i64) -> (String, i64) {
+        let mut text = self.name.clone();
+        for stride in self.strides().filter(|_| !self.name.is_empty()) {
+            text += &format!("[{}]", offset.div_euclid(stride as i64));
+            offset = offset.rem_euclid(stride as i64);
+        }
+        (text, offset)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -81,12 +109,16 @@ pub(crate) enum Step {
     Mark(Mark),
 }
 
-/// An event that only the checker needs, and only a checked program has. Fences and SIMD-group
+/// An event that only hooks need, and only an annotated program has. Fences and SIMD-group
 /// barriers do nothing here, since lanes run in lockstep and memory is sequentially consistent.
 #[derive(Debug)]
 pub(crate) enum Mark {
     Fence,
     SimdBarrier,
+    /// This register has the `mem_flags` of the next barrier.
+    BarrierFlags(Register),
+    /// The variable with this name and debug node, which is kept in this register, was assigned.
+    Assigned(Type, Register, Arc<str>, u32),
     /// The lifetime of the local in this object starts.
     ObjectLifetimeStart(usize),
     /// The lifetime of a local that is kept in this register starts.

@@ -218,6 +218,8 @@ pub struct LocalData {
     /// The block in which the source declares it, and how many instructions come before. Only for
     /// a named variable that is no parameter, and only until a pass changes the function.
     pub declaration: Option<(Block, usize)>,
+    /// The number of the node that describes it in the text that it was read from.
+    pub debug_node: Option<u32>,
 }
 
 impl LocalData {
@@ -235,6 +237,7 @@ impl LocalData {
             fields: (0..count).map(field).collect(),
             strides: vec![size],
             declaration: None,
+            debug_node: None,
         }
     }
 }

@@ -58,6 +58,8 @@ pub struct GlobalData {
     pub align: u32,
     /// For an array, the bytes between the elements of each dimension, outermost first.
     pub strides: Vec<u64>,
+    /// The number of the node that describes it in the text that it was read from.
+    pub debug_node: Option<u32>,
 }
 
 impl Location {
@@ -109,6 +111,7 @@ impl Module {
             size: 0,
             align: 1,
             strides: Vec::new(),
+            debug_node: None,
         })
     }
 }

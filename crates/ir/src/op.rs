@@ -408,6 +408,8 @@ pub enum Op {
     Barrier,
     /// `[]`: orders memory among the active lanes of the SIMD-group.
     SimdBarrier,
+    /// `[flags]`: the `mem_flags` of the barrier that follows. Only the checker heeds them.
+    BarrierFlags,
     /// `[arguments…]`
     Call(FunctionId),
     /// `[pointer, arguments…]`: the module [passes](crate::passes) remove it.
@@ -515,7 +517,7 @@ impl Op {
         match self {
             Self::Load(access) => !access.is_plain(),
             Self::Call(_) | Self::CallIndirect | Self::Trap(_) => true,
-            Self::Fence | Self::Fault | Self::Anchor => true,
+            Self::Fence | Self::Fault | Self::Anchor | Self::BarrierFlags => true,
             _ => self.is_barrier() || self.writes_memory(),
         }
     }

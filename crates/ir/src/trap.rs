@@ -29,11 +29,12 @@ pub enum Misuse {
     TensorIndex,
     TensorSlice,
     ConvolutionGroups,
+    Assertion,
 }
 
 impl Misuse {
     /// Each with its function's name after `__am_trap_`, and its message.
-    pub(crate) const ALL: [(Self, &str, &str); 7] = [
+    pub(crate) const ALL: [(Self, &str, &str); 8] = [
         (
             Self::TextureAtomicFormat,
             "texture_atomic_format",
@@ -70,6 +71,7 @@ impl Misuse {
             "convolution_groups",
             "ran a convolution with groups, which is not supported",
         ),
+        (Self::Assertion, "assertion", "finds this assertion false"),
     ];
 }
 
@@ -78,7 +80,7 @@ impl Trap {
     pub fn is_for_checker(self) -> bool {
         matches!(
             self,
-            Self::Misuse(Misuse::TensorIndex | Misuse::TensorSlice)
+            Self::Misuse(Misuse::TensorIndex | Misuse::TensorSlice | Misuse::Assertion)
         )
     }
 

@@ -10,6 +10,7 @@
 
 pub mod air;
 mod clang;
+mod debugging;
 mod diagnostics;
 mod entry;
 mod headers;
@@ -27,6 +28,7 @@ mod unit;
 use anymetal_reflect::{CompileError, CompileOptions, Diagnostic, Source};
 use anymetal_toolchain::Toolchain;
 
+pub use debugging::{Variable, with_assertions};
 pub use link::{duplicate, link};
 pub use unit::Unit;
 

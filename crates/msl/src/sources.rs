@@ -64,6 +64,15 @@ impl Sources {
         Some(Source::read(path).ok()?.text)
     }
 
+    /// The contents of all its own files.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        let included = self.files.files().filter_map(|it| Source::read(it).ok());
+        [self.main.clone()]
+            .into_iter()
+            .chain(included)
+            .map(|it| it.text)
+    }
+
     fn line(&self, file: &str, line: u32) -> Option<String> {
         let Some(text) = self.text(file) else {
             let in_linked = || self.linked.iter().find_map(|it| it.line(file, line));

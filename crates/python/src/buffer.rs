@@ -82,16 +82,15 @@ impl Layout {
 }
 
 impl Buffer {
-    pub(crate) fn zeros(
-        device: &anymetal::Device,
+    pub(crate) fn allocate(
+        allocate: impl Send + FnOnce(usize) -> anymetal::Result<anymetal::Buffer>,
         shape: &Bound<'_, PyAny>,
         dtype: Option<&Bound<'_, PyAny>>,
-        storage: Storage,
     ) -> PyResult<Self> {
         let py = shape.py();
         let pair = python_module!(py, "_arrays").call_method1("layout", (shape, dtype))?;
         let layout = Layout::from_pair(&pair)?;
-        let bytes = without_gil(py, || device.zeros_in(layout.nbytes(), storage))?;
+        let bytes = without_gil(py, || allocate(layout.nbytes()))?;
         Ok(Self::new(bytes, layout))
     }
 

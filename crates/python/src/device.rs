@@ -238,7 +238,8 @@ impl Device {
         dtype: Option<&Bound<'_, PyAny>>,
         storage: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Buffer> {
-        Buffer::zeros(&self.0, shape, dtype, storage_named(storage)?)
+        let storage = storage_named(storage)?;
+        Buffer::allocate(|length| self.0.zeros_in(length, storage), shape, dtype)
     }
 
     /// As `zeros`, with no promise about the contents.
@@ -252,7 +253,8 @@ impl Device {
         dtype: Option<&Bound<'_, PyAny>>,
         storage: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Buffer> {
-        self.zeros(shape, dtype, storage)
+        let storage = storage_named(storage)?;
+        Buffer::allocate(|length| self.0.empty_in(length, storage), shape, dtype)
     }
 
     /// A shared Buffer in the memory of `data`, which must be contiguous and writable.

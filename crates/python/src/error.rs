@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
 
 use anymetal::ErrorKind;
-use anymetal::reflect::Diagnostic;
+use anymetal::reflect::{Diagnostic, Fault};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
@@ -76,9 +76,28 @@ fn exception(py: Python<'_>, error: &anymetal::Error) -> PyResult<PyErr> {
             CompileError::new_err((message, diagnostics?))
         }
         ErrorKind::Argument => ArgumentError::new_err(message),
-        ErrorKind::Kernel => KernelError::new_err(message),
+        ErrorKind::Kernel => {
+            let faults: PyResult<Vec<_>> = error.faults().iter().map(|it| fault(py, it)).collect();
+            KernelError::new_err((message, faults?))
+        }
         _ => DeviceError::new_err(message),
     })
+}
+
+fn fault(py: Python<'_>, fault: &Fault) -> PyResult<Py<PyAny>> {
+    let location = fault.error.location.as_ref();
+    let notes = fault.notes.iter().map(|note| record(py, note));
+    let fields = (
+        location.map(|location| &location.file),
+        location.map(|location| location.line),
+        location.map(|location| location.column),
+        fault.check,
+        &fault.error.message,
+        notes.collect::<PyResult<Vec<_>>>()?,
+    );
+    Ok(python_module!(py, "_records")
+        .call_method1("Fault", fields)?
+        .unbind())
 }
 
 pub(crate) fn record(py: Python<'_>, diagnostic: &Diagnostic) -> PyResult<Py<PyAny>> {

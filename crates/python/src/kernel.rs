@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use anymetal::internal::{self, Observation};
 use anymetal::reflect::{FunctionConstant, Parameter};
-use anymetal::{Grid, Launch, internal};
+use anymetal::{Grid, Launch};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -16,6 +17,7 @@ use crate::dtype::dtype_of;
 use crate::error::{refuse, without_gil};
 use crate::exit::protect_thread;
 use crate::library::Origin;
+use crate::observation::{Records, records};
 use crate::submission::Submission;
 
 /// A kernel function. Calling it runs it, and returns when its results are visible.
@@ -50,8 +52,8 @@ impl Kernel {
                 "group_size" => group_size = Some(size(&value, "group_size")?),
                 "timeout" => timeout = Some(seconds(&value)?),
                 "options" => refuse!(
-                    "the keyword `{name}` is reserved, and only `benchmark` and `autotune` take it; \
-                     give a parameter of that name by position"
+                    "the keyword `{name}` is reserved, and only `benchmark`, `autotune` and `trace` \
+                     take it; give a parameter of that name by position"
                 ),
                 name => named.push((name.to_owned(), argument(&value)?)),
             }
@@ -85,7 +87,9 @@ impl Kernel {
     }
 }
 
-fn call_tuning<'py>(
+/// Calls a method that is written in Python, as a function of this module.
+fn delegate<'py>(
+    module: &Bound<'py, PyModule>,
     function: &str,
     kernel: &Bound<'py, Kernel>,
     arguments: &Bound<'py, PyTuple>,
@@ -93,7 +97,7 @@ fn call_tuning<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = kernel.py();
     let keywords = keywords.unwrap_or_else(|| PyDict::new(py));
-    python_module!(py, "_tuning").call_method1(function, (kernel, arguments, keywords))
+    module.call_method1(function, (kernel, arguments, keywords))
 }
 
 fn seconds(timeout: &Bound<'_, PyAny>) -> PyResult<Duration> {
@@ -163,7 +167,13 @@ impl Kernel {
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        call_tuning("benchmark", this, arguments, keywords)
+        delegate(
+            python_module!(this.py(), "_tuning"),
+            "benchmark",
+            this,
+            arguments,
+            keywords,
+        )
     }
 
     /// Finds its fastest group size and function constants for a call, and returns a Tuning.
@@ -177,7 +187,70 @@ impl Kernel {
         arguments: &Bound<'py, PyTuple>,
         keywords: Option<Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        call_tuning("autotune", this, arguments, keywords)
+        delegate(
+            python_module!(this.py(), "_tuning"),
+            "autotune",
+            this,
+            arguments,
+            keywords,
+        )
+    }
+
+    /// Runs a call on the interpreter, and returns an Analysis of what each source line did.
+    ///
+    /// It runs on copies, so the arguments stay as they are.
+    #[pyo3(signature = (*arguments, **keywords))]
+    fn analyze<'py>(
+        this: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        delegate(
+            python_module!(this.py(), "_analysis"),
+            "analyze",
+            this,
+            arguments,
+            keywords,
+        )
+    }
+
+    /// Runs one threadgroup of a call on the interpreter, and returns a Trace of one of its threads.
+    ///
+    /// It runs on copies. `options` may have "thread", a position in the grid, and "limit", the
+    /// most steps to record.
+    #[pyo3(signature = (*arguments, **keywords))]
+    fn trace<'py>(
+        this: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        delegate(
+            python_module!(this.py(), "_tracing"),
+            "trace",
+            this,
+            arguments,
+            keywords,
+        )
+    }
+
+    /// Runs a call on the interpreter, with a profile, or else the trace of a thread up to a limit.
+    fn _observe<'py>(
+        &self,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: &Bound<'py, PyDict>,
+        trace: Option<([u32; 3], usize)>,
+    ) -> PyResult<Records<'py>> {
+        let observation = trace.map_or(Observation::Profile, |(thread, limit)| {
+            Observation::Trace { thread, limit }
+        });
+        let mut launch = self.launch(arguments, Some(keywords))?;
+        let mut observed = None;
+        let run = || launch.observe(observation).map(|it| observed = it);
+        ctrl_c::interruptible(arguments.py(), run)?;
+        match observed {
+            Some(observed) => records(arguments.py(), observed),
+            None => refuse!("the grid is empty, so there is nothing to see"),
+        }
     }
 
     /// The same kernel, with these function constants beside or instead of its own.

@@ -21,6 +21,7 @@ mod internal;
 mod kernel;
 mod library;
 mod mtl;
+mod observation;
 mod ops;
 mod options;
 mod sampler;

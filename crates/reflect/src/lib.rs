@@ -8,6 +8,7 @@
 mod constant;
 mod data_type;
 mod diagnostic;
+mod fault;
 mod named;
 mod options;
 mod pixel_format;
@@ -21,6 +22,7 @@ mod texture;
 pub use constant::{ConstantValue, ConstantValues, FunctionConstant};
 pub use data_type::{DataType, Field, Scalar, Shape};
 pub use diagnostic::{CompileError, Diagnostic, Location, Severity};
+pub use fault::Fault;
 pub use options::{CompileOptions, LanguageVersion, MathMode, OptionError};
 pub use pixel_format::PixelFormat;
 pub use sampler::{

@@ -53,6 +53,22 @@ impl Device {
         )?)
     }
 
+    /// A shared buffer of `length` elements, with no promise about their values. The `check`
+    /// device reports a kernel's use of one that nothing has written.
+    pub fn empty<T: Element>(&self, length: usize) -> Result<Buffer<T>> {
+        self.empty_in(length, Storage::Shared)
+    }
+
+    /// As [`Self::empty`], in any storage.
+    pub fn empty_in<T: Element>(&self, length: usize, storage: Storage) -> Result<Buffer<T>> {
+        let buffer = self.zeros_in(length, storage)?;
+        let region = &buffer.region;
+        let length = region.padded_length().max(4);
+        self.backend()?
+            .mark_unwritten(&*region.allocation.backend, length);
+        Ok(buffer)
+    }
+
     /// A shared buffer in the vector's own memory, with no copy where the device can reach it.
     pub fn wrap<T: Element>(&self, mut data: Vec<T>) -> Result<Buffer<T>> {
         let (start, length) = (data.as_mut_ptr().cast(), data.len() * size_of::<T>());

@@ -10,10 +10,11 @@ use anymetal_ir::{Function, Op, Trap, Type};
 
 use crate::{Prepared, Variant};
 
-/// Removes the traps that only the checker reports.
+/// Removes the traps that only the checker reports, and the flags of barriers.
 pub fn remove_checker_traps(function: &mut Function) {
     super::rewrite(function, |builder, value| {
-        matches!(builder.function[value].op, Op::Trap(trap) if trap.is_for_checker())
+        let op = builder.function[value].op;
+        (op == Op::BarrierFlags || matches!(op, Op::Trap(trap) if trap.is_for_checker()))
             .then_some(value)
     });
 }

@@ -1,6 +1,8 @@
 //! The errors that a kernel raises while it runs.
 
+use anymetal_interpreter::Check;
 use anymetal_ir::Position;
+use anymetal_reflect::{Diagnostic, Fault, Location};
 
 use crate::Error;
 
@@ -34,13 +36,21 @@ impl StrayWrite<'_> {
         let place = position.map_or_else(String::new, |Position { file, line, .. }| {
             format!(" at {file}:{line}")
         });
-        Error::Kernel(format!(
-            "kernel `{kernel}` wrote {what}; the write{place} was dropped"
-        ))
+        let message = format!("kernel `{kernel}` wrote {what}; the write{place} was dropped");
+        let location = position.map(|it| Location::new(it.file.clone(), it.line, 1, None));
+        error(message, location)
     }
 }
 
 /// The error for a trap with this message.
 pub(crate) fn trap_error(kernel: &str, message: &str) -> Error {
-    Error::Kernel(format!("kernel `{kernel}` {message}"))
+    error(format!("kernel `{kernel}` {message}"), None)
+}
+
+fn error(message: String, location: Option<Location>) -> Error {
+    let error = Diagnostic::error(message.clone(), location);
+    Error::Faults(
+        message,
+        [Fault::new(Check::Writes.name(), error, Vec::new())].into(),
+    )
 }

@@ -11,8 +11,16 @@ impl Buffer for Memory {
         self.start().as_ptr().expose_provenance() as u64
     }
 
-    unsafe fn open_view(&self, _: Access) -> Result<NonNull<u8>> {
+    unsafe fn open_view(&self, access: Access) -> Result<NonNull<u8>> {
+        if access == Access::ReadWrite {
+            self.expose();
+        }
         Ok(self.start())
+    }
+
+    unsafe fn lend(&self) -> Result<()> {
+        self.expose();
+        Ok(())
     }
 
     fn close_view(&self, _: Access) {}
@@ -30,6 +38,7 @@ impl Buffer for Memory {
     }
 
     unsafe fn write(&self, offset: usize, source: &[u8]) -> Result<()> {
+        self.record_write(offset, source.len());
         // SAFETY: the caller keeps the range in bounds and free of other users.
         unsafe {
             ptr::copy(

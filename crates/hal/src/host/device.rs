@@ -1,5 +1,6 @@
 //! A device whose memory is the host's.
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -50,8 +51,7 @@ impl<E: Engine> crate::Device for Device<E> {
         others: &[Arc<SourceFile>],
         bounds: Bounds,
     ) -> Result<Box<dyn Library>> {
-        self.engine
-            .library(compiler::Library::compile(file, others)?, bounds)
+        (self.engine).library(self.engine.compile(file, others)?, bounds)
     }
 
     fn load_metallib(&self, contents: Metallib, bounds: Bounds) -> Result<Box<dyn Library>> {
@@ -61,6 +61,14 @@ impl<E: Engine> crate::Device for Device<E> {
 
     fn allocate(&self, length: usize, _: Storage) -> Result<Arc<dyn Buffer>> {
         Ok(Arc::new(Memory::zeroed(length)?))
+    }
+
+    fn mark_unwritten(&self, buffer: &dyn Buffer, length: usize) {
+        if self.engine.tracks_writes()
+            && let Some(memory) = (buffer as &dyn Any).downcast_ref::<Memory>()
+        {
+            memory.track_writes(length);
+        }
     }
 
     unsafe fn wrap(&self, start: NonNull<u8>, _: usize) -> Result<Arc<dyn Buffer>> {

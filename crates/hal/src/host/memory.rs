@@ -2,7 +2,10 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use anymetal_interpreter::WrittenBytes;
 use memmap2::MmapMut;
 
 use crate::{Error, Result};
@@ -15,6 +18,10 @@ const HUGE_PAGE: usize = 2 << 20;
 pub struct Memory {
     start: NonNull<u8>,
     owner: Owner,
+    /// Which bytes were written, if the checker cares.
+    written: OnceLock<WrittenBytes>,
+    /// Whether the program has had the chance to write it unseen.
+    is_exposed: AtomicBool,
 }
 
 enum Owner {
@@ -44,9 +51,35 @@ impl Memory {
 
     /// Stands for memory that someone else owns.
     pub(crate) fn borrowed(start: NonNull<u8>) -> Self {
+        Self::new(start, Owner::Caller)
+    }
+
+    fn new(start: NonNull<u8>, owner: Owner) -> Self {
         Self {
             start,
-            owner: Owner::Caller,
+            owner,
+            written: OnceLock::new(),
+            is_exposed: AtomicBool::new(false),
+        }
+    }
+
+    /// Starts a record of writes, with all `length` bytes unwritten.
+    pub(super) fn track_writes(&self, length: usize) {
+        self.written.get_or_init(|| WrittenBytes::new(length));
+    }
+
+    pub(super) fn expose(&self) {
+        self.is_exposed.store(true, Ordering::Relaxed);
+    }
+
+    /// The record of writes, while it can be trusted.
+    pub(crate) fn written(&self) -> Option<&WrittenBytes> {
+        (self.written.get()).filter(|_| !self.is_exposed.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn record_write(&self, offset: usize, length: usize) {
+        if let Some(written) = self.written() {
+            written.set(offset..offset + length, true);
         }
     }
 
@@ -59,10 +92,7 @@ impl Memory {
         let layout = Layout::from_size_align(length.max(1), Self::ALIGNMENT).ok()?;
         // SAFETY: the layout is not empty.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
-        Some(Self {
-            start,
-            owner: Owner::Heap(layout),
-        })
+        Some(Self::new(start, Owner::Heap(layout)))
     }
 
     fn from_mapping(length: usize) -> Option<Self> {
@@ -76,10 +106,7 @@ impl Memory {
         let _ = mapping.advise(memmap2::Advice::HugePage);
         let skipped = mapping.as_ptr().align_offset(HUGE_PAGE);
         let start = NonNull::new(mapping.as_mut_ptr().wrapping_add(skipped))?;
-        Some(Self {
-            start,
-            owner: Owner::Mapping { _mapping: mapping },
-        })
+        Some(Self::new(start, Owner::Mapping { _mapping: mapping }))
     }
 }
 

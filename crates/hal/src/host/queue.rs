@@ -62,11 +62,27 @@ unsafe fn run<E: Engine>(command: &Command, stop: &AtomicBool) -> Result<()> {
             Command::Copy {
                 source,
                 destination,
-            } => ptr::copy(first_byte(source), first_byte(destination), source.length),
+            } => {
+                record_copy(source, destination);
+                ptr::copy(first_byte(source), first_byte(destination), source.length)
+            }
             Command::Fill { destination, value } => {
+                (destination.downcast::<Memory>())
+                    .record_write(destination.offset, destination.length);
                 first_byte(destination).write_bytes(*value, destination.length)
             }
         }
     }
     Ok(())
+}
+
+/// A copy of an unwritten byte is unwritten too.
+fn record_copy(source: &BufferRange, destination: &BufferRange) {
+    let [from, to] = [source, destination].map(BufferRange::downcast::<Memory>);
+    to.record_write(destination.offset, destination.length);
+    if let (Some(from), Some(to)) = (from.written(), to.written()) {
+        for at in (0..source.length).filter(|at| !from.has(source.offset + at)) {
+            to.set(destination.offset + at..destination.offset + at + 1, false);
+        }
+    }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use anymetal_compiler as compiler;
+use anymetal_compiler::{self as compiler, SourceFile};
+use anymetal_interpreter::Check;
 
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Mode};
 use super::{check, dispatch};
 use crate::host::{self, Engine};
 use crate::{Bounds, Device, Dispatch, Error, Geometry, Library, Result, compiled};
@@ -34,13 +35,33 @@ enum Interpreter {
 }
 
 impl Engine for Interpreter {
+    fn compile(
+        &self,
+        file: &Arc<SourceFile>,
+        others: &[Arc<SourceFile>],
+    ) -> Result<compiler::Library> {
+        if matches!(self, Self::Plain) || !check::chosen_checks()?.has(Check::Assertions) {
+            return Ok(compiler::Library::compile(file, others)?);
+        }
+        let others = others.iter().map(SourceFile::with_assertions);
+        let others = others.collect::<std::result::Result<Vec<_>, _>>()?;
+        Ok(compiler::Library::compile(
+            &file.with_assertions()?,
+            &others,
+        )?)
+    }
+
+    fn tracks_writes(&self) -> bool {
+        matches!(self, Self::Checking)
+    }
+
     fn library(&self, library: compiler::Library, bounds: Bounds) -> Result<Box<dyn Library>> {
-        let checks = match self {
-            Self::Plain => None,
-            Self::Checking => Some(check::chosen_checks()?),
+        let mode = match self {
+            Self::Plain => Mode::Plain,
+            Self::Checking => Mode::Checked(check::chosen_checks()?),
         };
         Ok(compiled::Library::open(library, move |function| {
-            Ok(Arc::new(Kernel::new(function, bounds, checks)?))
+            Ok(Arc::new(Kernel::new(function, bounds, mode.clone())?))
         }))
     }
 

@@ -10,7 +10,7 @@ use super::check;
 use super::kernel::{Code, Kernel};
 use crate::compiled::{StrayWrite, trap_error};
 use crate::host::Memory;
-use crate::{Argument, Bounds, Dispatch, Geometry, Result};
+use crate::{Argument, Bounds, Dispatch, Error, Geometry, Result};
 
 /// # Safety
 ///
@@ -56,20 +56,45 @@ pub(super) unsafe fn run(dispatch: &Dispatch, geometry: Geometry, stop: &AtomicB
         arguments: &arguments,
         stop,
     };
-    let program = match code {
-        Code::Plain(program) => program,
-        Code::Checked(checker) => return check::outcome(function, info, checker.run(&launch)),
+    let error = |fault: Option<_>| {
+        let fault = fault.filter(|_| *bounds == Bounds::Raise);
+        fault.map(|fault| fault_error(fault, &info.name))
     };
-    match program.run(&launch).filter(|_| *bounds == Bounds::Raise) {
-        Some(interpreter::Fault::Trap(message)) => Err(trap_error(&info.name, &message)),
-        Some(interpreter::Fault::DroppedWrite(write)) => Err(StrayWrite {
+    match code {
+        Code::Plain(program) => error(program.run(&launch)).map_or(Ok(()), Err),
+        Code::Checked(checker) => {
+            let written = Vec::from_iter(dispatch.arguments.iter().map(written_range));
+            check::outcome(function, info, checker.run(&launch, &written))
+        }
+        Code::Observed(observer, result) => {
+            let (mut observed, fault) = observer.run(&launch, function.unit(), &info.parameters)?;
+            observed.error = error(fault).map(|error| error.to_string());
+            result.get_or_init(|| observed);
+            Ok(())
+        }
+    }
+}
+
+fn written_range(argument: &Argument) -> Option<interpreter::WrittenRange<'_>> {
+    let Argument::Buffer(range) = argument else {
+        return None;
+    };
+    Some(interpreter::WrittenRange {
+        bytes: range.downcast::<Memory>().written()?,
+        start: range.offset,
+    })
+}
+
+fn fault_error(fault: interpreter::Fault, kernel: &str) -> Error {
+    match fault {
+        interpreter::Fault::Trap(message) => trap_error(kernel, &message),
+        interpreter::Fault::DroppedWrite(write) => StrayWrite {
             object: write.object.as_deref(),
             offset: write.offset,
             size: write.size,
             position: write.position.as_ref(),
         }
-        .into_error(&info.name)),
-        None => Ok(()),
+        .into_error(kernel),
     }
 }
 

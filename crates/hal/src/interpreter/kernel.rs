@@ -1,18 +1,28 @@
 //! A kernel's unoptimised IR, made ready for the interpreter.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anymetal_compiler::{self as compiler, Function};
 use anymetal_interpreter::{Checker, Checks, Program};
 use anymetal_ir::{self as ir, BindingKind, Op};
 
-use super::check;
+use super::annotations::annotations;
+use super::observer::Observer;
 use crate::compiled::{pipeline_info, usage};
-use crate::{Bounds, PipelineInfo, Result, Usage};
+use crate::{Bounds, Observation, Observed, PipelineInfo, Result, Usage};
+
+/// How a kernel is to be run.
+#[derive(Clone)]
+pub(super) enum Mode {
+    Plain,
+    Checked(Checks),
+    Observed(Observation, Arc<OnceLock<Observed>>),
+}
 
 pub(super) enum Code {
     Plain(Program),
     Checked(Checker),
+    Observed(Observer, Arc<OnceLock<Observed>>),
 }
 
 pub(super) struct Kernel {
@@ -25,12 +35,17 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    pub(super) fn new(function: Function, bounds: Bounds, checks: Option<Checks>) -> Result<Self> {
+    pub(super) fn new(function: Function, bounds: Bounds, mode: Mode) -> Result<Self> {
         let kernel = function.ir()?;
         let parameters = function.parameters(&kernel);
-        let code = match checks {
-            None => Program::new(&kernel).map(Code::Plain),
-            Some(checks) => check::checker(&kernel, &parameters, checks).map(Code::Checked),
+        let annotations = annotations(&kernel, &parameters);
+        let code = match mode {
+            Mode::Plain => Program::new(&kernel).map(Code::Plain),
+            Mode::Checked(checks) => Checker::new(&kernel, checks, &annotations).map(Code::Checked),
+            Mode::Observed(observation, result) => {
+                Observer::new(&kernel, observation, &annotations)
+                    .map(|observer| Code::Observed(observer, result))
+            }
         };
         let code = code.map_err(|error| function.unsupported(error))?;
         let writes = kernel
@@ -77,6 +92,19 @@ fn has_barrier(function: &ir::Function) -> bool {
 impl crate::Kernel for Kernel {
     fn info(&self) -> &PipelineInfo {
         &self.info
+    }
+
+    fn observed(
+        &self,
+        observation: Observation,
+        result: Arc<OnceLock<Observed>>,
+    ) -> Result<Arc<dyn crate::Kernel>> {
+        let mode = Mode::Observed(observation, result);
+        Ok(Arc::new(Self::new(
+            self.function.clone(),
+            self.bounds,
+            mode,
+        )?))
     }
 
     fn usage(&self) -> Option<Usage<'_>> {

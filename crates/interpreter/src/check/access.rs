@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use anymetal_ir::{Access, AtomicOp, Op, Type};
+use anymetal_ir::{Access, AtomicOp, Op};
 
 use super::Check;
 use super::definedness::Undef;
@@ -12,7 +12,6 @@ use super::happens_before::{AccessKind, Qualifier};
 use super::messages::{ObjectOffset, Use};
 use super::sanitizer::{Sanitizer, Shadow};
 use super::shadow_memory::{ByteUndefs, joined};
-use crate::accessor::Accessor;
 use crate::hooks::Context;
 use crate::memory::Memory;
 use crate::program::{Instruction, Placement, Program, Register};
@@ -303,8 +302,8 @@ impl<'a> Sanitizer<'a> {
             pairs.all(|(at, (new, old))| new == old || is_padding(at))
         };
         self.record_access(context, write, to, &is_silent_store);
-        if let (Some(from), Some(_)) = (from, &self.nans) {
-            self.find_nan_in_copy(context, lane, from.bytes, &undefs, to);
+        if let Some(from) = from.filter(|_| !self.searches.is_empty()) {
+            self.search_copy(context, lane, from.bytes, &undefs, to);
         }
         if !self.write_shadow(shadow, lane, to, &undefs) {
             // A partly undefined struct or vector may only have padding or unused members.
@@ -323,21 +322,13 @@ impl<'a> Sanitizer<'a> {
         context: Context<'m>,
         memory_op: MemoryOp,
     ) -> Result<Span<'m>, Option<ObjectOffset>> {
-        let accessor = Accessor {
-            memory: context.group.memory,
-            private: &context.threads.private[memory_op.lane],
-            location: None,
-        };
-        let pointer = context
-            .threads
-            .get(memory_op.pointer, Type::Ptr, memory_op.lane);
-        let target = accessor.resolve(pointer, memory_op.size);
+        let target = context.resolve(memory_op.pointer, memory_op.lane, memory_op.size);
         let object = target.origin.0 as usize;
         match target.view.range(target.offset, memory_op.size) {
             Some(range) if target.writable || memory_op.kind == AccessKind::Read => Ok(Span {
                 object,
                 offset: range.start,
-                address: pointer.bits,
+                address: context.threads.registers[memory_op.pointer][memory_op.lane],
                 bytes: &target.view.bytes[range],
             }),
             _ => Err((object < self.tracking.len()).then_some(ObjectOffset {

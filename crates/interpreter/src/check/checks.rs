@@ -21,12 +21,22 @@ pub enum Check {
     Shuffles,
     /// Integer division by zero.
     Division,
+    /// Accesses that only a barrier orders, whose flags leave out their memory.
+    Flags,
+    /// A false `assert`.
+    Assertions,
+    /// Bytes that are written through one parameter and used through another.
+    Overlaps,
+    /// Source that Apple's compiler refuses. It is found when the source is compiled.
+    Strict,
     /// The first NaN.
     Nan,
+    /// The first infinity that is computed from finite numbers.
+    Infinity,
 }
 
 impl Check {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 14] = [
         Self::Reads,
         Self::Writes,
         Self::Alignment,
@@ -35,7 +45,12 @@ impl Check {
         Self::Barriers,
         Self::Shuffles,
         Self::Division,
+        Self::Flags,
+        Self::Assertions,
+        Self::Overlaps,
+        Self::Strict,
         Self::Nan,
+        Self::Infinity,
     ];
 
     /// The name by which users switch it on and off.
@@ -49,7 +64,12 @@ impl Check {
             Self::Barriers => "barriers",
             Self::Shuffles => "shuffles",
             Self::Division => "division",
+            Self::Flags => "flags",
+            Self::Assertions => "assertions",
+            Self::Overlaps => "overlaps",
+            Self::Strict => "strict",
             Self::Nan => "nan",
+            Self::Infinity => "infinity",
         }
     }
 
@@ -58,21 +78,22 @@ impl Check {
     }
 }
 
-/// What to look for. By default that is everything but NaN, which a correct kernel may produce.
+/// What to look for. By default that is everything but NaN and infinity, which a correct kernel may
+/// produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checks(u16);
 
 impl Checks {
     /// Whether `check` is switched on.
     #[inline]
-    pub(super) fn has(self, check: Check) -> bool {
+    pub fn has(self, check: Check) -> bool {
         self.0 & check.bit() != 0
     }
 }
 
 impl Default for Checks {
     fn default() -> Self {
-        Self(!Check::Nan.bit())
+        Self(!(Check::Nan.bit() | Check::Infinity.bit()))
     }
 }
 

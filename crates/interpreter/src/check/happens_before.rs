@@ -5,14 +5,82 @@
 //! exact for barriers. For fences it may order too much, and so miss a race: a thread that acquires
 //! one release counts as after everything that was fenced earlier, even if that was published
 //! through another atomic.
+//!
+//! Any barrier orders earlier reads, since they are over when the thread arrives. It orders an
+//! earlier write only if its flags name that kind of memory.
 
 use rustc_hash::FxHashMap;
 
+use crate::Space;
 use crate::lanes::{Mask, WIDTH};
 use crate::program::StepIndex;
 
 /// A reading of a threadgroup's clock. Accesses come at 1 or later.
 type Time = u32;
+
+/// A set of Metal's `mem_flags`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct MemoryFlags(u8);
+
+impl MemoryFlags {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(7);
+    const DEVICE: Self = Self(1);
+    const THREADGROUP: Self = Self(2);
+    const TEXTURE: Self = Self(4);
+
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits as u8 & Self::ALL.0)
+    }
+
+    /// Those of which a barrier needs one, to order writes to this memory.
+    #[inline]
+    pub fn needed_for(space: Space) -> Self {
+        match space {
+            Space::Threadgroup => Self::THREADGROUP,
+            Space::Texture => Self::TEXTURE,
+            Space::Indirect => Self::DEVICE.or(Self::TEXTURE),
+            _ => Self::DEVICE,
+        }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// The name of the first.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::THREADGROUP => "mem_threadgroup",
+            Self::TEXTURE => "mem_texture",
+            _ => "mem_device",
+        }
+    }
+}
+
+/// For each set of flags, the time of the last barrier that had one of them. Any barrier will do
+/// for the empty set.
+#[derive(Clone, Copy, Default)]
+struct BarrierTimes {
+    times: [Time; 8],
+    last_site: StepIndex,
+}
+
+impl BarrierTimes {
+    #[inline]
+    fn of(&self, needed: MemoryFlags) -> Time {
+        self.times[usize::from(needed.0 & MemoryFlags::ALL.0)]
+    }
+
+    fn add(&mut self, time: Time, flags: MemoryFlags, site: StepIndex) {
+        self.last_site = site;
+        for (needed, last) in (0..).zip(&mut self.times) {
+            if needed == 0 || needed & flags.0 != 0 {
+                *last = time;
+            }
+        }
+    }
+}
 
 /// A threadgroup and a time on its clock. Epochs are totally ordered.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +117,8 @@ pub(super) struct AccessRecord {
     pub simd: u8,
     pub kind: AccessKind,
     pub qualifier: Qualifier,
+    /// A barrier needs one of these to order it, if there are any.
+    pub needed_flags: MemoryFlags,
 }
 
 impl AccessRecord {
@@ -70,8 +140,8 @@ impl AccessRecord {
 /// What happens before one thread's next access. It stands in for a vector clock.
 #[derive(Clone, Copy, Default)]
 struct ThreadClock {
-    /// The accesses of its SIMD-group up to this time.
-    simd_accesses: Time,
+    /// The accesses of its SIMD-group up to these times.
+    simd_barriers: BarrierTimes,
     /// The reads of its SIMD-group up to this time.
     simd_reads: Time,
     /// The latest release that it has read through an atomic.
@@ -84,7 +154,7 @@ struct ThreadClock {
 #[derive(Default)]
 pub(super) struct HappensBefore {
     now: Epoch,
-    last_barrier: Time,
+    barriers: BarrierTimes,
     last_fence: Option<Epoch>,
     threads: Vec<ThreadClock>,
     /// By threadgroup, the time up to which a fence has followed all its accesses.
@@ -100,7 +170,7 @@ impl HappensBefore {
             group: self.now.group.wrapping_add(u32::from(!is_first)),
             time: 1,
         };
-        (self.last_barrier, self.last_fence) = (0, None);
+        (self.barriers, self.last_fence) = Default::default();
         self.threads.clear();
         let count = (thread_count as usize).next_multiple_of(WIDTH);
         self.threads.resize(count, ThreadClock::default());
@@ -119,6 +189,7 @@ impl HappensBefore {
         site: StepIndex,
         kind: AccessKind,
         qualifier: Qualifier,
+        space: Space,
     ) -> AccessRecord {
         AccessRecord {
             lanes: 1 << (thread as usize % WIDTH),
@@ -128,6 +199,10 @@ impl HappensBefore {
             simd: (thread as usize / WIDTH) as u8,
             kind,
             qualifier,
+            needed_flags: match kind {
+                AccessKind::Read => MemoryFlags::NONE,
+                AccessKind::Write => MemoryFlags::needed_for(space),
+            },
         }
     }
 
@@ -139,18 +214,26 @@ impl HappensBefore {
         past
     }
 
-    pub fn barrier(&mut self) {
-        self.last_barrier = self.tick();
+    pub fn barrier(&mut self, flags: MemoryFlags, site: StepIndex) {
+        let past = self.tick();
+        self.barriers.add(past, flags, site);
         if !self.fenced_groups.is_empty() {
             join_clocks(&mut self.threads, 0..usize::MAX);
         }
     }
 
-    pub fn simd_barrier(&mut self, first_thread: u32, lanes: Mask) {
+    pub fn simd_barrier(
+        &mut self,
+        first_thread: u32,
+        lanes: Mask,
+        flags: MemoryFlags,
+        site: StepIndex,
+    ) {
         let past = self.tick();
         let threads = &mut self.threads[first_thread as usize..][..WIDTH];
         for lane in lanes {
-            (threads[lane].simd_accesses, threads[lane].simd_reads) = (past, past);
+            threads[lane].simd_barriers.add(past, flags, site);
+            threads[lane].simd_reads = past;
         }
         join_clocks(threads, lanes);
     }
@@ -170,14 +253,15 @@ impl HappensBefore {
         let fence = self.now;
         self.tick();
         self.last_fence = Some(fence);
-        self.fenced_groups.insert(fence.group, self.last_barrier);
+        let last_barrier = self.barriers.of(MemoryFlags::NONE);
+        self.fenced_groups.insert(fence.group, last_barrier);
         let simd = (first_thread as usize / WIDTH) as u8;
         let fenced = self.fenced_lanes.entry((fence.group, simd)).or_default();
         let mut waited_for = 0;
         for lane in lanes {
             let thread = &mut self.threads[first_thread as usize + lane];
             thread.acquired = thread.acquired.max(thread.observed);
-            waited_for = thread.simd_accesses.max(waited_for);
+            waited_for = thread.simd_barriers.of(MemoryFlags::NONE).max(waited_for);
             fenced[lane] = fence.time;
         }
         for time in fenced {
@@ -200,7 +284,9 @@ impl HappensBefore {
     #[inline(always)]
     pub fn unordered(&self, earlier: &AccessRecord, access: &AccessRecord) -> u32 {
         let same_group = earlier.group == access.group;
-        if earlier.lanes == 0 || same_group && earlier.time <= self.last_barrier {
+        if earlier.lanes == 0
+            || same_group && earlier.time <= self.barriers.of(earlier.needed_flags)
+        {
             return 0;
         }
         let thread = &self.threads[access.thread() as usize];
@@ -208,7 +294,7 @@ impl HappensBefore {
         if same_group && earlier.simd == access.simd {
             let waited_for = match earlier.kind {
                 AccessKind::Read => thread.simd_reads,
-                AccessKind::Write => thread.simd_accesses,
+                AccessKind::Write => thread.simd_barriers.of(earlier.needed_flags),
             };
             let in_lockstep = [earlier.qualifier, access.qualifier] == [Qualifier::Volatile; 2];
             if earlier.time <= waited_for || in_lockstep {
@@ -220,10 +306,32 @@ impl HappensBefore {
             group: earlier.group,
             time: earlier.time,
         };
-        if epoch <= thread.acquired {
+        // A fence makes up for a barrier's missing flags.
+        if lanes != 0
+            && (epoch <= thread.acquired || self.barrier_between(earlier, access).is_some())
+        {
             lanes &= !self.fenced(earlier);
         }
         lanes
+    }
+
+    /// The site of the last barrier, with any flags, that both have passed since `earlier`.
+    #[inline]
+    pub fn barrier_between(
+        &self,
+        earlier: &AccessRecord,
+        access: &AccessRecord,
+    ) -> Option<StepIndex> {
+        let follows = |barriers: &BarrierTimes| {
+            (earlier.time <= barriers.of(MemoryFlags::NONE)).then_some(barriers.last_site)
+        };
+        let in_simd_group = || {
+            follows(&self.threads[access.thread() as usize].simd_barriers)
+                .filter(|_| earlier.simd == access.simd)
+        };
+        (earlier.group == access.group)
+            .then(|| follows(&self.barriers).or_else(in_simd_group))
+            .flatten()
     }
 
     /// The lanes of a record that a fence has followed.

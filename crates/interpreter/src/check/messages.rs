@@ -2,13 +2,14 @@
 
 use std::array;
 
-use anymetal_ir::{BinaryOp, Op, Trap, eval};
+use anymetal_ir::{BinaryOp, CastOp, Op, Trap, eval};
 
-use super::Checker;
-use super::access::MemoryOp;
+use super::access::{MemoryOp, Span};
 use super::definedness::{Cause, Source};
 use super::happens_before::{AccessKind, AccessRecord, Qualifier};
+use super::overlaps::Touch;
 use super::report::Remark;
+use super::{Check, Checker};
 use crate::Launch;
 use crate::hooks::Context;
 use crate::lanes::WIDTH;
@@ -33,9 +34,9 @@ pub(super) enum Use {
     Stored(ObjectOffset),
 }
 
-/// How a NaN reaches the user's code.
+/// How a NaN or an infinity reaches the user's code.
 #[derive(Clone, Copy)]
-pub(super) enum NanOrigin<'a> {
+pub(super) enum Appearance<'a> {
     Computed(&'a Instruction),
     Library,
     Read(ObjectOffset),
@@ -88,7 +89,7 @@ impl<'a> Messages<'a> {
                     Some(_) => format!("{} bytes at {}", memory_op.size, self.element(place)),
                     None => self.element(place),
                 };
-                let extent = match self.strides(place.object).next() {
+                let extent = match self.checker.program.objects[place.object].strides().next() {
                     Some(stride) if size.is_multiple_of(stride) => count(size / stride, "element"),
                     _ => count(size, "byte"),
                 };
@@ -158,6 +159,59 @@ impl<'a> Messages<'a> {
         );
         let mut remarks = self.here(context, name, message);
         remarks.push(self.at(earlier.site, name, other_side));
+        remarks
+    }
+
+    pub fn missing_flag(
+        self,
+        context: Context,
+        memory_op: MemoryOp,
+        place: ObjectOffset,
+        write: &AccessRecord,
+        barrier: StepIndex,
+    ) -> Vec<Remark> {
+        let name = self.name(place.object);
+        let lack = format!(
+            "wrong barrier flags: without mem_flags::{}, this barrier does not order writes to {}",
+            write.needed_flags.name(),
+            quoted(name)
+        );
+        let writer = self.thread(write.group, write.thread());
+        let before = format!("{writer} writes {} before it", self.element(place));
+        let (who, verb) = (self.who(context, memory_op.lane), verb(memory_op.kind));
+        let remarks = vec![
+            self.at(barrier, "", lack),
+            self.at(write.site, name, before),
+        ];
+        [
+            remarks,
+            self.here(context, name, format!("{who} {verb} that after it")),
+        ]
+        .concat()
+    }
+
+    pub fn overlap(
+        self,
+        context: Context,
+        memory_op: MemoryOp,
+        span: Span,
+        earlier: Touch,
+    ) -> Vec<Remark> {
+        let object = earlier.object as usize;
+        let offset = (span.address - self.memory.address(object)) as i64;
+        let message = format!(
+            "overlapping arguments: {} {} {}, which is also {}",
+            self.who(context, memory_op.lane),
+            verb(memory_op.kind),
+            self.element(span.place()),
+            self.element(ObjectOffset { object, offset }),
+        );
+        let note = format!(
+            "the kernel {} it here first, but Metal assumes that arguments do not overlap",
+            verb(earlier.kind)
+        );
+        let mut remarks = self.here(context, self.name(span.object), message);
+        remarks.push(self.at(earlier.site, self.name(object), note));
         remarks
     }
 
@@ -239,44 +293,57 @@ impl<'a> Messages<'a> {
         remarks.collect()
     }
 
-    pub fn nan(self, context: Context, lane: usize, origin: NanOrigin) -> Vec<Remark> {
-        let (word, event) = match origin {
-            NanOrigin::Library
-            | NanOrigin::Computed(Instruction {
+    pub fn non_finite(
+        self,
+        context: Context,
+        lane: usize,
+        check: Check,
+        appearance: Appearance,
+    ) -> Vec<Remark> {
+        let (noun, one) = match check {
+            Check::Nan => ("NaN", "a NaN"),
+            _ => ("infinity", "an infinity"),
+        };
+        let (word, event) = match appearance {
+            Appearance::Library
+            | Appearance::Computed(Instruction {
                 op: Op::Load(_), ..
             }) => (
                 "",
-                "gets a NaN from a library function or operator".to_owned(),
+                format!("gets {one} from a library function or operator"),
             ),
-            NanOrigin::Read(place) => (
+            Appearance::Read(place) => (
                 self.name(place.object),
-                format!("reads a NaN from {}", self.element(place)),
+                format!("reads {one} from {}", self.element(place)),
             ),
-            NanOrigin::Written(place) => (
+            Appearance::Written(place) => (
                 self.name(place.object),
-                format!("writes a NaN to {}", self.element(place)),
+                format!("writes {one} to {}", self.element(place)),
             ),
-            NanOrigin::Computed(instruction) => match operator(instruction.op) {
-                Some(sign) => {
-                    let [left, right, _] = instruction.args.map(|register| {
-                        eval::to_real(instruction.ty, context.threads.registers[register][lane])
-                            as f32
-                    });
-                    (sign, format!("computes {left:?} {sign} {right:?}"))
+            Appearance::Computed(instruction) => {
+                let real = |position: usize| {
+                    let bits = context.threads.registers[instruction.args[position]][lane];
+                    eval::to_real(instruction.operand, bits) as f32
+                };
+                match (operator(instruction.op), instruction.op) {
+                    (Some(sign), _) => {
+                        (sign, format!("computes {:?} {sign} {:?}", real(0), real(1)))
+                    }
+                    (_, Op::Cast(CastOp::FloatTruncate)) => {
+                        ("", format!("converts {:?} to {}", real(0), instruction.ty))
+                    }
+                    _ => ("", format!("computes {one}")),
                 }
-                None => ("", "computes a NaN".to_owned()),
-            },
+            }
         };
-        self.here(
-            context,
-            word,
-            format!("first NaN: {} {event}", self.who(context, lane)),
-        )
+        let who = self.who(context, lane);
+        self.here(context, word, format!("first {noun}: {who} {event}"))
     }
 
     fn at(self, site: StepIndex, word: &str, message: String) -> Remark {
         let program = &self.checker.program;
-        let location = program.locations[site as usize].filter(|_| self.checker.is_user_code(site));
+        let location =
+            program.locations[site as usize].filter(|_| self.checker.program.is_user_code(site));
         Remark {
             message,
             position: location.map(|location| program.position(location)),
@@ -292,9 +359,9 @@ impl<'a> Messages<'a> {
         word: &str,
         message: String,
     ) -> Vec<Remark> {
-        let callers = self.checker.user_frames(calls, step).skip(1);
+        let callers = self.checker.program.user_frames(calls, step).skip(1);
         let notes = callers.map(|call| self.at(call, "", "called from here".to_owned()));
-        let first = self.at(self.checker.site(calls, step), word, message);
+        let first = self.at(self.checker.program.site(calls, step), word, message);
         std::iter::once(first).chain(notes).collect()
     }
 
@@ -306,19 +373,9 @@ impl<'a> Messages<'a> {
         &self.checker.program.objects[object].name
     }
 
-    fn strides(self, object: usize) -> impl Iterator<Item = u64> {
-        let strides = self.checker.program.objects[object].strides.iter();
-        strides.copied().take_while(|&stride| stride > 0)
-    }
-
     /// Such as "`tile[2][3]`" or "byte 4 of `points[7]`".
-    fn element(self, ObjectOffset { object, mut offset }: ObjectOffset) -> String {
-        let name = self.name(object);
-        let mut text = name.to_owned();
-        for stride in self.strides(object).filter(|_| !name.is_empty()) {
-            text += &format!("[{}]", offset.div_euclid(stride as i64));
-            offset = offset.rem_euclid(stride as i64);
-        }
+    fn element(self, ObjectOffset { object, offset }: ObjectOffset) -> String {
+        let (text, offset) = self.checker.program.objects[object].element(offset);
         match offset {
             0 => quoted(&text),
             _ => format!("byte {offset} of {}", quoted(&text)),

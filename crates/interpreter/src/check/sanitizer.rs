@@ -2,26 +2,27 @@
 
 use std::ops::ControlFlow;
 
-use anymetal_ir::{BinaryOp, Op, Trap, Type};
+use anymetal_ir::{BinaryOp, Misuse, Op, Trap, Type};
 use smallvec::SmallVec;
 
 use super::access::Tracking;
 use super::definedness::{Cause, RegisterShadow, Source, Undef};
-use super::happens_before::HappensBefore;
+use super::happens_before::{HappensBefore, MemoryFlags};
 use super::history::AccessHistory;
 use super::messages::{Messages, Use};
-use super::nan::NanSearch;
+use super::non_finite::Search;
+use super::overlaps::Overlaps;
 use super::report::{Findings, Key, Remark};
 use super::select_branches::{SelectResults, select_results};
 use super::shadow_memory::MemoryShadow;
 use super::{Check, Checker};
-use crate::Launch;
 use crate::hooks::{Context, Hooks, Pause};
 use crate::lanes::{Mask, WIDTH};
 use crate::launch::Threadgroup;
 use crate::memory::Memory;
 use crate::program::{Instruction, Mark, Placement, Register, Step, StepIndex, Transfer};
 use crate::schedule::LaneGroup;
+use crate::{Launch, WrittenRange};
 
 /// A SIMD-group that has made this many atomic or volatile reads may be spinning until another one
 /// writes, so it yields.
@@ -34,13 +35,19 @@ pub(super) struct Sanitizer<'a> {
     memory: &'a Memory<'a>,
     /// One for each object.
     pub tracking: Vec<Tracking>,
+    /// For each object, its record if it is a buffer that may have unwritten bytes.
+    pub written: Vec<Option<WrittenRange<'a>>>,
     /// The shadow memory of all threadgroup objects, end to end.
     pub threadgroup_shadow: MemoryShadow,
     threadgroup_bytes: usize,
     pub threadgroup_history: AccessHistory,
     pub device_history: AccessHistory,
     pub happens_before: HappensBefore,
-    pub nans: Option<NanSearch>,
+    /// The flags that any thread has given the barrier at which it waits.
+    barrier_flags: MemoryFlags,
+    pub overlaps: Overlaps,
+    /// Those that have found nothing yet.
+    pub searches: Vec<Search>,
     pub findings: Findings,
 }
 
@@ -58,29 +65,48 @@ pub(super) struct Shadow {
     /// condition, until their next jump.
     pending_selects: Vec<(usize, Undef, SelectResults)>,
     pub polls: u32,
+    /// The flags of the next barrier. The library's own barriers state none, and order everything.
+    barrier_flags: Option<MemoryFlags>,
 }
 
 impl<'a> Sanitizer<'a> {
-    pub fn new(checker: &'a Checker, launch: &'a Launch<'a>, memory: &'a Memory<'a>) -> Self {
+    pub fn new(
+        checker: &'a Checker,
+        launch: &'a Launch<'a>,
+        memory: &'a Memory<'a>,
+        written: &[Option<WrittenRange<'a>>],
+    ) -> Self {
+        let written = checker.program.objects.iter().map(|it| match it.placement {
+            Placement::Binding(binding) => *written.get(binding)?,
+            _ => None,
+        });
         let (tracking, threadgroup_bytes) = Tracking::all(&checker.program, launch, memory);
         Self {
             checker,
             launch,
             memory,
             tracking,
+            written: written.collect(),
             threadgroup_shadow: MemoryShadow::new(threadgroup_bytes as u64),
             threadgroup_bytes,
             threadgroup_history: AccessHistory::default(),
             device_history: AccessHistory::default(),
             happens_before: HappensBefore::default(),
-            nans: checker.checks.has(Check::Nan).then(NanSearch::default),
+            barrier_flags: MemoryFlags::NONE,
+            overlaps: match checker.checks.has(Check::Overlaps) {
+                true => Overlaps::new(&checker.program, memory),
+                false => Overlaps::default(),
+            },
+            searches: Search::all(checker.checks),
             findings: Findings::new(checker.checks),
         }
     }
 
     #[inline]
     pub fn site(&self, context: Context) -> StepIndex {
-        self.checker.site(context.lane_group.calls(), context.index)
+        self.checker
+            .program
+            .site(context.lane_group.calls(), context.index)
     }
 
     /// Adds a finding between two sites, or at one given twice. `remarks` is called only if it is
@@ -126,7 +152,11 @@ impl<'a> Sanitizer<'a> {
 
     #[cold]
     fn report_trap(&mut self, context: Context, trap: Trap) {
-        self.report(Check::Writes, [self.site(context); 2], None, |messages| {
+        let check = match trap {
+            Trap::Misuse(Misuse::Assertion) => Check::Assertions,
+            _ => Check::Writes,
+        };
+        self.report(check, [self.site(context); 2], None, |messages| {
             messages.trap(context, trap)
         });
     }
@@ -214,7 +244,7 @@ impl<'a> Sanitizer<'a> {
             .undefined(condition, context.lane_group.lanes)
         {
             let undef = shadow.registers.get(condition, lane);
-            if self.checker.is_user_code(context.index) {
+            if self.checker.program.is_user_code(context.index) {
                 match select_results(&self.checker.program.steps, sides) {
                     Some(results) => shadow.pending_selects.push((lane, undef, results)),
                     None => self.report_use(context, lane, undef, Use::Branch),
@@ -230,9 +260,16 @@ impl<'a> Sanitizer<'a> {
         let lanes = context.lane_group.lanes;
         match *mark {
             Mark::Fence => self.happens_before.fence(context.threads.first, lanes),
-            Mark::SimdBarrier => self
-                .happens_before
-                .simd_barrier(context.threads.first, lanes),
+            Mark::SimdBarrier => {
+                let (flags, site) = (shadow.take_barrier_flags(), self.site(context));
+                (self.happens_before).simd_barrier(context.threads.first, lanes, flags, site);
+            }
+            Mark::BarrierFlags(register) => {
+                let bits = context.threads.registers[register][lanes.0.trailing_zeros() as usize];
+                let is_checked = self.checker.checks.has(Check::Flags);
+                shadow.barrier_flags = is_checked.then(|| MemoryFlags::from_bits(bits));
+            }
+            Mark::Assigned(..) => {}
             Mark::ScalarLifetimeStart(ty, register, _) => {
                 let undef = Undef::new(ty.mask(), Cause::unread(context.index));
                 lanes.for_each(|lane| shadow.registers.add(register, lane, undef));
@@ -248,6 +285,10 @@ impl<'a> Sanitizer<'a> {
 }
 
 impl Shadow {
+    fn take_barrier_flags(&mut self) -> MemoryFlags {
+        self.barrier_flags.take().unwrap_or(MemoryFlags::ALL)
+    }
+
     /// Passes the shadows of the arguments of a jump or call.
     #[inline]
     fn pass_arguments(&mut self, transfer: &Transfer, lanes: Mask) {
@@ -304,6 +345,7 @@ impl Hooks for Sanitizer<'_> {
             implicit_flow_sources: [(0, Undef::NONE); WIDTH],
             pending_selects: Vec::new(),
             polls: 0,
+            barrier_flags: None,
         }
     }
 
@@ -347,7 +389,10 @@ impl Hooks for Sanitizer<'_> {
                     self.compute(shadow, context, instruction);
                 }
             }
-            Step::Run(_) | Step::Barrier => {}
+            Step::Run(_) => {}
+            Step::Barrier => {
+                self.barrier_flags = self.barrier_flags.or(shadow.take_barrier_flags())
+            }
             &Step::Move { to, from, .. } => self.copy(shadow, context, to, from),
             Step::Jump(transfer) | Step::Call(transfer) => {
                 shadow.pass_arguments(transfer, lanes);
@@ -368,8 +413,8 @@ impl Hooks for Sanitizer<'_> {
             &Step::Trap(trap) => self.report_trap(context, trap),
             Step::Mark(mark) => self.mark(shadow, context, mark),
         }
-        if self.nans.is_some() {
-            self.find_nan_before(shadow, context, step);
+        if !self.searches.is_empty() {
+            self.search_before(shadow, context, step);
         }
     }
 
@@ -386,18 +431,19 @@ impl Hooks for Sanitizer<'_> {
 
     #[inline(always)]
     fn after(&mut self, shadow: &mut Shadow, context: Context, instruction: &Instruction) {
-        if self.nans.is_some() {
-            self.find_nan_after(shadow, context, instruction);
+        if !self.searches.is_empty() {
+            self.search_after(shadow, context, instruction);
         }
     }
 
     fn barrier<'s>(&mut self, mut waiting: impl Iterator<Item = (u32, &'s LaneGroup)>) {
-        self.happens_before.barrier();
         let place =
             |lane_group: &'s LaneGroup| (lane_group.calls(), lane_group.step().unwrap_or(1) - 1);
-        if let Some(one) = waiting.next()
-            && let Some(other) = waiting.find(|other| place(other.1) != place(one.1))
-        {
+        let Some(one) = waiting.next() else { return };
+        let (calls, step) = place(one.1);
+        let site = self.checker.program.site(calls, step);
+        (self.happens_before).barrier(std::mem::take(&mut self.barrier_flags), site);
+        if let Some(other) = waiting.find(|other| place(other.1) != place(one.1)) {
             let sides = [one, other].map(|(first_thread, lane_group)| {
                 let (calls, step) = place(lane_group);
                 (
@@ -406,7 +452,7 @@ impl Hooks for Sanitizer<'_> {
                     step,
                 )
             });
-            let sites = sides.map(|(_, calls, step)| self.checker.site(calls, step));
+            let sites = sides.map(|(_, calls, step)| self.checker.program.site(calls, step));
             self.report(Check::Barriers, sites, None, |messages| {
                 messages.barriers(sides)
             });

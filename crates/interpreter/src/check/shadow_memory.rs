@@ -1,7 +1,7 @@
 //! Shadow memory: which bits of private and threadgroup memory are undefined.
 //!
-//! Buffers have no shadow. What the host put there is defined, and storing an undefined value there
-//! is a finding.
+//! Storing an undefined value in a buffer is a finding, so a buffer needs at most a record of which
+//! bytes were ever written.
 
 use std::ops::Range;
 
@@ -11,6 +11,7 @@ use super::access::{Span, Tracking};
 use super::definedness::{Cause, Source, Undef};
 use super::messages::Use;
 use super::sanitizer::{Sanitizer, Shadow};
+use crate::WrittenRange;
 use crate::hooks::Context;
 
 /// The shadow of a range of memory.
@@ -98,8 +99,12 @@ impl Sanitizer<'_> {
 
     #[inline(always)]
     pub(super) fn is_defined(&self, shadow: &Shadow, lane: usize, span: Span) -> bool {
-        self.shadow_of(shadow, lane, span.object)
-            .is_none_or(|(undefs, start)| undefs.is_defined(span.range(start)))
+        match self.shadow_of(shadow, lane, span.object) {
+            Some((undefs, start)) => undefs.is_defined(span.range(start)),
+            None => self.written[span.object].is_none_or(|WrittenRange { bytes, start }| {
+                span.range(start).all(|at| bytes.has(at))
+            }),
+        }
     }
 
     pub(super) fn read_shadow(
@@ -109,26 +114,27 @@ impl Sanitizer<'_> {
         lane: usize,
         span: Span,
     ) -> ByteUndefs {
-        let Some((undefs, start)) = self.shadow_of(shadow, lane, span.object) else {
-            return ByteUndefs::new();
-        };
         let (site, thread) = (self.site(context), context.thread(lane));
-        let byte = |at: usize| {
-            let source = Source::Memory {
+        let cause = |offset: usize| Cause {
+            source: Source::Memory {
                 object: span.object as u32,
                 // Two bytes share a cause, which names the first that was read.
-                offset: ((at & !1) - start).max(span.offset) as u32,
-            };
-            undefs.byte(
-                at,
-                Cause {
-                    source,
-                    site,
-                    thread,
-                },
-            )
+                offset: (offset & !1).max(span.offset) as u32,
+            },
+            site,
+            thread,
         };
-        span.range(start).map(byte).collect()
+        let offsets = span.range(0);
+        if let Some((undefs, start)) = self.shadow_of(shadow, lane, span.object) {
+            offsets
+                .map(|at| undefs.byte(start + at, cause(at)))
+                .collect()
+        } else if let Some(WrittenRange { bytes, start }) = self.written[span.object] {
+            let bits = |at| if bytes.has(start + at) { 0 } else { 0xff };
+            offsets.map(|at| Undef::new(bits(at), cause(at))).collect()
+        } else {
+            ByteUndefs::new()
+        }
     }
 
     #[inline(always)]
@@ -165,7 +171,12 @@ impl Sanitizer<'_> {
         let (undefs, start) = match self.tracking[span.object] {
             Tracking::Private(start) => (&mut shadow.private[lane], start),
             Tracking::Threadgroup(start) => (&mut self.threadgroup_shadow, start),
-            Tracking::Device | Tracking::ReadOnly => return false,
+            Tracking::Device | Tracking::ReadOnly => {
+                if let Some(written) = self.written[span.object] {
+                    written.bytes.set(span.range(written.start), true);
+                }
+                return false;
+            }
         };
         undefs.mark_defined(span.range(start));
         for (at, &undef) in span.range(start).zip(bytes) {

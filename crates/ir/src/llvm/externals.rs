@@ -32,7 +32,7 @@ const AXIS_QUERIES: [(AxisQuery, &str); 6] = [
     (Query::GridSize, "grid_size"),
 ];
 
-const OTHERS: [(Op, &str); 17] = [
+const OTHERS: [(Op, &str); 18] = [
     (Op::Query(Query::LocalIndex), "local_index"),
     (Op::Query(Query::SimdLane), "simd_lane"),
     (Op::Query(Query::SimdIndex), "simd_index"),
@@ -43,6 +43,7 @@ const OTHERS: [(Op, &str); 17] = [
     (Op::TileTranspose, "tile_transpose"),
     (Op::Barrier, "threadgroup_barrier"),
     (Op::SimdBarrier, "simdgroup_barrier"),
+    (Op::BarrierFlags, "barrier_flags"),
     (
         Op::Trap(Trap::BadFunctionPointer),
         "trap_bad_function_pointer",
@@ -117,6 +118,7 @@ pub fn signature(op: Op) -> (Type, &'static [Type]) {
         Op::Reduce(_) => (Type::I32, &[Type::I32]),
         Op::TileProduct => (Type::Float, &[Type::Float; 4]),
         Op::TileTranspose => (Type::Float, &[Type::Float, Type::Float, Type::I32]),
+        Op::BarrierFlags => (Type::Void, &[Type::I32]),
         Op::Fault => (Type::Void, &[Type::I32, Type::I64, Type::I64]),
         Op::Opaque => (Type::Ptr, &[Type::Ptr, Type::I32]),
         Op::Unanimous => (Type::BOOL, &[Type::BOOL]),

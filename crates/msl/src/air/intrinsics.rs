@@ -29,7 +29,7 @@ const TILE_LENGTH: usize = 64;
 
 const PRELUDE: &str = "#include <metal_stdlib>
 using namespace metal;
-constant constexpr mem_flags everything = mem_flags::mem_device | mem_flags::mem_threadgroup;
+constant constexpr mem_flags everything = mem_flags::mem_device | mem_flags::mem_threadgroup | mem_flags::mem_texture;
 ulong place(uint element, ulong2 strides, ulong2 origin) {
     return (origin.x + __am::tiles::own_column() + element) * strides.x
         + (origin.y + __am::tiles::own_row()) * strides.y;

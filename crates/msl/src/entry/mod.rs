@@ -183,6 +183,7 @@ fn add_global(
         size: bytes.len() as u64,
         align: bytes.len().next_power_of_two() as u32,
         strides: Vec::new(),
+        debug_node: None,
         storage: storage(Initializer {
             bytes,
             ..Initializer::default()

@@ -51,7 +51,7 @@ pub(crate) fn is_const(node: Option<Node>) -> bool {
 
 /// Describes types, each once. An error is a sentence that names what is not supported.
 #[derive(Default)]
-pub(super) struct Types<'t> {
+pub(crate) struct Types<'t> {
     known: FxHashMap<&'t str, DataType>,
     depth: usize,
     /// Set while describing what a pointer leads to, which may hold that pointer again.

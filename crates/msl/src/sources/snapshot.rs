@@ -26,6 +26,11 @@ impl Fingerprint {
         self.paths.get(path).is_some_and(Option::is_some)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.paths.iter();
+        paths.filter_map(|(path, position)| position.map(|_| &**path))
+    }
+
     pub fn is_current(&self) -> bool {
         Snapshot::take(self.paths.keys().cloned()).fingerprint() == *self
     }

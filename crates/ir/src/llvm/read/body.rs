@@ -145,6 +145,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             fields: fields.into(),
             strides: layout.strides(),
             declaration: None,
+            debug_node: None,
         }))
     }
 
@@ -207,6 +208,7 @@ impl<'r, 'i, 't> Body<'r, 'i, 't> {
             let node = cursor.next();
             let name = self.reader.variable_name(node);
             self.function[local].name = name.unwrap_or_default().into();
+            self.function[local].debug_node = super::debug::node_number(node);
             if !self.reader.is_parameter(node) {
                 let position = self.function[self.block].insts.len();
                 self.function[local].declaration = Some((self.block, position));

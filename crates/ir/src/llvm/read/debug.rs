@@ -60,9 +60,9 @@ impl<'t> Reader<'_, 't> {
         self.field(node, "arg").is_some()
     }
 
-    /// The source's name for the global with this definition.
-    pub(super) fn global_name(&self, definition: &str) -> Option<String> {
-        self.variable_name(self.field(attachment(definition, "!dbg ")?, "var")?)
+    /// The node of the global with this definition.
+    pub(super) fn global_node(&self, definition: &str) -> Option<&'t str> {
+        self.field(attachment(definition, "!dbg ")?, "var")
     }
 
     /// What a branch's `!llvm.loop` asks of its loop.
@@ -83,6 +83,10 @@ impl<'t> Reader<'_, 't> {
             }
         })
     }
+}
+
+pub(super) fn node_number(node: &str) -> Option<u32> {
+    node.strip_prefix('!')?.parse().ok()
 }
 
 fn attachment<'t>(statement: &'t str, key: &str) -> Option<&'t str> {

@@ -160,7 +160,9 @@ impl<'i, 't> Reader<'i, 't> {
             ))
         };
         let text = text.ok_or_else(undefined)?;
-        let name = self.global_name(text).unwrap_or_else(|| symbol.to_owned());
+        let node = self.global_node(text);
+        let name = node.and_then(|node| self.variable_name(node));
+        let name = name.unwrap_or_else(|| symbol.to_owned());
 
         let mut cursor = Cursor::new(text);
         let (mut is_external, mut space) = (false, "0");
@@ -186,6 +188,7 @@ impl<'i, 't> Reader<'i, 't> {
             size: layout.size,
             align: align.unwrap_or(layout.align as u32),
             strides: layout.strides(),
+            debug_node: node.and_then(debug::node_number),
         });
         self.globals.insert(symbol.to_owned(), global);
         if space != THREADGROUP_SPACE {
