@@ -33,6 +33,7 @@ class CompileOptions(TypedDict, total=False):
     math: Literal["fast", "relaxed", "safe"]
     bounds: Literal["raise", "ignore", "unchecked"]
     language_version: str | tuple[int, int] | None
+    strict: bool
 
 
 class SamplerOptions(TypedDict, total=False):

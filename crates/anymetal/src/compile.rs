@@ -85,6 +85,7 @@ impl Device {
     ) -> Result<Library> {
         let file = options.source_file(source)?;
         let library = self.compile_file(&file, others, options.bounds)?;
+        options.check_strictly(&file)?;
         Ok(Library::new(self, library, vec![file]))
     }
 
@@ -102,6 +103,14 @@ impl Device {
 }
 
 impl CompileOptions {
+    /// If these are strict, refuses a compiled file that Apple's compiler would refuse.
+    pub(crate) fn check_strictly(&self, file: &SourceFile) -> Result<()> {
+        if self.is_strict {
+            file.check_strictly()?;
+        }
+        Ok(())
+    }
+
     /// Checks a source and these options.
     pub(crate) fn source_file(&self, source: Source) -> Result<Arc<SourceFile>> {
         if source.text.len() > Source::MAX_BYTES {

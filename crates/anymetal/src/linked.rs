@@ -62,6 +62,7 @@ impl Device {
         for position in 0..files.len() {
             let library = linked.compiled(position)?;
             let (names, warnings) = (library.names().to_vec(), library.warnings().to_vec());
+            options.check_strictly(&files[position])?;
             linked.add_names(position, names)?;
             linked.warnings.extend(warnings);
         }

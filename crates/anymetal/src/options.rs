@@ -25,6 +25,7 @@ pub enum Bounds {
 pub struct CompileOptions {
     pub(crate) language: reflect::CompileOptions,
     pub(crate) bounds: hal::Bounds,
+    pub(crate) is_strict: bool,
 }
 
 impl Default for CompileOptions {
@@ -32,6 +33,7 @@ impl Default for CompileOptions {
         Self {
             language: reflect::CompileOptions::default(),
             bounds: hal::Bounds::Raise,
+            is_strict: false,
         }
     }
 }
@@ -63,6 +65,13 @@ impl CompileOptions {
     /// Chooses the version of the Metal Shading Language.
     pub fn language_version(mut self, version: LanguageVersion) -> Self {
         self.language.language_version = Some(version);
+        self
+    }
+
+    /// Chooses whether source that Apple's compiler would refuse is an error. Otherwise it is a
+    /// [warning](crate::Library::warnings).
+    pub fn strict(mut self, is_strict: bool) -> Self {
+        self.is_strict = is_strict;
         self
     }
 

@@ -906,6 +906,9 @@ am_status am_options_set_bounds(struct am_options *options, am_bounds bounds);
 // Chooses the version of the Metal Shading Language, such as "3.1".
 am_status am_options_set_language_version(struct am_options *options, const char *version);
 
+// Chooses whether source that Apple's compiler would refuse is an error, instead of a warning.
+am_status am_options_set_strict(struct am_options *options, bool strict);
+
 // Releases options.
 void am_options_release(struct am_options *options);
 

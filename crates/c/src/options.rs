@@ -109,6 +109,15 @@ pub unsafe extern "C" fn am_options_set_language_version(
     })
 }
 
+/// Chooses whether source that Apple's compiler would refuse is an error, instead of a warning.
+#[unsafe(no_mangle)]
+pub extern "C" fn am_options_set_strict(
+    options: Option<&mut am_options>,
+    strict: bool,
+) -> am_status {
+    change(options, |options| Ok(options.strict(strict)))
+}
+
 /// Releases options.
 #[unsafe(no_mangle)]
 pub extern "C" fn am_options_release(options: Option<Box<am_options>>) {

@@ -38,6 +38,13 @@ impl SourceFile {
         providers(&Vec::from_iter(units)).map(drop)
     }
 
+    /// Fails if Apple's compiler would refuse it. A file that was never compiled here passes, since
+    /// Apple's compiler is then the judge.
+    pub fn check_strictly(&self) -> Result<()> {
+        let unit = self.compiled.get();
+        Ok(unit.map_or(Ok(()), |(unit, _)| unit.check_strictly())?)
+    }
+
     pub(crate) fn unit(&self, cache: &DiskCache) -> Result<&KeyedUnit> {
         if let Some(known) = self.compiled.get() {
             return Ok(known);

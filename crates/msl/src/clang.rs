@@ -1,12 +1,13 @@
 //! Compiles rewritten source as C++, and repairs what only clang's errors can locate.
 
-use anymetal_reflect::{Diagnostic, MathMode, Severity};
+use anymetal_reflect::{CompileOptions, Diagnostic, MathMode, Severity};
 use anymetal_toolchain::Toolchain;
 
 use crate::diagnostics::MAX_REPORTED;
 use crate::preprocess::Preprocessed;
-use crate::rewrite::{ComponentTypes, FATAL_WARNINGS, Rewritten, TokenMessage};
-use crate::{Error, diagnostics, llvm, rewrite};
+use crate::rewrite::{ComponentTypes, FATAL_WARNINGS, Rendered, Rewritten, TokenMessage};
+use crate::strict::Refusals;
+use crate::{Error, diagnostics, llvm, rewrite, strict};
 
 /// On this target clang converts any address space to the generic one, so that methods, copies and
 /// overloads work. Nothing else about the result is particular to NVIDIA.
@@ -65,7 +66,6 @@ const FLAGS: &[&str] = &[
     "-fdiagnostics-print-source-range-info",
     "-ferror-limit=0",
     "-fno-elide-type",
-    "-Wno-c++11-narrowing",
     "-Wno-register",
     // The usual definition of `NS_ENUM` needs this.
     "-Wno-elaborated-enum-base",
@@ -87,12 +87,14 @@ const MAX_REPAIR_ROUNDS: usize = 12;
 pub(crate) struct Compiled {
     pub llvm: String,
     pub warnings: Vec<Diagnostic>,
+    /// The warnings of what Apple's compiler would refuse.
+    pub refusals: Vec<Diagnostic>,
 }
 
 pub(crate) fn compile(
     toolchain: &Toolchain,
     preprocessed: &Preprocessed,
-    math: MathMode,
+    options: &CompileOptions,
 ) -> Result<Compiled, Error> {
     let Preprocessed {
         tokens, sources, ..
@@ -108,10 +110,20 @@ pub(crate) fn compile(
     loop {
         let mut source = rewrite::rewrite(tokens, types)
             .map_err(|refusal| diagnostic(Severity::Error, refusal))?;
-        let result =
-            run(toolchain, preprocessed, math, &mut source).and_then(|(warnings, llvm)| {
-                Ok((warnings, llvm::finish(llvm, &source.symbols, sources)?))
+        let mut refusals = Refusals::new(tokens, options.language_version.unwrap_or_default());
+        let output = run(
+            toolchain,
+            preprocessed,
+            options.math,
+            &mut source,
+            &mut refusals,
+        );
+        let result = output.and_then(|(warnings, llvm, rendered)| {
+            let finished = llvm::finish(llvm, &source.symbols, sources, |module, aliasing| {
+                refusals.check_code(module, &rendered, aliasing);
             });
+            Ok((warnings, finished?))
+        });
         // With `decltype(v.x)` as a reference, this source fails or binds a mutable reference to a
         // component. Apple would refuse both, so the author must have meant the value's type.
         let needs_values = match &result {
@@ -128,11 +140,13 @@ pub(crate) fn compile(
         return Ok(Compiled {
             llvm: finished.llvm,
             warnings: own.chain(from_clang).collect(),
+            refusals: refusals.into_warnings(sources),
         });
     }
 }
 
-/// Runs clang until nothing is left to repair. Gives its warnings and the LLVM text.
+/// Runs clang until nothing is left to repair. Gives its warnings, the LLVM text, and the C++ that
+/// it was compiled from.
 fn run(
     toolchain: &Toolchain,
     Preprocessed {
@@ -140,7 +154,8 @@ fn run(
     }: &Preprocessed,
     math: MathMode,
     source: &mut Rewritten,
-) -> Result<(Vec<Diagnostic>, String), Error> {
+    refusals: &mut Refusals,
+) -> Result<(Vec<Diagnostic>, String, Rendered), Error> {
     let math_flags = if math == MathMode::Safe {
         SAFE_MATH_FLAGS
     } else {
@@ -150,6 +165,7 @@ fn run(
     let flags = [
         COMMON_FLAGS,
         FLAGS,
+        strict::warnings::FLAGS,
         math_flags,
         &errors.each_ref().map(String::as_str),
     ]
@@ -159,16 +175,21 @@ fn run(
     loop {
         let rendered = source.edits.render();
         let output = toolchain.try_clang(&flags, &rendered.text)?;
-        let messages = diagnostics::parse(&output.stderr);
+        let mut messages = diagnostics::parse(&output.stderr);
         round += 1;
         if round <= MAX_REPAIR_ROUNDS && repairs.apply(&messages, &rendered, source) {
             continue;
         }
+        strict::warnings::take(refusals, &mut messages, &rendered);
         let reported = diagnostics::present(&messages, |place| {
             let (token, is_past_end) = rendered.token_at(place.point)?;
             (!tokens.is_library(token)).then(|| tokens.locate(token, sources, is_past_end))
         });
         let (warnings, llvm) = diagnostics::outcome(reported, output)?;
-        return Ok((warnings, String::from_utf8_lossy(&llvm).into_owned()));
+        return Ok((
+            warnings,
+            String::from_utf8_lossy(&llvm).into_owned(),
+            rendered,
+        ));
     }
 }

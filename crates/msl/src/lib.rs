@@ -21,6 +21,7 @@ mod preprocess;
 mod reflection;
 mod rewrite;
 mod sources;
+mod strict;
 mod tokens;
 mod unit;
 
@@ -59,12 +60,13 @@ pub fn compile(
     options: &CompileOptions,
 ) -> Result<Unit, Error> {
     let preprocessed = preprocess::run(toolchain, source, options)?;
-    let compiled = clang::compile(toolchain, &preprocessed, options.math)?;
+    let compiled = clang::compile(toolchain, &preprocessed, options)?;
     let kernels = reflection::kernels(&compiled.llvm, &preprocessed.sources)?;
     Ok(Unit {
         llvm: compiled.llvm,
         sources: preprocessed.sources,
-        warnings: [preprocessed.warnings, compiled.warnings].concat(),
+        refusal_count: compiled.refusals.len(),
+        warnings: [preprocessed.warnings, compiled.warnings, compiled.refusals].concat(),
         kernels,
     })
 }

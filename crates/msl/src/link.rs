@@ -94,6 +94,7 @@ pub fn link(toolchain: &Toolchain, units: &[&Unit]) -> Result<Unit, Error> {
         llvm,
         sources,
         warnings: units[0].warnings.clone(),
+        refusal_count: units[0].refusal_count,
     })
 }
 

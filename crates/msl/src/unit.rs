@@ -20,6 +20,8 @@ pub struct Unit {
     pub(crate) llvm: String,
     pub(crate) sources: Sources,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// How many of the last warnings and notes say what Apple's compiler would refuse.
+    pub(crate) refusal_count: usize,
     pub(crate) kernels: Vec<reflection::Entry>,
 }
 
@@ -123,6 +125,20 @@ impl Unit {
     /// What the compiler warned of.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    /// Fails if Apple's compiler would refuse the source. The errors are among the warnings too.
+    pub fn check_strictly(&self) -> Result<(), CompileError> {
+        let mut diagnostics = self.warnings[self.warnings.len() - self.refusal_count..].to_vec();
+        if diagnostics.is_empty() {
+            return Ok(());
+        }
+        for diagnostic in &mut diagnostics {
+            if diagnostic.severity == Severity::Warning {
+                diagnostic.severity = Severity::Error;
+            }
+        }
+        Err(CompileError { diagnostics })
     }
 
     /// Whether compiling again would include the same files, with the same contents.

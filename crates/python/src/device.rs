@@ -106,10 +106,11 @@ impl Device {
     /// `defines` maps macro names to text or numbers. `math` is "fast", "relaxed" or "safe".
     /// `bounds` says what follows a write out of bounds: "raise" drops it and raises KernelError,
     /// "ignore" drops it, and "unchecked" lets it corrupt memory. The metal device checks nothing.
+    /// With `strict`, source that Apple's compiler would refuse is an error instead of a warning.
     #[pyo3(
         signature = (source, **options),
         text_signature = "($self, source, *, defines=None, include_dirs=(), math='fast', \
-                          bounds='raise', language_version=None)"
+                          bounds='raise', language_version=None, strict=False)"
     )]
     fn compile(
         &self,
@@ -131,7 +132,7 @@ impl Device {
     #[pyo3(
         signature = (path, **options),
         text_signature = "($self, path, *, defines=None, include_dirs=(), math='fast', \
-                          bounds='raise', language_version=None)"
+                          bounds='raise', language_version=None, strict=False)"
     )]
     fn load(
         &self,

@@ -31,6 +31,10 @@ pub(crate) fn compile_options(keywords: &Bound<'_, PyDict>) -> PyResult<CompileO
                 None => unsafe { options.unchecked_bounds() },
             },
             "language_version" => options.language_version(language_version(&value)?),
+            "strict" => match value.extract() {
+                Ok(is_strict) => options.strict(is_strict),
+                Err(_) => refuse!("strict must be True or False, not {value:?}"),
+            },
             _ => return Err(unknown_keyword(&name)),
         };
     }

@@ -32,6 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="which floating-point shortcuts are allowed (default: %(default)s)",
     )
     parser.add_argument("--language-version", metavar="X.Y", help="of Metal's shading language")
+    parser.add_argument(
+        "--strict", action="store_true", help="refuse what Apple's compiler would refuse"
+    )
 
 
 def chosen(options: argparse.Namespace) -> CompileOptions:
@@ -40,6 +43,7 @@ def chosen(options: argparse.Namespace) -> CompileOptions:
         "include_dirs": options.include_dirs,
         "math": options.math,
         "language_version": options.language_version,
+        "strict": options.strict,
     }
 
 

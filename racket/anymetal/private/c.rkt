@@ -83,6 +83,7 @@
   [am_options_set_math _pointer (_enum '(fast relaxed safe) _uint32)]
   [am_options_set_bounds _pointer (_enum '(raise ignore) _uint32)]
   [am_options_set_language_version _pointer _text]
+  [am_options_set_strict _pointer _stdbool]
   [am_library_compile _pointer _text _pointer _pointer]
   [am_library_load _pointer _path _pointer _pointer]
   [am_library_load_all _pointer _pointer _size _pointer _pointer]

@@ -20,7 +20,8 @@
         #:include-dirs (listof path-string?)
         #:math (or/c 'fast 'relaxed 'safe)
         #:bounds (or/c 'raise 'ignore)
-        #:language-version (or/c text? #f))
+        #:language-version (or/c text? #f)
+        #:strict? boolean?)
        library?))
 
 (define constants/c (hash/c (or/c name/c (integer-in 0 #xffffffff)) datum/c #:flat? #t))
@@ -40,7 +41,8 @@
                                          #:include-dirs [folders '()]
                                          #:math [math 'fast]
                                          #:bounds [bounds 'raise]
-                                         #:language-version [version #f])
+                                         #:language-version [version #f]
+                                         #:strict? [strict? #f])
   (define input (prepare source))
   (define complete-folders (map path->complete-path folders))
   (with-c who
@@ -51,6 +53,7 @@
       (call am_options_include_dir options folder))
     (call am_options_set_math options math)
     (call am_options_set_bounds options bounds)
+    (call am_options_set_strict options strict?)
     (when version (call am_options_set_language_version options version))
     (define handle (open-handle am_library_release function (device-pointer device) input options))
     (define info (ask _am_library_info-pointer am_library_get_info (pointer-of handle)))

@@ -47,12 +47,14 @@ The name is the hardware's.}
           [#:include-dirs folders (listof path-string?) '()]
           [#:math math (or/c 'fast 'relaxed 'safe) 'fast]
           [#:bounds bounds (or/c 'raise 'ignore) 'raise]
-          [#:language-version version (or/c string? #f) #f])
+          [#:language-version version (or/c string? #f) #f]
+          [#:strict? strict? boolean? #f])
          library?]{
 Compiles Metal source. @racket[defines] maps macros' names to strings, integers or flonums.
 @racket['safe] math is IEEE arithmetic with precise functions; @racket['relaxed] takes shortcuts but
 respects NaN and infinity. Except on Apple's Metal, a write out of bounds is dropped, and
-@racket[bounds] says whether the launch then fails.}
+@racket[bounds] says whether the launch then fails. Source that Apple's compiler would refuse gives
+a warning, or an error if @racket[strict?] is true.}
 
 @defproc[(load-library [path (or/c path-string? (listof path-string?))]) library?]{
 The same for a @filepath{.metal} file, with the same keywords. It also opens a

@@ -68,6 +68,7 @@ pub fn translate<E: From<Error>>(
         llvm: tensors::with_fixed_sizes(llvm).map_err(refusal)?,
         sources: Sources::new(&Source::from_text("")),
         warnings: Vec::new(),
+        refusal_count: 0,
         kernels: vec![(name.to_owned(), Ok(info))],
     })
 }

@@ -16,21 +16,22 @@ use anymetal_reflect::Diagnostic;
 
 use crate::rewrite::Symbols;
 use crate::sources::Sources;
+pub(crate) use references::{gives_component, overload_name, space_name};
 use text::Node;
 
 /// Text that takes the place of a range of bytes.
 type Patch = (Range<usize>, String);
 
 /// A module, and what is needed to point from it into the source.
-struct Module<'a, 't> {
+pub(crate) struct Module<'a, 't> {
     text: &'t str,
-    index: Index<'t>,
+    pub index: Index<'t>,
     sources: &'a Sources,
 }
 
 impl<'t> Module<'_, 't> {
     /// The bodies of the source's own functions. The library's have no debug information.
-    fn user_functions(&self) -> impl Iterator<Item = &'t str> {
+    pub fn user_functions(&self) -> impl Iterator<Item = &'t str> {
         let functions = self.text.split("\ndefine ").skip(1);
         functions.filter_map(|function| {
             let (header, rest) = function.split_once('\n')?;
@@ -41,7 +42,7 @@ impl<'t> Module<'_, 't> {
     }
 
     /// The node that a line's `!dbg` names.
-    fn debug_node(&self, line: &'t str) -> Option<Node<'_, 't>> {
+    pub fn debug_node(&self, line: &'t str) -> Option<Node<'_, 't>> {
         let (_, attachment) = line.rsplit_once("!dbg ")?;
         Node::new(&self.index, attachment.split([',', ' ', '\n']).next()?)
     }
@@ -69,10 +70,14 @@ pub(crate) struct Finished {
 }
 
 /// Makes the text mean what Metal does, or refuses the construct for which it cannot.
+///
+/// `inspect` sees the module before it changes, and the instructions that bind a component of a
+/// vector to a pointer or a mutable reference.
 pub(crate) fn finish(
     llvm: String,
     symbols: &Symbols,
     sources: &Sources,
+    inspect: impl for<'t> FnOnce(&Module<'_, 't>, &[&'t str]),
 ) -> Result<Finished, Diagnostic> {
     let module = Module {
         text: &llvm,
@@ -85,9 +90,11 @@ pub(crate) fn finish(
         statics::check(&module, body)?;
         bindings.add_function(&module, symbols, body)?;
     }
+    let aliasing = Vec::from_iter(bindings.aliasing.into_iter().map(|line| &llvm[line]));
+    inspect(&module, &aliasing);
     Ok(Finished {
+        aliases_components: !aliasing.is_empty(),
         llvm: patched(llvm, bindings.patches),
-        aliases_components: bindings.aliases_components,
     })
 }
 

@@ -15,6 +15,8 @@
 //! a call that reached a `thread` overload through clang's conversion to the generic address space,
 //! if Metal could have chosen another.
 
+use std::ops::Range;
+
 use anymetal_reflect::{Diagnostic, Scalar};
 use rustc_hash::FxHashMap;
 
@@ -40,8 +42,8 @@ struct Pointer<'t> {
 #[derive(Default)]
 pub(super) struct Bindings {
     pub patches: Vec<Patch>,
-    /// Whether a component is bound to a reference that is not `const`.
-    pub aliases_components: bool,
+    /// The lines that bind a component to a pointer, or to a reference that is not `const`.
+    pub aliasing: Vec<Range<usize>>,
 }
 
 impl Bindings {
@@ -206,7 +208,7 @@ impl Bindings {
             .and_then(types::scalar)
             .filter(|_| types::is_const(target))
         else {
-            self.aliases_components = true;
+            self.aliasing.push(module.range_of(line));
             return Ok(());
         };
         let size = scalar.size();
@@ -233,7 +235,8 @@ impl Bindings {
     }
 }
 
-fn gives_component(module: &Module, symbol: &str, arguments: &str) -> bool {
+/// Whether a call gives the address of a vector's component.
+pub(crate) fn gives_component(module: &Module, symbol: &str, arguments: &str) -> bool {
     if symbol.starts_with("llvm.ptr.annotation") {
         let annotation = text::split(arguments)
             .nth(1)
@@ -251,7 +254,7 @@ fn untraceable<'t>(module: &Module<'_, 't>, line: &'t str) -> Diagnostic {
 }
 
 /// A function's or a class's name in debug information, without its template arguments.
-fn overload_name(name: &str) -> String {
+pub(crate) fn overload_name(name: &str) -> String {
     let least = match name.strip_prefix("operator") {
         Some(rest) if rest.starts_with("<<") => "operator<<".len(),
         Some(rest) if rest.starts_with('<') => "operator<".len(),
@@ -267,7 +270,7 @@ fn space_number(text: &str) -> Option<&str> {
     text.split_once("addrspace(")?.1.split(')').next()
 }
 
-fn space_name(number: &str) -> &'static str {
+pub(crate) fn space_name(number: &str) -> &'static str {
     match number {
         "1" => "device",
         "3" => "threadgroup",

@@ -209,13 +209,17 @@ impl<'i, 't> Node<'i, 't> {
         parameters
     }
 
-    /// Its line in the source, pointing at `word` if that stands there.
-    pub fn locate(self, sources: &Sources, word: &str) -> Location {
+    /// The name of its file.
+    pub fn file(self) -> String {
         let file = self
             .child("file")
             .or_else(|| self.child("scope")?.child("file"));
-        let file = file.map(|file| file.text("filename")).unwrap_or_default();
-        sources.locate_word(&file, self.number("line") as u32, word)
+        file.map(|file| file.text("filename")).unwrap_or_default()
+    }
+
+    /// Its line in the source, pointing at `word` if that stands there.
+    pub fn locate(self, sources: &Sources, word: &str) -> Location {
+        sources.locate_word(&self.file(), self.number("line") as u32, word)
     }
 
     /// The name with its namespaces and classes.

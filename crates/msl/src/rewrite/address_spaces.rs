@@ -47,7 +47,7 @@ pub(super) fn qualify(edits: &mut Edits, index: usize, spelling: &str) {
 }
 
 /// The part of a declaration up to the end of its first name.
-pub(super) struct Declarator {
+pub(crate) struct Declarator {
     /// The address space of the variable itself, rather than of what it points to.
     pub space: Option<usize>,
     pub name: usize,
@@ -55,7 +55,7 @@ pub(super) struct Declarator {
     pub end: usize,
 }
 
-pub(super) fn declarator(tokens: &Tokens, range: Range<usize>) -> Option<Declarator> {
+pub(crate) fn declarator(tokens: &Tokens, range: Range<usize>) -> Option<Declarator> {
     let (mut space, mut name, mut words) = (None, None, 0);
     for index in parts(tokens, range) {
         match tokens.at(index) {

@@ -6,7 +6,7 @@ use crate::tokens::{Kind, Tokens};
 
 /// Token indices: `body` is at a `{` and `parameters` at a `(`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
+pub(crate) enum Form {
     Namespace {
         body: usize,
     },
@@ -21,7 +21,7 @@ pub(super) enum Form {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Declaration {
+pub(crate) struct Declaration {
     pub range: Range<usize>,
     /// The first token after `template <...>`.
     pub specifiers: usize,
@@ -65,7 +65,7 @@ impl Declaration {
 }
 
 /// The one-word names of integer types, but for `int`.
-pub(super) const OTHER_INTEGERS: [&str; 13] = [
+pub(crate) const OTHER_INTEGERS: [&str; 13] = [
     "unsigned", "uint", "uint32_t", "short", "ushort", "uint16_t", "uchar", "uint8_t", "long",
     "ulong", "uint64_t", "int64_t", "size_t",
 ];
@@ -105,7 +105,7 @@ const FOLLOWS_PARAMETERS: &[&str] = &[
     "__asm__",
 ];
 
-pub(super) fn all(tokens: &Tokens, mut range: Range<usize>) -> Vec<Declaration> {
+pub(crate) fn all(tokens: &Tokens, mut range: Range<usize>) -> Vec<Declaration> {
     let mut declarations = Vec::new();
     while !range.is_empty() {
         if tokens.is(range.start, Kind::Directive)
@@ -125,7 +125,7 @@ pub(super) fn all(tokens: &Tokens, mut range: Range<usize>) -> Vec<Declaration> 
 }
 
 /// The declaration at the start of a range, which is not empty.
-pub(super) fn parse(tokens: &Tokens, range: Range<usize>) -> Declaration {
+pub(crate) fn parse(tokens: &Tokens, range: Range<usize>) -> Declaration {
     let mut specifiers = range.start;
     while tokens.at(specifiers) == "template" {
         specifiers = skip_part(tokens, specifiers);
@@ -231,7 +231,7 @@ fn function(tokens: &Tokens, parameters: usize, limit: usize) -> (Form, usize) {
 }
 
 /// The classes that a range of statements defines, each with the index of its `{`.
-pub(super) fn local_classes(
+pub(crate) fn local_classes(
     tokens: &Tokens,
     range: Range<usize>,
 ) -> impl Iterator<Item = (Declaration, usize)> {
@@ -252,7 +252,7 @@ pub(super) fn local_classes(
 }
 
 /// The index after the next `;` outside brackets.
-pub(super) fn statement_end(tokens: &Tokens, range: Range<usize>) -> usize {
+pub(crate) fn statement_end(tokens: &Tokens, range: Range<usize>) -> usize {
     let mut index = range.start;
     while index < range.end && tokens.at(index) != ";" {
         index = tokens.skip(index);
@@ -260,7 +260,7 @@ pub(super) fn statement_end(tokens: &Tokens, range: Range<usize>) -> usize {
     range.end.min(index + 1)
 }
 
-pub(super) fn is_attribute(tokens: &Tokens, index: usize) -> bool {
+pub(crate) fn is_attribute(tokens: &Tokens, index: usize) -> bool {
     tokens.at(index) == "[" && tokens.at(index + 1) == "["
 }
 
@@ -272,7 +272,7 @@ fn skip_attributes(tokens: &Tokens, mut index: usize) -> usize {
 }
 
 /// The index after a token, a bracketed group, or a word with its template arguments.
-pub(super) fn skip_part(tokens: &Tokens, index: usize) -> usize {
+pub(crate) fn skip_part(tokens: &Tokens, index: usize) -> usize {
     if tokens.at(index + 1) != "<" || !tokens.is(index, Kind::Word) {
         return tokens.skip(index);
     }
@@ -304,13 +304,13 @@ fn angles_end(tokens: &Tokens, open: usize, may_open: impl Fn(usize) -> bool) ->
 }
 
 /// The first token of each part of a range, as [`skip_part`] counts them.
-pub(super) fn parts(tokens: &Tokens, range: Range<usize>) -> impl Iterator<Item = usize> {
+pub(crate) fn parts(tokens: &Tokens, range: Range<usize>) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(range.start), |&index| Some(skip_part(tokens, index)))
         .take_while(move |&index| index < range.end)
 }
 
 /// Splits a range at its outermost commas.
-pub(super) fn split(tokens: &Tokens, range: Range<usize>) -> Vec<Range<usize>> {
+pub(crate) fn split(tokens: &Tokens, range: Range<usize>) -> Vec<Range<usize>> {
     let commas = parts(tokens, range.clone()).filter(|&index| tokens.at(index) == ",");
     let mut start = range.start;
     commas

@@ -133,7 +133,7 @@ impl<'t> Edits<'t> {
         let tokens = self.tokens;
         let mut text = self.around_library.0.clone();
         let mut closing = Some(&self.around_library.1);
-        let mut placed = Vec::new();
+        let (mut placed, mut source_lines) = (Vec::new(), Vec::new());
         let mut previous: Option<usize> = None;
         for (index, token) in tokens
             .list
@@ -166,6 +166,9 @@ impl<'t> Edits<'t> {
                     );
                 }
             }
+            if text.ends_with('\n') {
+                source_lines.push((token.file, token.line, text.len()));
+            }
             let mut place = |origin, parts: &[&str]| {
                 let start = text.len();
                 text.extend(parts.iter().copied());
@@ -192,9 +195,11 @@ impl<'t> Edits<'t> {
         let line_starts = std::iter::once(0)
             .chain(text.match_indices('\n').map(|(offset, _)| offset + 1))
             .collect();
+        source_lines.sort_unstable();
         Rendered {
             text,
             line_starts,
+            source_lines,
             placed,
         }
     }
@@ -211,6 +216,8 @@ fn escape(name: &str) -> String {
 pub(crate) struct Rendered {
     pub text: String,
     line_starts: Vec<usize>,
+    /// For each line, the file and the line that its marker gives it, and its start. They are sorted.
+    source_lines: Vec<(usize, u32, usize)>,
     placed: Vec<(usize, Range<usize>)>,
 }
 
@@ -221,6 +228,27 @@ impl Rendered {
             .line_starts
             .get((point.line as usize).checked_sub(1)?)?
             + point.byte();
+        self.token_at_offset(offset)
+    }
+
+    /// The token at a place that debug information gives: a line of one of the tokens' files, and a
+    /// column of this text. It gives none if the line is here twice, with different tokens there.
+    pub fn token_on_line(&self, file: usize, line: u32, column: usize) -> Option<usize> {
+        let first = (self.source_lines).partition_point(|it| (it.0, it.1) < (file, line));
+        let lines = self.source_lines[first..]
+            .iter()
+            .take_while(|it| (it.0, it.1) == (file, line));
+        let mut found = lines.filter_map(|&(.., start)| {
+            let offset = start + column.checked_sub(1)?;
+            let (token, is_past_end) = self.token_at_offset(offset)?;
+            let before = self.text.as_bytes().get(start..offset)?;
+            (!is_past_end && !before.contains(&b'\n')).then(|| (token, before))
+        });
+        let (token, before) = found.next()?;
+        found.all(|(_, other)| other == before).then_some(token)
+    }
+
+    fn token_at_offset(&self, offset: usize) -> Option<(usize, bool)> {
         let count = self
             .placed
             .partition_point(|(_, span)| span.start <= offset);

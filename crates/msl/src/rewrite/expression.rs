@@ -4,7 +4,7 @@ use super::declaration::skip_part;
 use crate::tokens::{Kind, Tokens};
 
 /// The first token of a name such as `Base<T>::get`, given its last.
-pub(super) fn qualified_start(tokens: &Tokens, name: usize) -> usize {
+pub(crate) fn qualified_start(tokens: &Tokens, name: usize) -> usize {
     let mut start = name;
     while tokens.before(start) == "::" {
         let mut earlier = (0..start - 1)
@@ -21,7 +21,7 @@ pub(super) fn qualified_start(tokens: &Tokens, name: usize) -> usize {
 }
 
 /// The first token of an expression such as `a.b[i]` or `(*p).c`, which ends before `end`.
-pub(super) fn postfix_start(tokens: &Tokens, end: usize) -> usize {
+pub(crate) fn postfix_start(tokens: &Tokens, end: usize) -> usize {
     let mut start = end;
     loop {
         let last = start.wrapping_sub(1);

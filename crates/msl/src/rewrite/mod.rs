@@ -14,12 +14,12 @@
 //! symbol table, and `edits` renders the result. Each rewrite has filetests under its name in
 //! `crates/filetests/filetests/frontend`.
 
-mod address_spaces;
+pub(crate) mod address_spaces;
 mod attributes;
 mod component_types;
-mod declaration;
+pub(crate) mod declaration;
 mod edits;
-mod expression;
+pub(crate) mod expression;
 mod float_pragmas;
 mod free_operators;
 mod layout;
@@ -42,7 +42,7 @@ use std::ops::Range;
 
 pub(crate) use attributes::{DEFINED_SUFFIX, GLOBAL, ID_PREFIX, PARAMETER, WITH_INDEX};
 use declaration::{Declaration, Form};
-pub(crate) use edits::Edits;
+pub(crate) use edits::{Edits, Rendered};
 pub(crate) use lexical::RENAMED;
 pub(crate) use methods::{SELF, THIS};
 pub(crate) use repair::{FATAL_WARNINGS, Repairs};
