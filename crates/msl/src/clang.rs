@@ -120,7 +120,7 @@ pub(crate) fn compile(
         );
         let result = output.and_then(|(warnings, llvm, rendered)| {
             let finished = llvm::finish(llvm, &source.symbols, sources, |module, aliasing| {
-                refusals.check_code(module, &rendered, aliasing);
+                refusals.check_code(module, &source.symbols, &rendered, aliasing);
             });
             Ok((warnings, finished?))
         });

@@ -352,10 +352,8 @@ fn variables(edits: &mut Edits, declaration: Range<usize>) {
             data_type = format!("__am_plain<{data_type}>");
         } else {
             for attribute in &attributes {
-                let is_pointer = declarator
-                    .clone()
-                    .any(|it| matches!(tokens.at(it), "*" | "&"));
-                if WITH_INDEX.contains(&attribute.name) && !is_pointer {
+                let is_reference = declarator.clone().any(|it| tokens.at(it) == "&");
+                if WITH_INDEX.contains(&attribute.name) && !is_reference {
                     data_type = format!("__am_plain<{data_type}>");
                 }
                 let (annotation, condition) = parameter_annotation(tokens, attribute, 0);

@@ -206,6 +206,16 @@ impl<'t> Symbols<'t> {
             && !self.parameters_at(name, position).all(Parameter::is_thread)
     }
 
+    /// Whether there are functions of this name, and each takes `thread` memory at a position.
+    pub fn takes_only_thread(&self, name: &str, position: usize) -> bool {
+        let takes = |it: &Overload| {
+            it.parameters
+                .get(position)
+                .is_some_and(Parameter::is_thread)
+        };
+        !self.overloads(name).is_empty() && self.overloads(name).iter().all(takes)
+    }
+
     /// Whether one function of this name takes `thread` memory at a position, where another might
     /// take memory in `space`.
     pub fn competes_with_thread_overload(&self, name: &str, position: usize, space: &str) -> bool {

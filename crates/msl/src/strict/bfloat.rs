@@ -6,7 +6,8 @@ use super::code::{Code, Instruction, has_object, operands};
 use super::names::Number;
 use super::{Refusals, Rule};
 use crate::llvm::text;
-use crate::tokens::Tokens;
+use crate::rewrite::declaration::parts;
+use crate::tokens::{Kind, Tokens};
 
 pub(super) fn check<'t>(
     refusals: &mut Refusals,
@@ -48,12 +49,10 @@ pub(super) fn check<'t>(
 fn assigned_value(tokens: &Tokens, token: usize) -> Option<Range<usize>> {
     let start = match tokens.at(token) {
         "=" | "return" => token + 1,
-        _ if tokens.at(token + 1) == "=" && tokens.is(token, crate::tokens::Kind::Word) => {
-            token + 2
-        }
+        _ if tokens.at(token + 1) == "=" && tokens.is(token, Kind::Word) => token + 2,
         _ => return None,
     };
-    let mut ends = crate::rewrite::declaration::parts(tokens, start..tokens.len());
+    let mut ends = parts(tokens, start..tokens.len());
     Some(start..ends.find(|&it| matches!(tokens.at(it), ";" | "," | ")" | "}"))?)
 }
 

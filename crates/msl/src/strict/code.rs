@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::llvm::text::{self, Node};
 use crate::llvm::{Module, gives_component};
 use crate::rewrite::declaration::{skip_part, split};
-use crate::rewrite::{Rendered, SELF};
+use crate::rewrite::{Rendered, SELF, Symbols};
 use crate::tokens::{Kind, Tokens};
 
 /// One of the instructions that some rule reads.
@@ -65,6 +65,7 @@ pub(super) struct WrittenCall {
 
 pub(super) struct Code<'a, 't> {
     pub module: &'a Module<'a, 't>,
+    pub symbols: &'a Symbols<'a>,
     tokens: &'a Tokens,
     rendered: &'a Rendered,
     /// The conversions and components that the current function has computed so far.
@@ -72,8 +73,14 @@ pub(super) struct Code<'a, 't> {
 }
 
 impl<'a, 't> Code<'a, 't> {
-    pub fn new(module: &'a Module<'a, 't>, tokens: &'a Tokens, rendered: &'a Rendered) -> Self {
+    pub fn new(
+        module: &'a Module<'a, 't>,
+        symbols: &'a Symbols,
+        tokens: &'a Tokens,
+        rendered: &'a Rendered,
+    ) -> Self {
         Self {
+            symbols,
             module,
             tokens,
             rendered,

@@ -29,7 +29,7 @@ use std::collections::BTreeMap;
 use anymetal_reflect::{Diagnostic, LanguageVersion, Severity};
 
 use crate::llvm::Module;
-use crate::rewrite::Rendered;
+use crate::rewrite::{Rendered, Symbols};
 use crate::sources::Sources;
 use crate::tokens::{Kind, Tokens};
 use names::Names;
@@ -98,10 +98,11 @@ impl<'t> Refusals<'t> {
     pub fn check_code<'m>(
         &mut self,
         module: &Module<'_, 'm>,
+        symbols: &Symbols,
         rendered: &Rendered,
         aliasing: &[&'m str],
     ) {
-        let mut code = code::Code::new(module, self.tokens, rendered);
+        let mut code = code::Code::new(module, symbols, self.tokens, rendered);
         let library = library::Usage::new(self.tokens);
         let addresses = components::Addresses::new(self.tokens);
         components::check_bindings(self, &code, aliasing);

@@ -4,6 +4,7 @@
 use super::code::{Code, Instruction, has_object, operands, space_of};
 use super::{GENERIC_POINTERS, Refusals, Rule, is_address_space};
 use crate::llvm::{overload_name, text};
+use crate::rewrite::declaration::skip_part;
 
 const CAST: &str = "addrspacecast (";
 
@@ -22,6 +23,7 @@ pub(super) fn check<'t>(
     }
     if instruction.call.is_some() {
         call(refusals, code, instruction);
+        deduced_call(refusals, code, instruction);
     } else if matches!(instruction.opcode, "store" | "ret")
         && let Some(value) = text::split(instruction.operands).next()
         && let Some(space) = converted_from(code, value)
@@ -83,11 +85,7 @@ fn call<'t>(
     let is_shared = name == "operator=" || Some(name.trim_start_matches('~')) == class.as_deref();
     for (position, space) in converted {
         if position >= objects {
-            let number = position - objects + 1;
-            let message = format!(
-                "{space} memory as argument {number} of '{name}', which takes thread memory; add an overload for '{space}', or pass a copy"
-            );
-            refusals.add(Rule::WrongSpace, token, message);
+            add_argument(refusals, token, &name, position - objects, space);
         } else if !is_shared {
             let message = format!(
                 "the thread method '{name}' on an object in {space} memory; add an overload with '{space}' after its parameters, or call it on a copy"
@@ -96,6 +94,44 @@ fn call<'t>(
         }
     }
     Some(())
+}
+
+/// For a `thread const T&`, clang makes the argument's address space part of `T`, and converts nothing.
+fn deduced_call<'t>(
+    refusals: &mut Refusals,
+    code: &Code<'_, 't>,
+    instruction: &Instruction<'t>,
+) -> Option<()> {
+    let (symbol, arguments) = instruction.call?;
+    if !arguments.contains("ptr addrspace") || !symbol.contains("U3AS") {
+        return None;
+    }
+    let function = code.user_function(symbol)?;
+    let call = code.written_call(instruction)?;
+    let name = refusals.tokens.at(call.name);
+    let operands = operands(arguments)
+        .into_iter()
+        .skip(usize::from(has_object(function)));
+    for (position, operand) in operands.enumerate() {
+        let is_component = code
+            .definition(operand)
+            .is_some_and(|it| code.is_component(it));
+        if operand.starts_with("ptr addrspace")
+            && !is_component
+            && code.symbols.takes_only_thread(name, position)
+        {
+            add_argument(refusals, call.name, name, position, space_of(operand));
+        }
+    }
+    Some(())
+}
+
+fn add_argument(refusals: &mut Refusals, token: usize, name: &str, position: usize, space: &str) {
+    let number = position + 1;
+    let message = format!(
+        "{space} memory as argument {number} of '{name}', which takes thread memory; add an overload for '{space}', or pass a copy"
+    );
+    refusals.add(Rule::WrongSpace, token, message);
 }
 
 fn written_cast<'t>(
@@ -111,9 +147,10 @@ fn written_cast<'t>(
     }
     let token = code.token(cast.operands)?;
     let target = match tokens.at(token) {
+        _ if tokens.before(token) == ")" => tokens.inside(tokens.partner(token - 1)),
         "(" => tokens.inside(token),
         "reinterpret_cast" | "static_cast" | "const_cast" => {
-            token + 2..crate::rewrite::declaration::skip_part(tokens, token) - 1
+            token + 2..skip_part(tokens, token) - 1
         }
         _ => return None,
     };
