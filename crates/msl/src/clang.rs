@@ -7,7 +7,7 @@ use crate::diagnostics::MAX_REPORTED;
 use crate::preprocess::Preprocessed;
 use crate::rewrite::{ComponentTypes, FATAL_WARNINGS, Rendered, Rewritten, TokenMessage};
 use crate::strict::Refusals;
-use crate::{Error, diagnostics, llvm, rewrite, strict};
+use crate::{Error, arguments, diagnostics, llvm, rewrite, strict};
 
 /// On this target clang converts any address space to the generic one, so that methods, copies and
 /// overloads work. Nothing else about the result is particular to NVIDIA.
@@ -181,6 +181,15 @@ fn run(
             continue;
         }
         strict::warnings::take(refusals, &mut messages, &rendered);
+        if let Some(probe) = arguments::Probe::insert(&mut source.edits, &messages, &rendered) {
+            let text = source.edits.render();
+            let probed =
+                toolchain.try_clang([&flags[..], &[arguments::FLAG]].concat(), &text.text)?;
+            probe.annotate(
+                (&mut messages, &rendered),
+                (&diagnostics::parse(&probed.stderr), &text),
+            );
+        }
         let reported = diagnostics::present(&messages, |place| {
             let (token, is_past_end) = rendered.token_at(place.point)?;
             (!tokens.is_library(token)).then(|| tokens.locate(token, sources, is_past_end))

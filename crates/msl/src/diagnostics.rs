@@ -67,6 +67,8 @@ pub(crate) struct Message<'a> {
     pub severity: Severity,
     pub text: &'a str,
     pub place: Option<Place<'a>>,
+    /// The types of the arguments of the call that it concerns, once `arguments` has found them.
+    pub arguments: Option<String>,
 }
 
 pub(crate) fn parse(stderr: &str) -> Vec<Message<'_>> {
@@ -85,9 +87,24 @@ pub(crate) fn parse(stderr: &str) -> Vec<Message<'_>> {
             severity,
             text,
             place: Place::parse(place),
+            arguments: None,
         })
     };
-    stderr.lines().filter_map(message).collect()
+    // Clang gives some errors no place, and then a note has it.
+    let placeless = |line, next: Option<&&str>| {
+        let text = str::strip_prefix(line, "error: ")
+            .filter(|_| next.is_some_and(|it| it.contains(": note: ")))?;
+        Some(Message {
+            severity: Severity::Error,
+            text,
+            place: None,
+            arguments: None,
+        })
+    };
+    let lines = Vec::from_iter(stderr.lines());
+    let each = lines.iter().enumerate();
+    each.filter_map(|(index, line)| placeless(line, lines.get(index + 1)).or_else(|| message(line)))
+        .collect()
 }
 
 /// Turns messages into diagnostics. `locate` gives nothing for a place in the library: an error
@@ -115,7 +132,11 @@ pub(crate) fn present(
             .iter()
             .filter_map(|message| Some((message, location(message)?)));
         let location = located.next().map(|(_, location)| location);
-        let first = Diagnostic::new(wanted, reword(group[0].text, location.as_ref()), location);
+        let text = match &group[0].arguments {
+            Some(types) => &format!("{}; the arguments are ({types})", group[0].text),
+            None => group[0].text,
+        };
+        let first = Diagnostic::new(wanted, reword(text, location.as_ref()), location);
         // A template repeats its errors in each instantiation.
         if seen.contains(&first) {
             continue;

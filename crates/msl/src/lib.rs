@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 pub mod air;
+mod arguments;
 mod clang;
 mod diagnostics;
 mod entry;

@@ -28,6 +28,14 @@ pub(crate) fn reword(text: &str, location: Option<&Location>) -> String {
     if text.starts_with("variable with 'loader_uninitialized' attribute cannot have") {
         return "this initialiser of a threadgroup variable is not supported; assign the values, and then wait at a barrier".to_owned();
     }
+    if text.starts_with("variable with 'loader_uninitialized' attribute must have") {
+        return "a threadgroup variable whose type has a default constructor of its own is not supported".to_owned();
+    }
+    let is_unknown = text.starts_with("use of undeclared") || text.starts_with("no member named");
+    if is_unknown && text.split('\'').nth(1) == Some("printf") {
+        return "Metal has no 'printf'; write os_log_default.log(\"x = %f\", x), from Metal 3.2 on"
+            .to_owned();
+    }
     // What `rewrite::left_out` cannot confine to a function spoils the library, and this says why.
     let words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
     let feature = words
@@ -81,6 +89,19 @@ pub(crate) fn in_metal_terms(text: &str) -> String {
         ("__attribute__((address_space(4)))", "constant"),
         ("__attribute__((address_space(1)))", "device"),
         ("__attribute__((address_space(3)))", "threadgroup"),
+        ("__attribute__((address_space(7)))", "unsupported"),
+        ("generic address space", "thread memory"),
+        ("address space '1'", "device memory"),
+        ("address space '3'", "threadgroup memory"),
+        ("address space '4'", "constant memory"),
+        ("address space '7'", "an unsupported address space"),
+        // Clang names the argument's space first, whatever its words suggest.
+        ("cannot bind reference in ", "cannot pass an object in "),
+        (" memory to object in ", " memory as a reference to "),
+        (
+            "constraints not satisfied for alias template '__am_thread'",
+            "it takes only thread memory",
+        ),
         ("__am_types::", ""),
         (rewrite::RENAMED, ""),
         (rewrite::THIS, "this"),
@@ -107,7 +128,37 @@ pub(crate) fn in_metal_terms(text: &str) -> String {
             );
         }
     }
-    without_redundant_aliases(&text)
+    with_thread_space(&without_redundant_aliases(&text))
+}
+
+/// Writes `thread` in the quoted types for which clang writes no address space.
+fn with_thread_space(text: &str) -> String {
+    // A template's parameter may bring its own.
+    if text.contains("could not match") {
+        return text.to_owned();
+    }
+    let parts = Vec::from_iter(text.split('\''));
+    let compares_spaces =
+        text.starts_with("binding reference") && text.ends_with("changes address space");
+    let spelled = parts.iter().enumerate().map(|(index, part)| {
+        let is_space = |word| {
+            matches!(
+                word,
+                "thread" | "device" | "threadgroup" | "constant" | "unsupported"
+            )
+        };
+        let lacks_space = index % 2 == 1
+            && (part.ends_with(" *") || part.ends_with(" &") || compares_spaces)
+            && !part.split([' ', '<']).any(is_space)
+            // So may an alias.
+            && parts.get(index + 1).is_some_and(|next| *next != " (aka ");
+        if lacks_space {
+            format!("thread {part}")
+        } else {
+            (*part).to_owned()
+        }
+    });
+    Vec::from_iter(spelled).join("'")
 }
 
 /// Drops the second half of `'uint' (aka 'uint')`.

@@ -26,6 +26,11 @@ template <class To, class From> constexpr To __am_convert(From value) {
 template <class T>
 constexpr bool __am_is_complete = requires { sizeof(__remove_pointer(__remove_reference_t(T))); };
 
+// Its warning spells the type of an argument, for the error of a call that fails.
+template <class T> __attribute__((deprecated)) constexpr T&& __am_argument(T&& value) {
+    return static_cast<T&&>(value);
+}
+
 // Takes an operand out of its address space.
 template <class T> constexpr T __am_load(T value) { return value; }
 

@@ -10,7 +10,7 @@ use crate::diagnostics::Point;
 use crate::tokens::{Kind, Tokens};
 
 /// The text before and after an expression.
-pub(super) type Wrapper = (&'static str, &'static str);
+pub(crate) type Wrapper = (&'static str, &'static str);
 
 #[derive(Default)]
 struct Edit {

@@ -1,7 +1,17 @@
-//! Finds where an expression starts, given where it ends.
+//! Finds one end of an expression, given the other.
 
 use super::declaration::skip_part;
 use crate::tokens::{Kind, Tokens};
+
+/// The name and the `(` of a call such as `metal::max<int>(a, b)`, given its first token.
+pub(crate) fn callee(tokens: &Tokens, start: usize) -> Option<(usize, usize)> {
+    let mut name = start + usize::from(tokens.at(start) == "::");
+    while tokens.at(skip_part(tokens, name)) == "::" {
+        name = skip_part(tokens, name) + 1;
+    }
+    let open = skip_part(tokens, name);
+    (tokens.is(name, Kind::Word) && tokens.at(open) == "(").then_some((name, open))
+}
 
 /// The first token of a name such as `Base<T>::get`, given its last.
 pub(crate) fn qualified_start(tokens: &Tokens, name: usize) -> usize {

@@ -17,7 +17,8 @@ use crate::left_out::Feature;
 use crate::tokens::{Kind, Tokens};
 
 /// What rewritten code may use.
-const ROOTS: [&str; 15] = [
+const ROOTS: [&str; 16] = [
+    "__am_argument",
     "__am_are_built_in",
     "__am_padded",
     "__am_is_complete",

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 
 use crate::llvm::text::{self, Node};
 use crate::llvm::{Module, gives_component};
-use crate::rewrite::declaration::{skip_part, split};
+use crate::rewrite::declaration::split;
+use crate::rewrite::expression::callee;
 use crate::rewrite::{Rendered, SELF, Symbols};
-use crate::tokens::{Kind, Tokens};
+use crate::tokens::Tokens;
 
 /// One of the instructions that some rule reads.
 #[derive(Clone, Copy)]
@@ -126,17 +127,9 @@ impl<'a, 't> Code<'a, 't> {
     /// The name and the arguments of a call, unless it is of an operator or is implicit.
     pub fn written_call(&self, instruction: &Instruction<'t>) -> Option<WrittenCall> {
         let tokens = self.tokens;
-        let mut name = self.token(instruction.operands)?;
-        name += usize::from(tokens.at(name) == "::");
-        while tokens.at(skip_part(tokens, name)) == "::" {
-            name = skip_part(tokens, name) + 1;
-        }
-        let (open, word) = (skip_part(tokens, name), tokens.at(name));
-        let is_callee = instruction
-            .call?
-            .0
-            .contains(&format!("{}{word}", word.len()));
-        (tokens.is(name, Kind::Word) && tokens.at(open) == "(" && is_callee).then(|| {
+        let (name, open) = callee(tokens, self.token(instruction.operands)?)?;
+        let mangled = format!("{}{}", tokens.at(name).len(), tokens.at(name));
+        instruction.call?.0.contains(&mangled).then(|| {
             let mut arguments = split(tokens, tokens.inside(open));
             arguments.retain(|argument| !argument.is_empty());
             WrittenCall { name, arguments }

@@ -4,7 +4,7 @@
 use super::code::{Code, Instruction, has_object, operands, space_of};
 use super::{GENERIC_POINTERS, Refusals, Rule, is_address_space};
 use crate::llvm::{overload_name, text};
-use crate::rewrite::declaration::skip_part;
+use crate::tokens::{Kind, Tokens};
 
 const CAST: &str = "addrspacecast (";
 
@@ -146,22 +146,39 @@ fn written_cast<'t>(
         return None;
     }
     let token = code.token(cast.operands)?;
-    let target = match tokens.at(token) {
-        _ if tokens.before(token) == ")" => tokens.inside(tokens.partner(token - 1)),
-        "(" => tokens.inside(token),
-        "reinterpret_cast" | "static_cast" | "const_cast" => {
-            token + 2..skip_part(tokens, token) - 1
+    let is_written = match to {
+        "thread" => starts_thread_cast(tokens, token),
+        // Nothing converts to these implicitly, but the rewriter casts the result of `new`.
+        _ => {
+            let statement = (token..tokens.len()).map(|it| tokens.at(it));
+            !statement
+                .take_while(|it| !matches!(*it, ";" | "{"))
+                .any(|it| it == "new")
         }
-        _ => return None,
     };
-    let written = target
-        .clone()
-        .map(|it| tokens.at(it))
-        .find(|it| is_address_space(it));
-    if written == Some(to) && matches!(tokens.before(target.end), "*" | "&") {
+    if is_written {
         add_cast(refusals, token, from, to);
     }
     Some(())
+}
+
+/// Whether the token is at `(thread T*)p` or `*(thread T*)p`, or at its `p`. Anything longer may
+/// convert some other pointer, and implicitly.
+fn starts_thread_cast(tokens: &Tokens, token: usize) -> bool {
+    let open = match tokens.at(token) {
+        "*" => token + 1,
+        "(" => token,
+        _ => tokens.partner(token - 1),
+    };
+    let (target, operand) = (tokens.inside(open), tokens.skip(open));
+    tokens.at(open) == "("
+        && tokens.before(target.end) == "*"
+        && target
+            .map(|it| tokens.at(it))
+            .find(|it| is_address_space(it))
+            == Some("thread")
+        && tokens.is(operand, Kind::Word)
+        && matches!(tokens.at(operand + 1), ";" | "," | ")" | "=")
 }
 
 /// Finds the casts of variables' addresses, which are constants inside other instructions.
