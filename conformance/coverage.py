@@ -1,4 +1,4 @@
-"""Compiles every unit of every package, and generates code for their entry points.
+"""Compiles every unit of every package strictly, and generates code for their entry points.
 
 Entry points are taken in a fixed shuffled order, so a run that stops early is a fair sample.
 Results are kept for each build of anymetal, and the next run goes on from there.

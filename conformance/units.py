@@ -23,6 +23,7 @@ class Unit:
     language_version: str | None = None
 
     def compile(self, device: am.Device) -> am.Library:
+        """Apple compiles every unit, so strict mode must too."""
         build = device.compile if isinstance(self.source, str) else device.load
         return build(
             str(self.source),
@@ -30,6 +31,7 @@ class Unit:
             defines=self.defines,
             math="safe" if self.is_math_safe else "fast",
             language_version=self.language_version,
+            strict=True,
         )
 
 
