@@ -107,6 +107,7 @@ conformance: build
 	"$(BIN)/python" -m conformance.coverage $(SAMPLE)
 	"$(BIN)/pytest" --numprocesses auto conformance/kernels $(SAMPLE)
 	"$(BIN)/pytest" --numprocesses auto conformance/originals
+	"$(BIN)/pytest" --numprocesses auto --dist loadfile conformance/projects $(if $(SAMPLE),-m "not long")
 	PATH="$(BIN):$$PATH" "$(BIN)/pytest" conformance/programs
 
 conformance-sample:

@@ -3,6 +3,7 @@
 Each function returns the path of what it made, and does nothing more if it is already there.
 """
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -31,6 +32,18 @@ def sdist(name: str, version: str) -> Path:
         f"{name}-{version}-source",
         lambda scratch: _pip(name, version, scratch, ["--no-binary", name]),
     )
+
+
+def installed(*requirements: str) -> Path:
+    """A folder for `sys.path`, with these packages from PyPI and all that they depend on."""
+    digest = hashlib.sha256(repr([sys.implementation.cache_tag, requirements]).encode()).hexdigest()
+
+    def install(scratch: Path) -> Path:
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts"]
+        subprocess.run([*command, "--target", scratch / "contents", *requirements], check=True)
+        return scratch / "contents"
+
+    return _made(f"installed-{digest[:12]}", install)
 
 
 def crate(name: str, version: str) -> Path:
@@ -64,19 +77,27 @@ def _cargo(name: str, version: str) -> Path:
 
 
 def _unpacked(name: str, fetch: Callable[[Path], Path]) -> Path:
+    def unpack(scratch: Path) -> Path:
+        archive, contents = fetch(scratch), scratch / "contents"
+        if archive.suffix == ".whl":
+            shutil.unpack_archive(archive, contents, "zip")
+        else:
+            shutil.unpack_archive(archive, contents, "gztar", filter="data")
+            [contents] = contents.iterdir()
+        return contents
+
+    return _made(name, unpack)
+
+
+def _made(name: str, make: Callable[[Path], Path]) -> Path:
+    """`make` fills a folder within the one that it is given."""
     folder = FOLDER / name
     if folder.exists():
         return folder
     print(f"Downloading {name}", file=sys.stderr)
     FOLDER.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
-        archive = fetch(Path(scratch))
-        contents = Path(scratch) / "contents"
-        if archive.suffix == ".whl":
-            shutil.unpack_archive(archive, contents, "zip")
-        else:
-            shutil.unpack_archive(archive, contents, "gztar", filter="data")
-            [contents] = contents.iterdir()
+        contents = make(Path(scratch))
         try:
             contents.rename(folder)
         except OSError:

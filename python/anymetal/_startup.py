@@ -1,4 +1,4 @@
-"""Tells the native module of the compiler, the main thread and the interpreter's exit."""
+"""Tells the native module of the compiler, the main thread and the exit, and joins any run."""
 
 import atexit
 import importlib.util
@@ -18,3 +18,8 @@ def start() -> None:
 
     # Work in flight uses Python's memory and calls its functions, so it must end first.
     atexit.register(_native._begin_exit)
+
+    if os.environ.get("ANYMETAL_RUN_DIR"):
+        from . import _runs  # Most processes are in no run, and are spared the import.
+
+        _runs.join()

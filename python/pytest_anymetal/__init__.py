@@ -1,7 +1,7 @@
-"""A pytest plug-in: a test that takes `metal_device` runs once on each device present.
+"""A pytest plug-in: the `metal_device` fixture, and the options of `anymetal run`.
 
 Pytest loads this module in every run, so it lies outside the package and imports that only for a
-test that asks for the fixture.
+test that asks for the fixture, or for an option.
 """
 
 from __future__ import annotations
@@ -15,11 +15,35 @@ if TYPE_CHECKING:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("anymetal").addoption(
+    group = parser.getgroup("anymetal")
+    group.addoption(
+        "--anymetal",
+        action="store_true",
+        help="run the kernels of MLX, PyTorch and other Metal packages on anymetal, "
+        "and fail if none is launched",
+    )
+    group.addoption("--anymetal-device", metavar="ID", help="as --anymetal, on this device")
+    group.addoption(
+        "--anymetal-sarif",
+        metavar="FILE",
+        help="write kernel faults, compile errors and warnings as SARIF",
+    )
+    group.addoption(
         "--metal-devices",
         metavar="IDS",
         help="comma-separated ids of the devices for `metal_device` (default: all present)",
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A `conftest.py` may import MLX or PyTorch and ask for a GPU, so this comes before any."""
+    options = early_config.known_args_namespace
+    serves = options.anymetal or options.anymetal_device is not None
+    if serves or options.anymetal_sarif:
+        from ._run import begin
+
+        begin(early_config, serves, options.anymetal_device, options.anymetal_sarif)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -1,11 +1,15 @@
 """`metal_kernel` on NumPy's arrays. conformance/originals runs it on MLX's."""
 
+import json
+import linecache
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import anymetal as am
-from anymetal.compat.mlx import _HELPERS, metal_kernel
+from anymetal.compat._mlx_source import OWN_HELPERS
+from anymetal.compat.mlx import metal_kernel
 
 from ..marks import need_language
 
@@ -97,6 +101,78 @@ def test_warnings_reach_the_caller():
     with pytest.warns(am.CompileWarning, match="unused") as caught:
         launch("out[i] == x;", 0)
     assert caught[0].filename == __file__
+
+
+@pytest.mark.not_on("metal")
+def test_an_error_is_on_the_authors_line():
+    header = """
+        float halve(float value) { return value / absent_divisor; }
+    """
+    body = f"""
+        uint position = thread_position_in_grid.x;
+        float scaled = x[position] * {1 + 2}; {{
+            out[position] = scaled + absent_term;
+        }}
+    """
+    with pytest.raises(am.CompileError) as caught:
+        launch(body, np.float32([1]), definition={"header": header})
+    places = [linecache.getline(d.file, d.line)[d.column - 1 :] for d in caught.value.diagnostics]
+    assert [place.split(";")[0] for place in places] == ["absent_divisor", "absent_term"]
+
+
+@pytest.mark.not_on("metal")
+def test_a_source_that_is_in_no_file_has_its_own_line_numbers():
+    with pytest.raises(am.CompileError, match="<source of test>:3:1: error"):
+        launch("\n\n" + "tnesba"[::-1] + "();", 0)
+
+
+@pytest.mark.only_on("cpu")
+@pytest.mark.parametrize("template", [None, [("N", 1)]])
+def test_a_fault_names_the_authors_kernel(template):
+    with pytest.raises(am.KernelError, match="kernel `test`"):
+        launch("out[i + 100] = x;", 0, template=template)
+
+
+@pytest.mark.only_on("cpu")
+@pytest.mark.parametrize("cuts_its_group", [False, True])
+def test_a_new_length_generates_no_code(tmp_path, cuts_its_group):
+    source = "uint i = thread_position_in_grid.x; y[i] = x_shape[0] + threads_per_threadgroup.x;"
+    kernel = metal_kernel("lengths", ["x"], ["y"], source)
+
+    def run(length):
+        [y] = kernel(
+            inputs=[np.ones(length, np.float32)],
+            output_shapes=[(length,)],
+            output_dtypes=[np.int32],
+            grid=(length, 1, 1),
+            threadgroup=(min(length, 256) if cuts_its_group else 256, 1, 1),
+        )
+        assert y[0] == length + min(length, 256)
+
+    run(9)
+    with am.profile(tmp_path / "trace.json"):
+        for length in 8, 10, 64, 100, 255, 257, 1000:
+            run(length)
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert {event["cat"] for event in events} == {"launch"}
+
+
+@pytest.mark.parametrize("group", [(64, 8, 2), (5, 3, 7), (1024, 1024, 1)])
+def test_a_threadgroup_is_cut_to_the_grid(group):
+    source = """uint3 at = thread_position_in_grid;
+        device uint* row = y + 3 * (at.x + 5 * (at.y + 3 * at.z));
+        row[0] = thread_index_in_threadgroup, row[1] = simd_sum(1u), row[2] = BUILT_IN.x;"""
+    threads = 15 * min(group[2], 2)
+    for built_in in "threads_per_threadgroup", "dispatch_threads_per_threadgroup":
+        kernel = metal_kernel("cut", [], ["y"], source.replace("BUILT_IN", built_in))
+        [y] = kernel(
+            inputs=[],
+            output_shapes=[(30, 3)],
+            output_dtypes=["u4"],
+            grid=(5, 3, 2),
+            threadgroup=group,
+        )
+        assert y.tolist() == [[i % threads, threads, 5] for i in range(30)]
 
 
 def columns(expressions, values, dtype=np.float32, before=""):
@@ -199,6 +275,6 @@ def test_positions_locate_elements():
 def test_the_helpers_need_no_bfloat(served):
     source = '#define bfloat absent\n#include "mlx_helpers.h"\nkernel void k() {}'
     library = served.compile(
-        "#include <metal_stdlib>\n" + source, include_dirs=_HELPERS, language_version="3.0"
+        "#include <metal_stdlib>\n" + source, include_dirs=OWN_HELPERS, language_version="3.0"
     )
     assert library.names == ["k"]

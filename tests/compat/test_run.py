@@ -4,9 +4,10 @@ import textwrap
 
 import pytest
 
-from tests.api.helpers import python
+from tests.api.helpers import PACKAGE_FOLDER, python
 
 NAMES = "Metal, objc, Foundation, metalgpu, pymetallic, pymetal, metalcompute"
+NO_LAUNCHES = "anymetal: 0 kernel launches\n"
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def test_a_script_gets_the_device_its_arguments_and_its_folder(run, device):
         sys.exit(3)
     """
     result = run(script, "--device", device.id, "é folder/main.py", "--device", "-m", "--", "a b")
-    assert (result.returncode, result.stderr) == (3, "")
+    assert (result.returncode, result.stderr) == (3, NO_LAUNCHES)
     assert result.stdout.startswith(
         f"__main__ 7 ['--device', '-m', '--', 'a b'] <MTLDevice {device.id}"
     )
@@ -67,7 +68,57 @@ def test_child_processes_are_served(run):
                 print(pool.apply(name), flush=True)
             subprocess.run([sys.executable, "-c", "from pymetallic.metallic import Kernel"])
     """)
-    assert (result.stdout, result.stderr) == ("anymetal.compat.metalgpu.buffer\n", "")
+    assert (result.stdout, result.stderr) == ("anymetal.compat.metalgpu.buffer\n", NO_LAUNCHES)
+
+
+def test_the_launches_of_all_threads_and_processes_are_counted(run):
+    script = """
+        import atexit, os, subprocess, sys, threading, anymetal, metalcompute
+        source = "kernel void k(device int* x) {}"
+        kernel, x = anymetal.compile(source).k, anymetal.zeros(1, "i4")
+        kernel.submit(x, threads=1).wait()
+        if len(sys.argv) == 1:
+            if os.fork() == 0:
+                kernel(x, threads=1)
+                sys.exit()
+            os.wait()
+            subprocess.run([sys.executable, __file__, "child"])
+            threading.Timer(0.1, lambda: kernel(x, threads=1)).start()
+            atexit.register(kernel, x, threads=1)
+            metalcompute.Device().kernel(source).function("k")(1, b"1234")
+            kernel(threads=1)
+        os._exit(0)
+    """
+    result = run(script, ANYMETAL_DEVICE="cpu")
+    assert result.stderr.count("anymetal: ") == 1 and "ArgumentError" in result.stderr
+    assert result.stderr.endswith("anymetal: 6 kernel launches\n")
+
+
+MLX_WITH_METAL = """
+import types
+metal = types.SimpleNamespace(is_available=lambda: True)
+fast = types.SimpleNamespace(metal_kernel="Apple's")
+disable_compile = lambda: None
+"""
+
+
+@pytest.mark.parametrize("asked", [None, "cpu"])
+def test_mlx_keeps_the_real_metal_unless_another_device_is_asked_for(run, tmp_path, asked):
+    (tmp_path / "é folder" / "mlx").mkdir(parents=True)
+    (tmp_path / "é folder" / "mlx" / "core.py").write_text(MLX_WITH_METAL)
+    result = run("import mlx.core; print(mlx.core.fast.metal_kernel)", ANYMETAL_DEVICE=asked)
+    assert result.stdout.startswith("<function metal_kernel" if asked else "Apple's")
+    assert ("any that MLX made on Apple's Metal" in result.stderr) == (not asked)
+
+
+def test_a_child_keeps_its_own_sitecustomize_and_imports_no_more(run, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("VALUE = 5")
+    script = """
+        import subprocess, sys
+        child = "import sys; print(sys.modules['sitecustomize'].VALUE, 'numpy' in sys.modules)"
+        subprocess.run([sys.executable, "-c", child])
+    """
+    assert run(script, PYTHONPATH=f"{tmp_path}:{PACKAGE_FOLDER}").stdout == "5 False\n"
 
 
 def test_the_real_packages_are_shadowed_only_on_request(tmp_path):

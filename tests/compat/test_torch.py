@@ -56,6 +56,12 @@ def test_threads_and_group_size(library, ones):
     assert values.tolist() == [[0, 0, 1, 1], [10, 10, 11, 11]]
 
 
+def test_a_threadgroup_is_one_row_by_default(library, ones):
+    values = ones(2, 4)
+    library.number(values, threads=(4, 2))
+    assert values.tolist() == [[0] * 4, [10] * 4]
+
+
 def test_arg_casts_narrow_numbers(library, ones):
     values = ones(1)
     library.narrow(values, 0.5, [1, 2], arg_casts={1: "fp16", 2: "int32"})

@@ -8,7 +8,11 @@ from ..api.helpers import PRELUDE
 from .support import refusal
 
 CASES = [
-    ("void g(device float* p) {}", "float x; g(&x);", "thread memory as a pointer to device memory"),
+    (
+        "void g(device float* p) {}",
+        "float x; g(&x);",
+        "thread memory as a pointer to device memory",
+    ),
     ("void g(device float* p) {}", "g(c);", "the arguments are ('constant float *')"),
     ("void g(threadgroup float& x) {}", "g(f[0]);", "device memory as a reference to threadgroup"),
     ("template <class T> void g(thread T* p) {}", "g(f);", "it takes only thread memory"),

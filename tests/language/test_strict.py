@@ -250,7 +250,9 @@ def test_pointers_need_no_address_space_from_version_4_1(interpreter):
         compile_strictly(interpreter, source, "4.0")
 
 
-LENIENT = "void set(float& x) { x = 2; }\nkernel void k(device float* a) { float x; set(x); *a = x; }"
+LENIENT = (
+    "void set(float& x) { x = 2; }\nkernel void k(device float* a) { float x; set(x); *a = x; }"
+)
 
 
 @pytest.mark.not_on("metal")
@@ -284,7 +286,9 @@ def test_the_place_is_found_through_includes_macros_and_templates(interpreter, t
     folder = tmp_path / "mes en-têtes"
     folder.mkdir()
     header = "// é\r\n#define HALVE(x) x / 2\r\ntemplate <class T> void g(device T* p) {\r\n"
-    header += '    _Pragma("unroll") for (int i = 0; i < 2; ++i) p[i] = HALVE(float(p[i]));\r\n}\r\n'
+    header += (
+        '    _Pragma("unroll") for (int i = 0; i < 2; ++i) p[i] = HALVE(float(p[i]));\r\n}\r\n'
+    )
     (folder / "g.h").write_bytes(header.encode("utf-8-sig"))
     (folder / "a.metal").write_text("kernel void a() {}")
     (folder / "b.metal").write_text('#include "g.h"\nkernel void b(device TYPE* p) { g(p); }')

@@ -1,21 +1,28 @@
-"""Run a Python program with Metal, objc, Foundation, metalgpu, pymetallic, pymetal and
-metalcompute served by anymetal."""
+"""Run a Python program for MLX, PyTorch's "mps" device, PyObjC's Metal, metalgpu, pymetallic,
+pymetal or metalcompute, with its kernels on anymetal."""
 
 import argparse
+import atexit
 import contextlib
 import os
 import runpy
 import sys
 
-from .. import device, profile
+from .. import _runs, profile
 from ..compat import _imports
 from . import _programs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [-h] [--device ID] [--profile FILE] (SCRIPT | -m MODULE) [ARGS ...]"
+    parser.usage = (
+        "%(prog)s [-h] [--device ID] [--profile FILE] [--sarif FILE] "
+        "(SCRIPT | -m MODULE) [ARGS ...]"
+    )
     _programs.configure(
         parser, "SCRIPT [ARGS ...]", "the program, and the arguments that are passed on to it"
+    )
+    parser.add_argument(
+        "--sarif", metavar="FILE", help="write kernel faults, compile errors and warnings as SARIF"
     )
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
 
@@ -24,8 +31,6 @@ def run(options: argparse.Namespace) -> int:
     words = _programs.words(options)
     if not words:
         options.refuse("give a script, or -m and a module")
-    if options.device is not None:
-        os.environ["ANYMETAL_DEVICE"] = device(options.device).id
 
     program = words[0]
     folder = os.getcwd()
@@ -34,9 +39,9 @@ def run(options: argparse.Namespace) -> int:
     if not sys.flags.safe_path:
         sys.path[0] = folder
     sys.argv = words
-    _imports.install()
-    inherited = filter(None, [_imports.SHIMS, os.environ.get("PYTHONPATH")])
-    os.environ["PYTHONPATH"] = os.pathsep.join(inherited)
+    _imports.install_for_program(options.device)
+    # The program is not over until its threads and its own exit handlers are.
+    atexit.register(_end, _runs.Run(options.sarif))
 
     try:
         with profile(options.profile) if options.profile else contextlib.nullcontext():
@@ -48,6 +53,16 @@ def run(options: argparse.Namespace) -> int:
         _report(error)
         return 1
     return 0
+
+
+def _end(run: _runs.Run) -> None:
+    if run.is_in_first_process:
+        summary = run.summary()
+        run.end()
+        with contextlib.suppress(OSError, ValueError):  # The program may have closed a stream.
+            sys.stdout.flush()
+        with contextlib.suppress(OSError, ValueError):
+            print(summary, file=sys.stderr)
 
 
 def _report(error: Exception) -> None:

@@ -9,7 +9,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from .. import Error
+from .. import Error, device
 
 NAMES = ("Foundation", "Metal", "metalcompute", "metalgpu", "objc", "pymetal", "pymetallic")
 
@@ -29,6 +29,17 @@ def install() -> None:
     if SHIMS not in sys.path:
         sys.path.insert(0, SHIMS)
     _add_finder()
+
+
+def install_for_program(device_id: str | None) -> None:
+    """As `install`, with MLX and PyTorch too, and for every Python that this process starts."""
+    if device_id is not None:
+        os.environ["ANYMETAL_DEVICE"] = device(device_id).id
+    install()
+    inherited = os.environ.get("PYTHONPATH")
+    if SHIMS not in (inherited or "").split(os.pathsep):
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SHIMS, inherited]))
+    importlib.import_module("_anymetal_frameworks").adapt_on_import()
 
 
 def real_name(name: str) -> str:

@@ -3,18 +3,18 @@
 Inputs are MLX's arrays or any others. An output is MLX's if its dtype is, and else NumPy's.
 """
 
+import functools
 import importlib
-import pathlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import ArgumentError, Device, Kernel, _arrays, _exchange, _library_cache
+from .. import ArgumentError, Buffer, Device, Library, _arrays, _exchange, _library_cache, _origins
 from .._arrays import Array, Dtype
-from . import _runtime
+from . import _frameworks, _mlx_gpu, _mlx_source, _runtime
 
-__all__ = ["metal_kernel"]
+__all__ = ["install", "metal_kernel"]
 
 _TYPES = {
     "bool": "bool",
@@ -24,20 +24,33 @@ _TYPES = {
     "complex64": "complex64_t",
     **{f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
-_BUILT_INS = {
-    "uint3": """thread_position_in_grid thread_position_in_threadgroup threadgroup_position_in_grid
-        threadgroups_per_grid threads_per_grid threads_per_threadgroup
-        dispatch_threads_per_threadgroup""",
-    "uint": """thread_index_in_threadgroup thread_index_in_simdgroup thread_index_in_quadgroup
-        simdgroup_index_in_threadgroup quadgroup_index_in_threadgroup simdgroups_per_threadgroup
-        quadgroups_per_threadgroup dispatch_simdgroups_per_threadgroup
-        dispatch_quadgroups_per_threadgroup threads_per_simdgroup thread_execution_width""",
-}
 # MLX puts shorter inputs in the constant address space.
 _MIN_DEVICE_ELEMENTS = 8
-_HELPERS = pathlib.Path(__file__).with_name("mlx_helpers")
+# MLX's arrays on Metal are aligned for any vector, and those on the CPU are not.
+_ALIGNMENT = 16
 
 _libraries = _library_cache.LibraryCache(4096)
+
+
+@functools.cache
+def install() -> None:
+    """Makes MLX report a GPU with Metal, and run its custom kernels on the default device.
+
+    It does nothing where MLX has Apple's Metal, unless `ANYMETAL_DEVICE` names another device.
+    """
+    core: Any = importlib.import_module("mlx.core")
+    has_metal = core.metal.is_available()
+    if _frameworks.is_left_to_metal("MLX", has_metal):
+        return
+    core.fast.metal_kernel = metal_kernel
+    # A kernel needs its inputs' values at once, and a function that is being traced has none.
+    core.disable_compile()
+    core.enable_compile = lambda: None
+    if not has_metal:
+        core.metal.is_available = lambda: True
+        core.metal.device_info = _mlx_gpu.device_info
+        if core.default_device() != core.gpu:
+            _mlx_gpu.install(core)
 
 
 def metal_kernel(
@@ -53,7 +66,9 @@ def metal_kernel(
     """A kernel made of the function body `source`. Its arguments are those of MLX's function."""
     if not output_names:
         raise ValueError("a kernel needs at least one output")
-    math = (compile_options or {}).get("math_mode", "safe")
+    math: Any = (compile_options or {}).get("math_mode", "safe")
+    callers = _origins.callers()
+    may_resize_groups = not _frameworks.reads_asked_group_size(source)
 
     def call(
         *,
@@ -74,29 +89,42 @@ def metal_kernel(
         ]:
             if len(given) != len(names):
                 raise ValueError(f"{name} takes {len(names)} {what}, but got {len(given)}")
+        device = _runtime.default_device()
         bindings = []
         for input_name, value in zip(input_names, inputs, strict=True):
             bindings += _input(input_name, _array(value), source, ensure_row_contiguous)
-        outputs = [
-            np.full(shape, 0 if init_value is None else init_value, _dtype(dtype))
-            for shape, dtype in zip(output_shapes, output_dtypes, strict=True)
-        ]
-        for output_name, output in zip(output_names, outputs, strict=True):
-            element = _type(output.dtype)
-            element = f"atomic<{element}>" if atomic_outputs else element
-            bindings.append((f"device {element}* {output_name}", _bindable(output)))
+        dtypes = [_dtype(dtype) for dtype in output_dtypes]
+        outputs = []
+        for output_name, shape, dtype in zip(output_names, output_shapes, dtypes, strict=True):
+            element = f"atomic<{_type(dtype)}>" if atomic_outputs else _type(dtype)
+            outputs.append(_output(device, shape, dtype, init_value))
+            bindings.append((f"device {element}* {output_name}", outputs[-1]))
+        parameters, arguments = zip(*bindings, strict=True)
+        instance = tuple(_template_parameter(*each) for each in template or ())
 
-        text = _text(header, template or (), [parameter for parameter, _ in bindings], source)
+        def text() -> str:
+            return _mlx_source.text(name, header, source, instance, parameters, callers)
+
         if verbose:
-            print(f"Generated source code for `{name}`:\n{text}")
-        group_size = [min(sizes) for sizes in zip(threadgroup, grid, strict=True)]
+            print(f"Generated source code for `{name}`:\n{text()}")
         if 0 not in grid:
             try:
-                kernel = _compile(_runtime.default_device(), text, math)
-                kernel(*(argument for _, argument in bindings), threads=grid, group_size=group_size)
+                key = device, name, header, source, instance, parameters, math
+                library = _libraries.get(key, lambda: _compile(device, text(), math))
+                kernel = library[_mlx_source.host_name(name)]
+                group_size = [min(sizes) for sizes in zip(threadgroup, grid, strict=True)]
+                if may_resize_groups:
+                    group_size = _frameworks.steady_group_size(kernel, grid, threadgroup)
+                kernel(*arguments, threads=grid, group_size=group_size)
             except ArgumentError as error:
                 raise ValueError(f"{name}: {error}") from None
-        return _without_gradient(name, inputs, list(map(_like, outputs, output_dtypes)))
+        results = [
+            _like(output.numpy().view(dtype).reshape(shape), given)
+            for output, dtype, shape, given in zip(
+                outputs, dtypes, output_shapes, output_dtypes, strict=True
+            )
+        ]
+        return _without_gradient(name, inputs, results)
 
     return call
 
@@ -119,6 +147,8 @@ def _type(dtype: Dtype) -> str:
 def _array(value: Any) -> Array:
     if isinstance(value, int | float | list | tuple):
         return _arrays.contiguous(value, None)
+    if _is_mlx(value):  # An error of MLX's own is then raised as it is.
+        importlib.import_module("mlx.core").eval(value)
     return np.asarray(_exchange.import_if_foreign(value))
 
 
@@ -148,6 +178,15 @@ def _bindable(array: Array) -> Array:
     return array.reshape(-1).view(np.uint8) if array.dtype == np.complex64 else array
 
 
+def _output(device: Device, shape: Sequence[int], dtype: Dtype, init_value: float | None) -> Buffer:
+    count = int(np.prod(shape, dtype=np.int64))
+    if init_value is not None:
+        return device.array(_bindable(np.full(count, np.array(init_value).astype(dtype))))
+    if dtype == np.complex64:
+        return device.empty(count * dtype.itemsize, np.uint8)
+    return device.empty(count, dtype)
+
+
 def _input(name: str, array: Array, source: str, make_contiguous: bool) -> list[tuple[str, Any]]:
     """The parameters that stand for an input, each with its argument."""
     if make_contiguous or min(array.strides, default=0) < 0 or array.size == 0:
@@ -158,6 +197,8 @@ def _input(name: str, array: Array, source: str, make_contiguous: bool) -> list[
     memory = np.lib.stride_tricks.as_strided(
         array.view(f"V{array.itemsize}"), [span * bool(array.size)], [array.itemsize]
     ).view(array.dtype)
+    if memory.ctypes.data % _ALIGNMENT:
+        memory = memory.copy()
     if array.ndim == 0:
         return [(f"const constant {_type(array.dtype)}& {name}", _bindable(memory))]
     space = "constant" if array.size < _MIN_DEVICE_ELEMENTS else "device"
@@ -173,36 +214,13 @@ def _input(name: str, array: Array, source: str, make_contiguous: bool) -> list[
     ]
 
 
-def _text(
-    header: str, template: Sequence[tuple[str, Any]], parameters: list[str], body: str
-) -> str:
-    parameters += [
-        f"{kind} {name} [[{name}]]"
-        for kind, names in _BUILT_INS.items()
-        for name in names.split()
-        if name in body
-    ]
-    formal, actual = [], []
-    for name, value in template:
-        is_number = isinstance(value, int | np.integer)
-        formal.append(
-            f"{'bool' if isinstance(value, bool) else 'int' if is_number else 'typename'} {name}"
-        )
-        actual.append(str(value).lower() if is_number else _type(_dtype(value)))
-    function = (
-        "[[kernel]] void custom_kernel(\n    " + ",\n    ".join(parameters) + f") {{\n{body}\n}}\n"
-    )
-    if template:
-        instance = f"custom_kernel<{', '.join(actual)}>"
-        function = f"template <{', '.join(formal)}>\n{function}"
-        function += (
-            f'template [[host_name("custom_kernel")]] [[kernel]] decltype({instance}) {instance};\n'
-        )
-    return f'#include "mlx_helpers.h"\n{header}\n{function}'
+def _template_parameter(name: str, value: Any) -> tuple[str, str]:
+    """Its declaration and its argument."""
+    if isinstance(value, int | np.integer):
+        return f"{'bool' if isinstance(value, bool) else 'int'} {name}", str(value).lower()
+    return f"typename {name}", _type(_dtype(value))
 
 
-def _compile(device: Device, text: str, math: Any) -> Kernel:
-    library = _libraries.get(
-        (device, text, math), lambda: device.compile(text, include_dirs=_HELPERS, math=math)
-    )
-    return library["custom_kernel"]
+def _compile(device: Device, text: str, math: Any) -> Library:
+    version = _frameworks.language_version(text)
+    return device.compile(f"{_mlx_source.helpers()}\n{text}", math=math, language_version=version)

@@ -1,0 +1,1 @@
+"""Published projects for MLX and PyTorch, whose own tests run unedited."""
