@@ -84,7 +84,8 @@ def kernel_on(target: Device, kernel: Kernel) -> Kernel:
 
 def contents(buffer: Buffer) -> Array:
     """A copy, even of private storage."""
-    return buffer.copy(storage="shared").numpy().copy()
+    visible = buffer.copy(storage="shared") if buffer.storage == "private" else buffer
+    return visible.numpy().copy()
 
 
 def reduce_buffer(buffer: Buffer) -> tuple[Any, ...]:

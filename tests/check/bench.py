@@ -37,13 +37,14 @@ kernel void run(device const float* x,  // 0, 1, ... 63
 
 
 class Bench:
-    def __init__(self, device):
-        self.device = device
+    def __init__(self, device, **options):
+        self.device, self.options = device, options
 
     def run(self, body, before="", *, bug=False, threads=64, group_size=64):
         """Gives `y`."""
         defines = {"BUG(wrong, right)": "wrong" if bug else "right"}
-        library = self.device.compile(KERNEL.format(before=before, body=body), defines=defines)
+        source = KERNEL.format(before=before, body=body)
+        library = self.device.compile(source, defines=defines, **self.options)
         x = self.device.array(np.arange(64, dtype=np.float32))
         y, count = self.device.zeros(64, np.float32), self.device.zeros(4, np.uint32)
         arguments = x, y, count, 64, [1, 2, 3, 4], am.threadgroup(64)

@@ -83,3 +83,12 @@ def test_the_benchmarks_kernels_are_clean(checker, case):
     kernel = checker.compile(case.source("metal"))[case.name]
     kernel(*arguments, threads=4 if case.name == "nbody" else threads, group_size=case.threadgroup)
     assert not np.array_equal(arguments[case.output], before)
+
+
+def test_source_that_a_mac_refuses_is_an_error_unless_that_check_is_off(checker, monkeypatch):
+    source = "void set(float& v) { v = 1; } kernel void run(device float* x) { set(x[0]); }"
+    with pytest.raises(am.CompileError, match=r"(?s)Apple's compiler refuses.*no-strict"):
+        checker.compile(source)
+    monkeypatch.setenv("ANYMETAL_CHECK", "no-strict")
+    with pytest.warns(am.CompileWarning, match="Apple's compiler refuses"):
+        checker.compile(source)

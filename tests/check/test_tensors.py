@@ -55,5 +55,5 @@ X = np.arange(64).reshape(8, 8)
     ],
 )
 def test_a_planted_fault(checker, body, words):
-    y = Bench(checker).plant(body, words, before=BEFORE)
+    y = Bench(checker, language_version="4.0").plant(body, words, before=BEFORE)
     np.testing.assert_array_equal(y.reshape(8, 8), X @ X)

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use anymetal_msl::{self as msl, Unit};
-use anymetal_reflect::{CompileOptions, Diagnostic, Severity, Source};
+use anymetal_reflect::{CompileOptions, Source};
 
 use crate::cache::Key;
-use crate::{DiskCache, Error, Result, toolchain};
+use crate::{DiskCache, Result, toolchain};
 
 /// A translation unit, and the key that identifies its contents if they could be serialised.
 pub(crate) type KeyedUnit = (Arc<Unit>, Option<Key>);
@@ -44,18 +44,7 @@ impl SourceFile {
                 .then(|| msl::with_assertions(&self.options))?;
             Some(Arc::new(Self::new(self.source.clone(), options)))
         });
-        let Some(asserting) = asserting else {
-            return Ok(Arc::clone(self));
-        };
-        match asserting.unit(&cache) {
-            Err(Error::Compile(mut error)) => {
-                let note = "only the checker compiles the condition of an `assert`; \
-                    ANYMETAL_CHECK=no-assertions leaves it out";
-                (error.diagnostics).push(Diagnostic::new(Severity::Note, note, None));
-                Err(error.into())
-            }
-            outcome => outcome.map(|_| Arc::clone(asserting)),
-        }
+        Ok(Arc::clone(asserting.as_ref().unwrap_or(self)))
     }
 
     /// Refuses files of which two define one symbol. Those that were never compiled here are passed

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anymetal_compiler::{self as compiler, SourceFile};
-use anymetal_interpreter::Check;
 
 use super::kernel::{Kernel, Mode};
 use super::{check, dispatch};
@@ -40,15 +39,10 @@ impl Engine for Interpreter {
         file: &Arc<SourceFile>,
         others: &[Arc<SourceFile>],
     ) -> Result<compiler::Library> {
-        if matches!(self, Self::Plain) || !check::chosen_checks()?.has(Check::Assertions) {
-            return Ok(compiler::Library::compile(file, others)?);
+        match self {
+            Self::Plain => Ok(compiler::Library::compile(file, others)?),
+            Self::Checking => check::compile(file, others),
         }
-        let others = others.iter().map(SourceFile::with_assertions);
-        let others = others.collect::<std::result::Result<Vec<_>, _>>()?;
-        Ok(compiler::Library::compile(
-            &file.with_assertions()?,
-            &others,
-        )?)
     }
 
     fn tracks_writes(&self) -> bool {

@@ -167,7 +167,11 @@ impl Sanitizer<'_> {
         let is_store = matches!(op, Op::Store(_));
         let is_user_code = self.checker.program.is_user_code(context.index);
         if search.check == Check::Infinity {
-            if is_user_code {
+            // The user's code loads a vector that a function has returned from a temporary.
+            let is_returned = matches!(op, Op::Load(_))
+                && search.seen[lane].is_some()
+                && !self.is_user_object(context.resolve(args[0], lane, 0).origin.0 as usize);
+            if is_user_code && !is_returned {
                 let overflows = search.overflows(context, instruction, lane);
                 return overflows.then_some(Appearance::Computed(instruction));
             }
@@ -223,7 +227,7 @@ impl Sanitizer<'_> {
 
     /// The library's own variables have no names.
     fn is_user_object(&self, object: usize) -> bool {
-        !matches!(self.tracking[object], Tracking::Private(_))
+        !matches!(self.tracking.get(object), Some(Tracking::Private(_)))
             || !self.checker.program.objects[object].name.is_empty()
     }
 }
