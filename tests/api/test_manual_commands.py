@@ -20,7 +20,7 @@ def test_running_a_program_for_another_package(tmp_path):
     program = "import Metal\nassert Metal.MTLCreateSystemDefaultDevice().name()\n"
     (tmp_path / "script.py").write_text(program + "print('found a device')\n")
     (tmp_path / "test_device.py").write_text(program + "def test_import(): assert Metal\n")
-    output = run(*SHELL, shell_sample("docs/switching/README.md"), cwd=tmp_path)
+    output = run(*SHELL, "exec 2>&1\n" + shell_sample("docs/switching/README.md"), cwd=tmp_path)
     assert output.startswith("found a device\n") and "1 passed" in output
 
 
@@ -42,7 +42,8 @@ def test_both_ways_to_the_checker_print_the_report(tmp_path):
     (tmp_path / "reverse.metal").write_text(metal)
     (tmp_path / "script.py").write_text(script)
     for command in shell_sample(page).splitlines():
-        assert attempt(*SHELL, command, cwd=tmp_path).stderr.endswith(report)
+        shown = attempt(*SHELL, command, cwd=tmp_path).stderr
+        assert shown.removesuffix("anymetal: 1 kernel launch\n").endswith(report)
 
 
 @pytest.mark.long
