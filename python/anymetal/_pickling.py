@@ -7,7 +7,7 @@ import os
 import pathlib
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from . import _library_cache, _warnings
 from ._arrays import Array
@@ -78,7 +78,7 @@ def rebuild_kernel(recipe: bytes, name: str, constants: dict[Any, object]) -> Ke
 
 def kernel_on(target: Device, kernel: Kernel) -> Kernel:
     """The same kernel, compiled for another device."""
-    recipe, name, constants = kernel.__reduce__()[1]
+    recipe, name, constants = cast(tuple[bytes, str, dict[Any, object]], kernel.__reduce__()[1])
     return rebuild_library(recipe, target).kernel(name, constants)
 
 

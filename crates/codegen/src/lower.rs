@@ -7,7 +7,7 @@ use anymetal_toolchain::Toolchain;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Loops, Uniformity, Widths};
-use crate::bounds::{self, GuardedObjects, Lanes};
+use crate::bounds::{self, Executor, GuardedObjects};
 use crate::passes::{self, Cluster, Halves, Reach};
 use crate::{Error, Output, PassManager, Prepared, Variant, optimize, ssa};
 
@@ -127,13 +127,13 @@ pub fn lower(
     });
     on.run("hoist-guards", |f| {
         let loops = Loops::new(f);
-        let lanes = match hardware.vector_lanes {
-            Some(count) => Lanes::Vector(Uniformity::new(f, &loops, count)),
-            None => Lanes::Threads(Widths::new(f, |it| {
+        let executor = match hardware.vector_lanes {
+            Some(count) => Executor::Vector(Uniformity::new(f, &loops, count)),
+            None => Executor::Threads(Widths::new(f, |it| {
                 alignment(prepared, variant, &globals, it)
             })),
         };
-        bounds::hoist_guards(f, &loops, &checks, !variant.large, &lanes)
+        bounds::hoist_guards(f, &loops, &checks, !variant.large, &executor)
     });
     on.verify()?;
 

@@ -36,7 +36,7 @@ struct Family {
 }
 
 /// What runs the threads, with what its tests depend on.
-pub enum Lanes {
+pub enum Executor {
     /// A CPU's vector.
     Vector(Uniformity),
     /// A GPU's threads, whose accesses are as wide as their alignment allows.
@@ -49,7 +49,7 @@ pub fn hoist_guards(
     loops: &Loops,
     checks: &[Check],
     is_small: bool,
-    lanes: &Lanes,
+    executor: &Executor,
 ) {
     let analyses = Analyses {
         cfg: Cfg::new(function),
@@ -72,13 +72,13 @@ pub fn hoist_guards(
                 .is_some_and(|def_block| loops.contains(each, def_block))
         };
         let inside: Vec<Check> = checks.iter().filter(is_inside).copied().collect();
-        let is_masked = matches!(lanes, Lanes::Vector(uniformity)
+        let is_masked = matches!(executor, Executor::Vector(uniformity)
             if !uniformity.schedule.waiting(each.header).is_empty());
         if let Some(evolution) = (!inside.is_empty())
             .then(|| ScalarEvolution::new(function, &analyses, loops, each))
             .flatten()
             && let Some((all_pass, families)) =
-                test_in_preheader(evolution, &inside, is_small, is_masked, lanes)
+                test_in_preheader(evolution, &inside, is_small, is_masked, executor)
         {
             add_unguarded_copy(function, each, all_pass, &families);
         }
@@ -90,7 +90,7 @@ fn test_in_preheader(
     checks: &[Check],
     is_small: bool,
     is_masked: bool,
-    lanes: &Lanes,
+    executor: &Executor,
 ) -> Option<(Value, Vec<Family>)> {
     let mut related: BTreeMap<_, Vec<(Check, i64)>> = BTreeMap::new();
     for &check in checks {
@@ -122,7 +122,7 @@ fn test_in_preheader(
                 *total = evolution.arithmetic(BinaryOp::Add, *total, scaled);
             }
         }
-        if let (Lanes::Vector(uniformity), true) = (lanes, is_masked)
+        if let (Executor::Vector(uniformity), true) = (executor, is_masked)
             && is_loaded_in_segments(evolution.builder.function, uniformity, affine, &checks)
         {
             let is_tested = false;
@@ -156,7 +156,7 @@ fn test_in_preheader(
             affine,
             is_tested: true,
         };
-        if let Lanes::Threads(widths) = lanes {
+        if let Executor::Threads(widths) = executor {
             assume_aligned(&mut evolution, &mut family, widths);
         }
         families.push(family);

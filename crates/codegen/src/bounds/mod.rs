@@ -15,5 +15,5 @@ mod trace;
 
 pub use covering::covering_loads;
 pub use guard::{GuardedObjects, failed_guard, guard_hidden, guard_visible};
-pub use hoist::{Lanes, hoist_guards};
+pub use hoist::{Executor, hoist_guards};
 pub use locals::{partition_locals, prepare_locals, reveal_locals};

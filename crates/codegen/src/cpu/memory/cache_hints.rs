@@ -8,7 +8,7 @@ use super::symbolic::SymbolicEvaluator;
 use crate::analysis::Incoming;
 use crate::cpu::builder::{Builder, Mask};
 use crate::cpu::launch;
-use crate::cpu::plan::{CACHE_LINE, Coalesced, Kernel};
+use crate::cpu::plan::{CACHE_LINE, Coalesced, Kernel, PrefetchedLines};
 use crate::cpu::values::Values;
 
 /// An output of this size would not stay in the caches for its reader anyway.
@@ -18,7 +18,7 @@ const MIN_NON_TEMPORAL_BYTES: u64 = 32 << 20;
 pub struct CacheHints<'a> {
     kernel: Kernel<'a>,
     /// For an access and a part: how many bytes ahead to prefetch, and which lines from there.
-    prefetches: FxHashMap<(Value, u32), (Operand, &'a [i64])>,
+    prefetches: FxHashMap<(Value, u32), (Operand, &'a PrefetchedLines)>,
     /// For each buffer that may get non-temporal stores, whether it is large enough.
     is_huge: FxHashMap<Global, Operand>,
 }
@@ -50,10 +50,7 @@ impl<'a> CacheHints<'a> {
                     [first, second].map(|address| out.cast(CastOp::Bitcast, &address, Type::I64));
                 let step = out.binary(BinaryOp::Sub, &second, &first);
                 let ahead = out.binary_with(BinaryOp::Mul, &step, scope.distance.into());
-                prefetches.insert(
-                    (prefetch.access, prefetch.part),
-                    (ahead, &prefetch.lines[..]),
-                );
+                prefetches.insert((prefetch.access, prefetch.part), (ahead, &prefetch.lines));
             }
         }
         Self {
@@ -66,11 +63,11 @@ impl<'a> CacheHints<'a> {
     /// Prefetches what an access will touch in a later threadgroup or iteration, given lane 0's
     /// address in this one.
     pub fn prefetch(&self, out: &mut Builder, access: Value, part: u32, first: &Operand) {
-        let Some((ahead, lines)) = self.prefetches.get(&(access, part)) else {
+        let Some((ahead, PrefetchedLines::At(lines))) = self.prefetches.get(&(access, part)) else {
             return;
         };
         let ahead = out.offset(first, ahead);
-        for &distance in *lines {
+        for &distance in lines {
             let line = out.offset_by(&ahead, distance as u64);
             prefetch_line(out, &line);
         }
@@ -84,7 +81,7 @@ impl<'a> CacheHints<'a> {
         form: &Coalesced,
         starts: &[Operand],
     ) {
-        let Some((ahead, [])) = self.prefetches.get(&(access, part)) else {
+        let Some((ahead, PrefetchedLines::Segments)) = self.prefetches.get(&(access, part)) else {
             return;
         };
         let mut seen = FxHashSet::default();

@@ -23,7 +23,7 @@ pub use kernel::Kernel;
 pub use lanes::Lanes;
 pub use locals::{Indexing, LocalLayout, Locals};
 pub use order::Run;
-pub use streams::{CACHE_LINE, Streams};
+pub use streams::{CACHE_LINE, PrefetchedLines, Streams};
 pub use tiles::{ELEMENT_BYTES, OCTET, Packing, Panel, TilePlan, left_copies};
 pub use values::{Place, Repr, ValuePlan};
 

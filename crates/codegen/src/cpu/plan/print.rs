@@ -13,7 +13,10 @@ use std::fmt::{self, Display, Formatter};
 
 use anymetal_ir::{Block, Op, Terminator, Value};
 
-use super::{AccessGroup, AddressMode, Form, Indexing, Lanes, Panel, Place, Plan, StrideProof};
+use super::{
+    AccessGroup, AddressMode, Form, Indexing, Lanes, Panel, Place, Plan, PrefetchedLines,
+    StrideProof,
+};
 use crate::analysis::accessed_object;
 
 impl Display for Plan<'_> {
@@ -45,10 +48,13 @@ impl Plan<'_> {
             let unit = scope.around.map_or("threadgroups", |_| "iterations");
             for parts in scope.prefetches.chunk_by(|a, b| a.access == b.access) {
                 let (name, distance) = (self.object_of(parts[0].access), scope.distance);
-                let lines: usize = parts.iter().map(|part| part.lines.len()).sum();
-                let what = match lines {
-                    0 => "segments".to_owned(),
-                    _ => format!("lines {lines}"),
+                let counts = parts.iter().map(|part| match &part.lines {
+                    PrefetchedLines::At(distances) => Some(distances.len()),
+                    PrefetchedLines::Segments => None,
+                });
+                let what = match counts.sum::<Option<usize>>() {
+                    Some(lines) => format!("lines {lines}"),
+                    None => "segments".to_owned(),
                 };
                 writeln!(
                     f,

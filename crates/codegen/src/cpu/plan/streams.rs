@@ -24,9 +24,14 @@ const MAX_LINES: usize = 512;
 pub struct Prefetch {
     pub access: Value,
     pub part: u32,
-    /// Their distances in bytes from lane 0's address. With none, they are the lines of the
-    /// segments that the access is coalesced into.
-    pub lines: Vec<i64>,
+    pub lines: PrefetchedLines,
+}
+
+pub enum PrefetchedLines {
+    /// Those at these distances in bytes from lane 0's address.
+    At(Vec<i64>),
+    /// Those of the segments that the access is coalesced into.
+    Segments,
 }
 
 /// The prefetches for later iterations of one loop, or else for later threadgroups.
@@ -114,7 +119,7 @@ fn prefetch_scope<'a>(
                 prefetches.push(Prefetch {
                     access,
                     part,
-                    lines,
+                    lines: PrefetchedLines::At(lines),
                 });
             }
         }
@@ -154,7 +159,7 @@ fn tile_scope<'a>(
         values.parts().map(move |part| Prefetch {
             access,
             part,
-            lines: Vec::new(),
+            lines: PrefetchedLines::Segments,
         })
     };
     let prefetches = Vec::from_iter(
