@@ -117,11 +117,10 @@ impl<'a, 't> Code<'a, 't> {
         let node = self.module.debug_node(line)?;
         let name = node.file();
         let file = self.tokens.files.iter().position(|known| *known == name)?;
-        (self.rendered).token_on_line(
-            file,
-            node.number("line") as u32,
-            node.number("column") as usize,
-        )
+        let (line, column) = (node.number("line") as u32, node.number("column") as usize);
+        // The body of a defaulted function is the rewriter's.
+        (self.rendered.token_on_line(file, line, column))
+            .filter(|&it| self.tokens.before(it) != "default")
     }
 
     /// The name and the arguments of a call, unless it is of an operator or is implicit.
