@@ -43,6 +43,9 @@ def pytest_configure(config):
     ):
         config.addinivalue_line("markers", marker)
 
+    # Tests of the language also cover what only anymetal takes.
+    config.addinivalue_line("filterwarnings", "ignore:.*Apple's compiler refuses")
+
     # Workers of pytest-xdist inherit the folder from the process that starts them.
     if not hasattr(config, "workerinput"):
         cache = tempfile.mkdtemp(prefix="anymetal-test-cache-")

@@ -61,6 +61,16 @@ def test_compile_shows_warnings_also_from_the_cache(device, tmp_path):
     assert (outcome["warnings"][0]["line"], outcome["diagnostics"]) == (2, [])
 
 
+@pytest.mark.only_on("cpu")  # Every device but metal has the same front end.
+def test_compile_strictly(device, tmp_path):
+    path = tmp_path / "wide.metal"
+    path.write_text("kernel void wide(device long* x) {\n    long long y = *x;\n}\n")
+    lenient = anymetal("compile", path, "--device", device.id)
+    assert lenient.returncode == 0 and "wide.metal:2:5: warning: Apple's" in lenient.stderr
+    strict = anymetal("compile", "--strict", path, "--device", device.id)
+    assert strict.returncode == 1 and "wide.metal:2:5: error: Apple's" in strict.stderr
+
+
 def test_an_absent_device_is_one_line():
     result = anymetal("demo", "--device", "cuda:99")
     assert result.returncode == 1

@@ -67,6 +67,7 @@ def unincluded(name, text):
 
 
 GETTER = "struct S { float x; float get() const $ { return x; } }; @"
+TENSOR = "#include <metal_tensor>\nusing namespace metal;\nkernel void k(tensor<device float, dextents<int, 1>> t) {}"
 HALIDE = "halide/Halide#8245"
 # fmt: off
 CASES = {
@@ -176,6 +177,7 @@ CASES = {
     "required threads in 3.2": since("5.1.3", "[[required_threads_per_threadgroup(1, 1, 1)]] @", "3.2", "4.0"),
     "deduced class arguments in 3.2": since("1.5", "template <class T> struct S { S(T) {} }; @ S s(1);", "3.2", "4.0"),
     "auto template parameter in 3.2": since("1.5", "template <auto N> void g() {} @", "3.2", "4.0"),
+    "tensor in 3.2": Case("2.22", "before Metal 4.0", (TENSOR, "3.2"), (TENSOR, "4.0")),
     "snorm10a2 in 3.2": since("6.15", "n[0] = pack_float_to_snorm10a2(v[0]);", "3.2", "4.0"),
     "placement new in 4.0": since("6.2", "new (n) device int;", "4.0", "4.1"),
     "acquiring fence in 4.0": since("6.16.1", "atomic_thread_fence(mem_flags::mem_device, memory_order_acquire);", "4.0", "4.1"),

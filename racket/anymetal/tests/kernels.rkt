@@ -99,6 +99,12 @@
     (kernel-run (library-kernel (load-library kernels-file #:bounds 'ignore) 'poke) x 1 #:threads 1))
   (check-equal? (buffer->list x) '(0)))
 
+(test-unless-on ("metal" "check") "these refuse such source whatever the option says"
+  "what Apple's compiler would refuse is a warning, or an error on request"
+  (define source "kernel void k(device long* x) { long long y = *x; }")
+  (check-equal? (length (library-warnings (compile-library source))) 1)
+  (check-fails exn:fail:metal:compile? (compile-library source #:strict? #t) "long long"))
+
 (test-unless-on ("metal") "a Mac may lack the checker's compiler"
   "the check device reports a race"
   (define device (open-device "check"))

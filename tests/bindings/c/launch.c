@@ -131,6 +131,16 @@ TEST(preparing_runs_nothing) {
     am_kernel_release(kernel);
 }
 
+TEST(strict_mode_refuses_what_apple_would) {
+    am_options *options;
+    am_library *wide;
+    const char *source = "kernel void f(device long* x) { long long y = *x; }";
+    OK(am_options_create(&options));
+    OK(am_options_set_strict(options, true));
+    FAILS(am_library_compile(device, source, options, &wide), AM_ERROR_COMPILE, "long long");
+    am_options_release(options);
+}
+
 TEST(a_stray_write_is_reported_or_ignored) {
     uint32_t x[2] = {0};
     FAILS(RUN("poke", ONE, AM_ARRAY(x, 1), am_value_int(1)), AM_ERROR_KERNEL, "`target`");

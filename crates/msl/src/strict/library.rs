@@ -53,7 +53,10 @@ impl Usage {
         let tokens = refusals.tokens;
         let call = code.written_call(instruction)?;
         let (name, operands) = (tokens.at(call.name), operands(arguments));
-        if matches!(tokens.before(call.name), "." | "->") {
+        let is_constructor = ["C1E", "C2E", "C1I", "C2I"]
+            .iter()
+            .any(|it| symbol.contains(it));
+        if is_constructor || matches!(tokens.before(call.name), "." | "->") {
             return None;
         }
         if name == "as_type" {

@@ -82,6 +82,11 @@ fn name_since(tokens: &Tokens, index: usize) -> u32 {
         "os_log" | "os_log_default" => 320,
         "memory_order_seq_cst" | "thread_scope_device" | "thread_scope_threadgroup" => 320,
         "thread_scope_simdgroup" | "thread_scope_thread" => 320,
+        "tensor" | "cooperative_tensor" | "matmul2d" | "convolution2d"
+            if matches!(after, "<" | "(") && has_tensors(tokens) =>
+        {
+            400
+        }
         "memory_order_acquire" | "memory_order_release" | "memory_order_acq_rel" => 410,
         _ => match element_name(word) {
             Some("long" | "ulong") => 220,
@@ -89,4 +94,12 @@ fn name_since(tokens: &Tokens, index: usize) -> u32 {
             _ => 0,
         },
     }
+}
+
+/// Without one of their headers, the tensors' names are the source's own.
+fn has_tensors(tokens: &Tokens) -> bool {
+    let is_theirs = |name: &String| {
+        name.ends_with("metal_tensor") || name.starts_with("MetalPerformancePrimitives/")
+    };
+    tokens.includes.iter().any(is_theirs)
 }
