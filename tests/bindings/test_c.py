@@ -31,6 +31,7 @@ GUARDED = {
     "a_trap_is_an_error_and_the_next_launch_works",
     "memory_is_flat_over_rounds_of_allocating_and_failing",
     "sizes_do_not_wrap",
+    "strict_mode_refuses_what_apple_would",
     "threadgroup_memory_is_an_argument",
 }
 # No GPU can stop a kernel.

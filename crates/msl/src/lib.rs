@@ -80,5 +80,7 @@ pub fn compile(
 pub fn rewritten(text: &str) -> Option<String> {
     let tokens = tokens::Tokens::new(text.to_owned(), str::to_owned);
     let source = rewrite::rewrite(&tokens, rewrite::ComponentTypes::References).ok()?;
+    // These rules read tokens that clang has yet to accept, so they are fuzzed too.
+    strict::Refusals::new(&tokens, Default::default());
     Some(source.edits.render().text)
 }

@@ -94,9 +94,14 @@ impl<'a, 't> Code<'a, 't> {
     }
 
     pub fn record(&mut self, instruction: Instruction<'t>) {
-        if !instruction.result.is_empty()
-            && (instruction.call.is_none() || self.is_component(&instruction))
-        {
+        let is_wanted = match instruction.call {
+            // No rule asks about a component in thread memory, and those are many.
+            Some((_, arguments)) => {
+                arguments.starts_with("ptr addrspace") && self.is_component(&instruction)
+            }
+            None => !instruction.result.is_empty(),
+        };
+        if is_wanted {
             self.values.insert(instruction.result, instruction);
         }
     }

@@ -107,6 +107,9 @@ fn deduced_call<'t>(
         return None;
     }
     let function = code.user_function(symbol)?;
+    if !function.text("name").ends_with('>') {
+        return None;
+    }
     let call = code.written_call(instruction)?;
     let name = refusals.tokens.at(call.name);
     let operands = operands(arguments)
