@@ -42,6 +42,11 @@ def name(path):
     return str(path.relative_to(ROOT))
 
 
+def compile_strictly(device, source, **options):
+    version = "4.0" if "<metal_tensor>" in source else None
+    return device.compile(source, language_version=version, strict=True, **options)
+
+
 def samples(path):
     """The Metal in a page or a program: its blocks, and its strings that have a kernel."""
     page = path.read_text(encoding="utf-8")
@@ -62,7 +67,7 @@ def test_a_file(interpreter, path):
     # pymetallic's helpers join these to a prelude.
     prelude = PRELUDE if path.parent.name == "helpers" else ""
     source = prelude + path.read_text(encoding="utf-8")
-    interpreter.compile(source, include_dirs=path.parent, strict=True)
+    compile_strictly(interpreter, source, include_dirs=path.parent)
 
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=name)
@@ -70,8 +75,7 @@ def test_the_samples(interpreter, path):
     found = list(samples(path))
     assert found
     for sample in found:
-        version = "4.0" if "<metal_tensor>" in sample else None
-        assert interpreter.compile(sample, language_version=version, strict=True).names
+        assert compile_strictly(interpreter, sample).names
 
 
 @pytest.mark.parametrize(
