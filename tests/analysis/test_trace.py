@@ -36,6 +36,7 @@ def follow(build, body, thread=2, **options):
         ("raw[2 * i] = 1; raw[2 * i + 1] = 2;", {"raw[4:6]": [1, 2]}),
         ("((device float*)raw)[i] = 0.5;", {"*(float*)&raw[8]": 0.5}),
         ("device Item* next = items + i + 1;", {"next": "&items[3]"}),
+        ("struct { device float4* to; int n; } s = {y + i, 1};", {"s": {"to": "&y[2]", "n": 1}}),
         ("uint sum = simd_sum(i);", {"sum": 28}),
     ],
 )

@@ -1,5 +1,7 @@
 //! Watching a dispatch on the interpreter: a profile by source line, or the trace of one thread.
 
+use std::collections::BTreeMap;
+
 pub use anymetal_interpreter::LineCounts;
 use anymetal_reflect::{DataType, Location};
 
@@ -43,9 +45,11 @@ pub struct Visit {
 
 /// A value that a thread assigned.
 #[derive(Clone, Debug)]
-pub enum Assigned {
-    /// The bytes of a value of this type.
-    Bytes(DataType, Vec<u8>),
-    /// A pointer or a reference, by where it leads.
-    Address(String),
+pub struct Assigned {
+    /// Its type.
+    pub data_type: DataType,
+    /// Its bytes, with zeros for padding.
+    pub bytes: Vec<u8>,
+    /// Where the pointers in it lead, by their offsets.
+    pub pointers: BTreeMap<u64, String>,
 }

@@ -7,12 +7,13 @@ use std::ops::{ControlFlow, Range};
 use anymetal_ir::{Kernel, Location, Op, Position, Type, Unsupported};
 use rustc_hash::FxHashSet;
 
+use crate::arena::{Scalar, WORD};
 use crate::decode::Marks;
 use crate::hooks::{Context, Hooks, Pause};
 use crate::lanes::WIDTH;
 use crate::launch::Threadgroup;
 use crate::memory::Memory;
-use crate::program::{Instruction, Mark, Placement, Register, Step, StepIndex};
+use crate::program::{Instruction, Mark, Placement, Step, StepIndex};
 use crate::{Annotations, Fault, Launch, Program, Space};
 
 /// What a thread did.
@@ -57,8 +58,8 @@ pub struct Write {
     pub bytes: BTreeMap<u64, u8>,
     /// The types of those that were written as scalars, by offset.
     pub scalars: BTreeMap<u64, Type>,
-    /// For a pointer or a reference, an expression for where it leads.
-    pub points_to: Option<String>,
+    /// For each pointer or reference among them, by offset, an expression for where it leads.
+    pub pointers: BTreeMap<u64, String>,
 }
 
 /// A kernel decoded for a traced [run](Tracer::run).
@@ -155,15 +156,18 @@ impl Follower<'_> {
             target,
             bytes: BTreeMap::new(),
             scalars: BTreeMap::new(),
-            points_to: None,
+            pointers: BTreeMap::new(),
         });
         writes.last_mut()
     }
 
-    fn pointee(&self, context: Context, pointer: Register, lane: usize) -> Option<String> {
-        let target = context.resolve(pointer, lane, 0);
-        let object = self.tracer.program.objects.get(target.origin.0 as usize)?;
-        match object.element(target.offset as i64) {
+    fn pointee(&self, context: Context, pointer: Scalar) -> Option<String> {
+        let index = pointer.origin.0 as usize;
+        let object = self.tracer.program.objects.get(index)?;
+        let offset = pointer
+            .bits
+            .wrapping_sub(context.group.memory.address(index));
+        match object.element(offset as i64) {
             (element, _) if element.is_empty() => Some("a temporary".to_owned()),
             (element, 0) => Some(format!("&{element}")),
             (element, offset) => Some(format!("&{element} + {offset} bytes")),
@@ -183,10 +187,19 @@ impl Follower<'_> {
             _ => return,
         };
         let private = &context.threads.private[self.thread as usize % WIDTH];
-        let bytes = context.group.memory.regions[index].view(private).bytes;
+        let view = context.group.memory.regions[index].view(private);
+        let words = range.clone().filter(|at| at + WORD <= range.end);
+        let pointers = Vec::from_iter(words.filter_map(|at| {
+            let (bits, origin) = (view.read(at..at + WORD), view.origin_at(at));
+            Some((at as u64, self.pointee(context, Scalar { bits, origin })?))
+        }));
         if let Some(write) = self.write_to(target, &object.name) {
+            write
+                .pointers
+                .retain(|&at, _| !range.contains(&(at as usize)));
+            write.pointers.extend(pointers);
             write.scalars.extend(ty.map(|ty| (range.start as u64, ty)));
-            (write.bytes).extend(range.map(|at| (at as u64, bytes[at].get())));
+            (write.bytes).extend(range.map(|at| (at as u64, view.bytes[at].get())));
         }
     }
 }
@@ -234,11 +247,13 @@ impl Hooks for Follower<'_> {
                 {
                     self.visit(self.line, last.depth);
                 }
-                let pointee = (ty == Type::Ptr).then(|| self.pointee(context, register, lane));
-                let bytes = context.threads.registers[register][lane].to_le_bytes();
+                let value = context.threads.get(register, ty, lane);
+                let pointee = self.pointee(context, value);
                 if let Some(write) = self.write_to(Target::Variable(node), name) {
-                    write.bytes.extend((0..ty.bytes()).zip(bytes));
-                    write.points_to = pointee.flatten();
+                    write
+                        .bytes
+                        .extend((0..ty.bytes()).zip(value.bits.to_le_bytes()));
+                    write.pointers.extend(pointee.map(|place| (0, place)));
                 }
             }
             _ => {}

@@ -58,22 +58,24 @@ fn line<'py>(py: Python<'py>, at: &Location, counts: &LineCounts) -> PyResult<Bo
 fn visit<'py>(py: Python<'py>, visit: &Visit) -> PyResult<Bound<'py, PyAny>> {
     let values = PyDict::new(py);
     for (name, assigned) in &visit.assignments {
-        let value = match assigned {
-            Assigned::Bytes(data_type, bytes) => value(py, data_type, bytes)?,
-            Assigned::Address(place) => PyString::new(py, place).into_any(),
-        };
-        values.set_item(name, value)?;
+        values.set_item(name, value(py, assigned, &assigned.data_type, 0)?)?;
     }
     let (file, line, text) = place(&visit.location);
     python_module!(py, "_tracing").call_method1("Step", (file, line, text, visit.depth, values))
 }
 
 /// A NumPy scalar, a tuple for a vector, a list for an array or a matrix, or a dict for a struct.
-fn value<'py>(py: Python<'py>, data_type: &DataType, bytes: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+fn value<'py>(
+    py: Python<'py>,
+    whole: &Assigned,
+    data_type: &DataType,
+    offset: u64,
+) -> PyResult<Bound<'py, PyAny>> {
     let elements = |element: &DataType, count: u64| {
-        let each = (0..count).map(|at| value(py, element, &bytes[(at * element.size) as usize..]));
+        let each = (0..count).map(|at| value(py, whole, element, offset + at * element.size));
         each.collect::<PyResult<Vec<_>>>()
     };
+    let bytes = &whole.bytes[offset as usize..][..data_type.size as usize];
     Ok(match data_type.shape {
         Shape::Vector { scalar, length, .. } => {
             PyTuple::new(py, elements(&DataType::scalar(scalar), length.into())?)?.into_any()
@@ -94,13 +96,14 @@ fn value<'py>(py: Python<'py>, data_type: &DataType, bytes: &[u8]) -> PyResult<B
         Shape::Struct(ref fields) => {
             let members = PyDict::new(py);
             for field in fields {
-                let member = value(py, &field.data_type, &bytes[field.offset as usize..])?;
+                let member = value(py, whole, &field.data_type, offset + field.offset)?;
                 members.set_item(&field.name, member)?;
             }
             members.into_any()
         }
+        _ if let Some(place) = whole.pointers.get(&offset) => PyString::new(py, place).into_any(),
         _ => {
-            let bytes = PyBytes::new(py, &bytes[..data_type.size as usize]);
+            let bytes = PyBytes::new(py, bytes);
             python_module!(py, "_tracing")
                 .call_method1("scalar", (bytes, dtype_of(py, data_type)?))?
         }

@@ -19,15 +19,13 @@ pub(super) fn assignments(
             found: Vec::new(),
         },
     );
-    match &write.points_to {
+    match data_type.size {
         // A kernel's own parameters would only say that `x` leads to `x`.
-        Some(place) if place.split('[').next() == Some(&format!("&{name}")) && is_start(place) => {}
-        Some(place) => parts
-            .found
-            .push((name.clone(), Assigned::Address(place.clone()))),
-        None if !is_pointer => parts.add(name.clone(), data_type, 0),
+        _ if (write.pointers.get(&0))
+            .is_some_and(|it| it.replace("[0]", "") == format!("&{name}")) => {}
+        _ if !is_pointer => parts.add(name.clone(), data_type, 0),
         // Bytes are nearly always cast to something else.
-        None if data_type.size <= 1 && write.scalars.values().any(|ty| ty.bytes() > 1) => {
+        0 | 1 if write.scalars.values().any(|ty| ty.bytes() > 1) => {
             for (&offset, &ty) in &write.scalars {
                 let scalar = DataType::scalar(scalar_of(ty));
                 parts.add(
@@ -37,14 +35,10 @@ pub(super) fn assignments(
                 );
             }
         }
-        None if data_type.size == 0 => parts.add_elements(name, &byte(), 0, u64::MAX),
-        None => parts.add_elements(name, data_type, 0, u64::MAX),
+        0 => parts.add_elements(name, &byte(), 0, u64::MAX),
+        _ => parts.add_elements(name, data_type, 0, u64::MAX),
     }
     parts.found
-}
-
-fn is_start(place: &str) -> bool {
-    !place.replace("[0]", "").contains(['[', '+'])
 }
 
 fn byte() -> DataType {
@@ -119,9 +113,17 @@ impl Parts<'_> {
             return;
         }
         if self.is_whole(data_type, start) {
-            let bytes = range.map(|at| bytes.get(&at).copied().unwrap_or(0));
-            self.found
-                .push((name, Assigned::Bytes(data_type.clone(), bytes.collect())));
+            let pointers = self.write.pointers.range(range.clone());
+            let assigned = Assigned {
+                data_type: data_type.clone(),
+                pointers: pointers
+                    .map(|(at, place)| (at - start, place.clone()))
+                    .collect(),
+                bytes: range
+                    .map(|at| bytes.get(&at).copied().unwrap_or(0))
+                    .collect(),
+            };
+            self.found.push((name, assigned));
             return;
         }
         match (&data_type.shape, members(data_type)) {
