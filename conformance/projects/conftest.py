@@ -31,7 +31,7 @@ def run_tests(device, tmp_path):
         )
         assert result.returncode == 0, result.stdout + result.stderr
         launches = re.search(r"^anymetal: ([\d,]+) kernel launch", result.stdout, re.MULTILINE)[1]
-        counts = re.findall(r"(\d+) (passed|skipped)", result.stdout.splitlines()[-1])
+        counts = re.findall(r"(\d+) (passed|skipped|xfailed)", result.stdout.splitlines()[-1])
         return {"launches": int(launches.replace(",", ""))} | {kind: int(n) for n, kind in counts}
 
     return run

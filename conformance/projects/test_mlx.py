@@ -39,10 +39,11 @@ def test_mlx_recurrence(run_tests, mlx):
 
 
 @pytest.mark.long
-def test_mlx_turboquant(run_tests, mlx, dependencies):
-    packages = [mlx, dependencies, download.wheel("mlx-lm", "0.32.2")]
-    counts = run_tests(download.sdist("mlx-turboquant", "0.0.2"), "tests", packages=packages)
-    assert counts == {}
+def test_rwkv_metal(run_tests, mlx):
+    """These are the tests of its WKV kernels. Some of its other files are scripts."""
+    files = ["tests/test_wkv7_backward.py", "tests/test_wkv7_state.py"]
+    counts = run_tests(download.sdist("rwkv-metal", "0.4.0"), *files, packages=[mlx])
+    assert counts == {"passed": 14, "launches": 102}
 
 
 @pytest.mark.long
@@ -57,7 +58,7 @@ def test_mlx_signal_processing(run_tests, mlx, dependencies):
         f"-k not {' '.join(fused.split())}",
         packages=[mlx, dependencies],
     )
-    assert counts == {}
+    assert counts == {"passed": 647, "skipped": 10, "launches": 658}
 
 
 @pytest.mark.long
@@ -72,4 +73,4 @@ def test_mlx_audio(run_tests, mlx, dependencies):
         "-k not test_decode_memory_does_not_grow_with_the_chunk",
         packages=[mlx, dependencies],
     )
-    assert counts == {"passed": 0, "skipped": 3, "launches": 3451}
+    assert counts == {"passed": 73, "skipped": 3, "launches": 3451}

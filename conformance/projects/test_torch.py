@@ -41,3 +41,16 @@ def test_mps_spectro(run_tests, torch):
         packages=[torch],
     )
     assert counts == {"passed": 65, "skipped": 1, "launches": 2617}
+
+
+def test_mps_pointops(run_tests, torch):
+    counts = run_tests(
+        download.sdist("mps-pointops", "1.0.0"),
+        "tests",
+        "--anymetal-as-mac",
+        packages=[torch],
+        # Some of its tests skip themselves unless these are set.
+        PYTORCH_MPS_FAST_MATH="0",
+        PYTORCH_ENABLE_MPS_FALLBACK="0",
+    )
+    assert counts == {"passed": 675, "skipped": 41, "xfailed": 1, "launches": 2234}

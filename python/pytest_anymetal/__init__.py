@@ -24,6 +24,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--anymetal-device", metavar="ID", help="as --anymetal, on this device")
     group.addoption(
+        "--anymetal-as-mac",
+        action="store_true",
+        help="as --anymetal, and tell the code in this folder that it is on a Mac",
+    )
+    group.addoption(
         "--anymetal-sarif",
         metavar="FILE",
         help="write kernel faults, compile errors and warnings as SARIF",
@@ -39,11 +44,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """A `conftest.py` may import MLX or PyTorch and ask for a GPU, so this comes before any."""
     options = early_config.known_args_namespace
-    serves = options.anymetal or options.anymetal_device is not None
+    serves = options.anymetal or options.anymetal_as_mac or options.anymetal_device is not None
     if serves or options.anymetal_sarif:
         from ._run import begin
 
-        begin(early_config, serves, options.anymetal_device, options.anymetal_sarif)
+        begin(early_config, serves)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

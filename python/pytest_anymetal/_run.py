@@ -9,11 +9,12 @@ from anymetal.compat import _imports
 _OPTIONS_THAT_RUN_NO_TEST = ["collectonly", "setuponly", "showfixtures", "show_fixtures_per_test"]
 
 
-def begin(config: pytest.Config, serves: bool, device: str | None, sarif: str | None) -> None:
+def begin(config: pytest.Config, serves: bool) -> None:
+    options = config.known_args_namespace
     try:
         if serves:
-            _imports.install_for_program(device)
-        run = _runs.Run(sarif)
+            _imports.install_for_program(options.anymetal_device, options.anymetal_as_mac)
+        run = _runs.Run(options.anymetal_sarif)
     except (anymetal.Error, OSError) as error:
         raise pytest.UsageError(f"anymetal: {error}") from None
     config.add_cleanup(run.end)

@@ -93,7 +93,7 @@ def test_each_finding_of_a_failing_run_is_on_its_line_once(tmp_path, command):
 
 def test_a_clean_run_replaces_an_old_report(tmp_path):
     (tmp_path / "out.sarif").write_text("old")
-    (tmp_path / "main.py").write_text("import os; os.chdir('/')")
+    (tmp_path / "main.py").write_text("import os; os.chdir('/'); os._exit(3)")
     python("-m", "anymetal", "run", "--sarif", "out.sarif", "main.py", cwd=tmp_path)
     assert json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"] == []
 

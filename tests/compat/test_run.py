@@ -1,5 +1,6 @@
 """`anymetal run` and `anymetal.compat.install`."""
 
+import sys
 import textwrap
 
 import pytest
@@ -139,3 +140,20 @@ assert metalgpu is anymetal.compat.metalgpu and MTLSize(1, 2, 3).depth == NSMake
 """
     result = python("-c", script, cwd=tmp_path)
     assert result.stderr == "" and "another `metalgpu` is already imported" in result.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a Mac cannot tell the pretence from the truth")
+def test_only_the_projects_own_code_is_told_that_it_is_on_a_mac(run, tmp_path):
+    question = "import platform, sys; print(sys.platform, platform.system(), flush=True)\n"
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages" / "installed.py").write_text(question)
+    (tmp_path / "child.py").write_text(question)
+    script = f"""{question}import installed, subprocess, unittest.mock
+subprocess.run([sys.executable, "child.py"])
+with unittest.mock.patch("sys.platform", "win32"):
+    print(sys.platform)
+print(sys.platform, platform.machine())"""
+    path = f"{tmp_path / 'site-packages'}:{PACKAGE_FOLDER}"
+    result = run(script, "--as-mac", "é folder/main.py", PYTHONPATH=path)
+    assert result.stdout == "darwin Darwin\nlinux Linux\ndarwin Darwin\nwin32\ndarwin arm64\n"
+    assert run(question).stdout == "linux Linux\n"

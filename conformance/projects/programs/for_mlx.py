@@ -102,6 +102,20 @@ def test_each_type(dtype):
     assert square(x).dtype == dtype and square(x).tolist() == (x * x).tolist()
 
 
+@pytest.mark.parametrize("dtype", [mx.bfloat16, mx.float32])
+def test_an_input_keeps_its_strides(dtype):
+    source = "y[0] = x_strides[0], y[1] = x_strides[1], y[2] = x[1];"
+    kernel = mx.fast.metal_kernel("strides", ["x"], ["y"], source, ensure_row_contiguous=False)
+    [y] = kernel(
+        inputs=[mx.arange(12).astype(dtype).reshape(3, 4).T],
+        grid=(1, 1, 1),
+        threadgroup=(1, 1, 1),
+        output_shapes=[(3,)],
+        output_dtypes=[mx.float32],
+    )
+    assert y.tolist() == [1, 4, 1]
+
+
 def test_a_child_process_has_the_gpu_and_aligned_inputs():
     script = """import mlx.core as mx
 from for_mlx import launch

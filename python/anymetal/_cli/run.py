@@ -4,9 +4,11 @@ pymetal or metalcompute, with its kernels on anymetal."""
 import argparse
 import atexit
 import contextlib
+import functools
 import os
 import runpy
 import sys
+from typing import NoReturn
 
 from .. import _runs, profile
 from ..compat import _imports
@@ -15,7 +17,7 @@ from . import _programs
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = (
-        "%(prog)s [-h] [--device ID] [--profile FILE] [--sarif FILE] "
+        "%(prog)s [-h] [--device ID] [--profile FILE] [--sarif FILE] [--as-mac] "
         "(SCRIPT | -m MODULE) [ARGS ...]"
     )
     _programs.configure(
@@ -23,6 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--sarif", metavar="FILE", help="write kernel faults, compile errors and warnings as SARIF"
+    )
+    parser.add_argument(
+        "--as-mac", action="store_true", help="tell the code in this folder that it is on a Mac"
     )
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module")
 
@@ -39,9 +44,8 @@ def run(options: argparse.Namespace) -> int:
     if not sys.flags.safe_path:
         sys.path[0] = folder
     sys.argv = words
-    _imports.install_for_program(options.device)
-    # The program is not over until its threads and its own exit handlers are.
-    atexit.register(_end, _runs.Run(options.sarif))
+    _imports.install_for_program(options.device, options.as_mac)
+    _end_at_exit(_runs.Run(options.sarif))
 
     try:
         with profile(options.profile) if options.profile else contextlib.nullcontext():
@@ -53,6 +57,20 @@ def run(options: argparse.Namespace) -> int:
         _report(error)
         return 1
     return 0
+
+
+def _end_at_exit(run: _runs.Run) -> None:
+    """The program lasts until its threads and exit handlers end, unless it cuts them short."""
+    end, exit_now = functools.cache(functools.partial(_end, run)), os._exit
+
+    def end_and_exit(status: int) -> NoReturn:
+        try:
+            end()
+        finally:
+            exit_now(status)
+
+    atexit.register(end)
+    os._exit = end_and_exit
 
 
 def _end(run: _runs.Run) -> None:

@@ -31,7 +31,7 @@ def install() -> None:
     _add_finder()
 
 
-def install_for_program(device_id: str | None) -> None:
+def install_for_program(device_id: str | None, as_mac: bool) -> None:
     """As `install`, with MLX and PyTorch too, and for every Python that this process starts."""
     if device_id is not None:
         os.environ["ANYMETAL_DEVICE"] = device(device_id).id
@@ -40,6 +40,10 @@ def install_for_program(device_id: str | None) -> None:
     if SHIMS not in (inherited or "").split(os.pathsep):
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SHIMS, inherited]))
     importlib.import_module("_anymetal_frameworks").adapt_on_import()
+    if as_mac:
+        pretence = importlib.import_module("_anymetal_platform")
+        os.environ.setdefault(pretence.FOLDER_VARIABLE, os.getcwd())
+        pretence.pretend_if_asked()
 
 
 def real_name(name: str) -> str:

@@ -5,6 +5,7 @@ compares its kernels on `mx.gpu` with its fallback on `mx.cpu` runs both.
 """
 
 import functools
+import pkgutil
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -58,8 +59,8 @@ def _make_gpu(core: Any) -> Any:
         def __repr__(self) -> str:
             return self._text
 
-        def __deepcopy__(self, memo: object) -> Any:
-            return self
+        def __reduce__(self) -> Any:
+            return pkgutil.resolve_name, ("mlx.core:gpu",)
 
     def make_device(type: Any, index: int = 0) -> Any:
         return device if kind == type else real_device(type, index)

@@ -1,5 +1,6 @@
 """Builds a whole Metal source around the body of an MLX kernel."""
 
+import contextlib
 import functools
 import importlib.util
 import re
@@ -19,6 +20,8 @@ _BUILT_INS = {
 }
 OWN_HELPERS = Path(__file__).with_name("mlx_helpers")
 _MLX_HELPERS = "mlx/backend/metal/kernels/utils.h"
+# Older versions of MLX have a `bf16.h` for each version of the language.
+_MLX_BFLOAT_FOLDER = "mlx/backend/metal/kernels/metal_3_1"
 
 
 def host_name(name: str) -> str:
@@ -70,19 +73,21 @@ def helpers() -> str:
     except ValueError:  # Something that is not MLX was put in its place.
         package = None
     for folder in (package and package.submodule_search_locations) or []:
-        if Path(folder, "include", _MLX_HELPERS).is_file():
-            return _pasted(Path(folder, "include"), _MLX_HELPERS, set())
-    return _pasted(OWN_HELPERS, "mlx_helpers.h", set())
+        with contextlib.suppress(FileNotFoundError):
+            folders = [Path(folder, "include"), Path(folder, "include", _MLX_BFLOAT_FOLDER)]
+            return _pasted(folders, _MLX_HELPERS, set())
+    return _pasted([OWN_HELPERS], "mlx_helpers.h", set())
 
 
-def _pasted(folder: Path, name: str, seen: set[str]) -> str:
+def _pasted(folders: list[Path], name: str, seen: set[str]) -> str:
     if name in seen:
         return ""
     seen.add(name)
     lines = [f'#line 1 "<{name}>"']
+    folder = next((folder for folder in folders if (folder / name).exists()), folders[0])
     for number, line in enumerate((folder / name).read_text("utf-8").split("\n"), 1):
         if included := re.match(r'#include "(.+)"', line):
-            lines += [_pasted(folder, included[1], seen), f'#line {number + 1} "<{name}>"']
+            lines += [_pasted(folders, included[1], seen), f'#line {number + 1} "<{name}>"']
         else:
             lines.append("" if line.startswith("#pragma once") else line)
     return "\n".join(lines)

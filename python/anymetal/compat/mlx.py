@@ -89,6 +89,8 @@ def metal_kernel(
         ]:
             if len(given) != len(names):
                 raise ValueError(f"{name} takes {len(names)} {what}, but got {len(given)}")
+        if len(grid) != len(threadgroup):
+            raise ValueError(f"{name}: grid {grid} and threadgroup {threadgroup} differ in length")
         device = _runtime.default_device()
         bindings = []
         for input_name, value in zip(input_names, inputs, strict=True):
@@ -147,8 +149,11 @@ def _type(dtype: Dtype) -> str:
 def _array(value: Any) -> Array:
     if isinstance(value, int | float | list | tuple):
         return _arrays.contiguous(value, None)
-    if _is_mlx(value):  # An error of MLX's own is then raised as it is.
-        importlib.import_module("mlx.core").eval(value)
+    if _is_mlx(value):
+        core = importlib.import_module("mlx.core")
+        core.eval(value)  # An error of MLX's own is then raised as it is.
+        if value.dtype == core.bfloat16:  # Not every version of MLX can export that type.
+            return _array(value.view(core.uint16)).view(_arrays.bfloat16())
     return np.asarray(_exchange.import_if_foreign(value))
 
 

@@ -9,6 +9,7 @@ import sys
 # An older Python cannot have anymetal.
 if sys.version_info >= (3, 11):  # noqa: UP036
     importlib.import_module("_anymetal_frameworks").adapt_on_import()
+    importlib.import_module("_anymetal_platform").pretend_if_asked()
 
 _others = [folder for folder in sys.path if os.path.abspath(folder) != os.path.dirname(__file__)]
 _hidden = importlib.machinery.PathFinder.find_spec("sitecustomize", _others)
