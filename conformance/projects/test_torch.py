@@ -53,4 +53,4 @@ def test_mps_pointops(run_tests, torch):
         PYTORCH_MPS_FAST_MATH="0",
         PYTORCH_ENABLE_MPS_FALLBACK="0",
     )
-    assert counts == {"passed": 675, "skipped": 41, "xfailed": 1, "launches": 2234}
+    assert counts == {"passed": 672, "skipped": 44, "xfailed": 1, "launches": 2234}

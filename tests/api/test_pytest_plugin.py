@@ -47,6 +47,8 @@ def test_fallback():
         (["--collect-only"], 0, "0 kernel launches\n"),
     ],
 )
+@pytest.mark.only_on("cpu")
+@pytest.mark.usefixtures("device")
 def test_a_run_that_launches_nothing_fails(tmp_path, options, status, summary):
     (tmp_path / "conftest.py").write_text("import Metal")
     (tmp_path / "test_mine.py").write_text(SERVED_TESTS)

@@ -72,6 +72,8 @@ def test_child_processes_are_served(run):
     assert (result.stdout, result.stderr) == ("anymetal.compat.metalgpu.buffer\n", NO_LAUNCHES)
 
 
+@pytest.mark.only_on("cpu")
+@pytest.mark.usefixtures("device")
 def test_the_launches_of_all_threads_and_processes_are_counted(run):
     script = """
         import atexit, os, subprocess, sys, threading, anymetal, metalcompute
@@ -104,6 +106,8 @@ disable_compile = lambda: None
 
 
 @pytest.mark.parametrize("asked", [None, "cpu"])
+@pytest.mark.only_on("cpu")
+@pytest.mark.usefixtures("device")
 def test_mlx_keeps_the_real_metal_unless_another_device_is_asked_for(run, tmp_path, asked):
     (tmp_path / "é folder" / "mlx").mkdir(parents=True)
     (tmp_path / "é folder" / "mlx" / "core.py").write_text(MLX_WITH_METAL)

@@ -88,3 +88,10 @@ def test_misuse_raises(library, ones):
         library.affine(ones(2), 2.0, [0, 0.5])
     with pytest.raises(RuntimeError, match="same number of dimensions"):
         library.number(ones(8), threads=(4, 2), group_size=2)
+
+
+def test_an_empty_tensor_launches_nothing(library, ones):
+    values = ones(2)
+    library.affine(values[:0], 2.0, [0, 0])
+    library.affine(ones(0), 2.0, [0, 0])
+    assert values.tolist() == [1, 1]
