@@ -1,4 +1,4 @@
-"""Strict mode takes our own kernels: of the package, the benchmarks, the examples and the manual."""
+"""Strict mode takes the kernels of the package, the benchmarks, the examples and the manual."""
 
 import json
 import re
