@@ -59,10 +59,10 @@ impl Device {
         let files = sources.into_iter().map(|it| options.source_file(it));
         let files = files.collect::<Result<Vec<_>>>()?;
         let mut linked = Linked::new(self, files.clone(), options.bounds);
-        for position in 0..files.len() {
+        for (position, file) in files.iter().enumerate() {
             let library = linked.compiled(position)?;
             let (names, warnings) = (library.names().to_vec(), library.warnings().to_vec());
-            options.check_strictly(&files[position])?;
+            options.check_strictly(file)?;
             linked.add_names(position, names)?;
             linked.warnings.extend(warnings);
         }

@@ -242,7 +242,7 @@ impl Rendered {
             let offset = start + column.checked_sub(1)?;
             let (token, is_past_end) = self.token_at_offset(offset)?;
             let before = self.text.as_bytes().get(start..offset)?;
-            (!is_past_end && !before.contains(&b'\n')).then(|| (token, before))
+            (!is_past_end && !before.contains(&b'\n')).then_some((token, before))
         });
         let (token, before) = found.next()?;
         found.all(|(_, other)| other == before).then_some(token)

@@ -2,7 +2,7 @@
 
 use super::names::{Number, scalar_type};
 use super::{Refusals, Rule, is_address_space};
-use crate::rewrite::declaration::parts;
+use crate::rewrite::declaration::{is_attribute, parts};
 use crate::tokens::{Kind, Tokens};
 
 pub(super) fn check(refusals: &mut Refusals) {
@@ -116,7 +116,6 @@ fn is_reserved_name(refusals: &Refusals, index: usize) -> bool {
         && matches!(tokens.at(index + 1), "=" | ";" | "," | ")" | "[")
         && (refusals.names.is_type(index - 1)
             || matches!(tokens.before(index), "*" | "&") && refusals.names.is_type(index - 2))
-        && !(tokens.at(index + 1) == "["
-            && tokens.at(index) != "half"
-            && tokens.before(index) == "void")
+        // A function's keyword may follow its result's type, as in `void kernel [[...]] f()`.
+        && !is_attribute(tokens, index + 1)
 }

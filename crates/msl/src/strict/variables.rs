@@ -160,7 +160,7 @@ fn kernel_calls(refusals: &mut Refusals, functions: &Functions, body: usize) {
             && !functions.callable.contains(name)
             && !refusals.names.declares(name)
             && tokens.at(tokens.skip(index + 1)) == ";"
-            && refusals.is_library_free(name)
+            && !is_library_function(tokens, name)
         {
             let message = format!(
                 "a call of the kernel '{name}'; move its body to a plain function, and call that from both"
@@ -170,10 +170,7 @@ fn kernel_calls(refusals: &mut Refusals, functions: &Functions, body: usize) {
     }
 }
 
-impl Refusals<'_> {
-    /// Whether the library has no function that a kernel of this name merely overloads.
-    fn is_library_free(&self, name: &str) -> bool {
-        let tokens = self.tokens;
-        !(0..tokens.user_code().start).any(|it| tokens.at(it) == name && tokens.at(it + 1) == "(")
-    }
+/// Whether the library has a function of this name, which a kernel then merely overloads.
+fn is_library_function(tokens: &Tokens, name: &str) -> bool {
+    (0..tokens.user_code().start).any(|it| tokens.at(it) == name && tokens.at(it + 1) == "(")
 }

@@ -30,10 +30,12 @@ pub(super) fn check(refusals: &mut Refusals) {
                     }
                 }
             }
-            Kind::Word if text == "new" && tokens.at(index + 1) == "(" => {
-                if tokens.before(index) != "operator" {
-                    refusals.add_if_before(410, index, "placement 'new'");
-                }
+            Kind::Word
+                if text == "new"
+                    && tokens.at(index + 1) == "("
+                    && tokens.before(index) != "operator" =>
+            {
+                refusals.add_if_before(410, index, "placement 'new'");
             }
             Kind::Word => {
                 let since = name_since(tokens, index);
