@@ -179,7 +179,7 @@ CASES = {
     "auto template parameter in 3.2": since("1.5", "template <auto N> void g() {} @", "3.2", "4.0"),
     "tensor in 3.2": Case("2.22", "before Metal 4.0", (TENSOR, "3.2"), (TENSOR, "4.0")),
     "snorm10a2 in 3.2": since("6.15", "n[0] = pack_float_to_snorm10a2(v[0]);", "3.2", "4.0"),
-    "placement new in 4.0": since("6.2", "new (n) device int;", "4.0", "4.1"),
+    "placement new in 4.0": since("6.2", "*new (n) device int = 1;", "4.0", "4.1"),
     "acquiring fence in 4.0": since("6.16.1", "atomic_thread_fence(mem_flags::mem_device, memory_order_acquire);", "4.0", "4.1"),
     "ordered barrier in 4.0": since("6.10.1", "threadgroup_barrier(mem_flags::mem_device, memory_order_seq_cst);", "4.0", "4.1"),
     "atomic with flags in 4.0": since("6.16.4.1", "atomic_store_explicit(counter, 1, memory_order_relaxed, mem_flags::mem_device);", "4.0", "4.1"),
