@@ -98,7 +98,11 @@ def test_pointers_do_not_convert_between_spaces(device):
 def test_a_string_reaches_the_overload_for_constant_memory(device):
     before = """int f(constant char*) { return 1; } int f(const thread char*) { return 2; }
         int g(constant char*) { return 1; } int g(bool) { return 2; }"""
-    check(device, {'f("a")': 1, 'g("a" "b")': 1}, before=before)
+    before += """
+        template <class T> int one(T text) { return f(text); }
+        template <class... T> int all(int, T... texts) { return (f(texts) + ...); }"""
+    expected = {'f("a")': 1, 'g("a" "b")': 1, "f(__func__)": 1}
+    check(device, expected | {'one("a")': 1, 'all(0, "a", __func__)': 2}, before=before)
 
 
 @pytest.mark.parametrize(

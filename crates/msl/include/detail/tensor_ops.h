@@ -278,6 +278,11 @@ METAL_FUNC bool is_iterator_compatible(const Source&, const Destination&) {
     return Destination::template __maps_from<Source>();
 }
 
+// Undocumented, but published kernels use it.
+namespace __tensor_ops_detail {
+template <class T> using __remove_addrspace_t = metal::remove_addrspace_t<T>;
+}
+
 } // namespace __am::mpp::tensor_ops
 
 // User code may not name our own namespace, and its header counts as user code.

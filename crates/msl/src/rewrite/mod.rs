@@ -92,6 +92,7 @@ pub(crate) fn rewrite(
     types: ComponentTypes,
 ) -> Result<Rewritten<'_>, TokenMessage> {
     check_depth(tokens)?;
+    check_brackets(tokens)?;
     reserved::check(tokens)?;
     let symbols = Symbols::new(tokens);
     let mut edits = Edits::new(tokens);
@@ -111,6 +112,38 @@ pub(crate) fn rewrite(
         warnings,
         has_component_types,
     })
+}
+
+/// The rewrites pass over a declaration whose brackets do not pair, and clang would then blame
+/// whatever they left in it.
+fn check_brackets(tokens: &Tokens) -> Result<(), TokenMessage> {
+    let mut open = Vec::new();
+    for token in tokens.user_code() {
+        match tokens.at(token) {
+            "(" | "[" | "{" => open.push(token),
+            closer @ (")" | "]" | "}") => match open.pop() {
+                Some(opener) if tokens.partner(opener) == token => {}
+                Some(opener) if tokens.at(opener) != "{" => {
+                    let message = format!("this '{}' is never closed", tokens.at(opener));
+                    return Err(TokenMessage::new(opener, message));
+                }
+                _ => {
+                    return Err(TokenMessage::new(
+                        token,
+                        format!("this '{closer}' closes nothing"),
+                    ));
+                }
+            },
+            _ => {}
+        }
+    }
+    match open.last() {
+        Some(&opener) => {
+            let message = format!("this '{}' is never closed", tokens.at(opener));
+            Err(TokenMessage::new(opener, message))
+        }
+        None => Ok(()),
+    }
 }
 
 fn check_depth(tokens: &Tokens) -> Result<(), TokenMessage> {

@@ -29,8 +29,8 @@ const TAKES_LITERAL: [&str; 7] = [
     "section",
 ];
 
-/// Casts the arguments of functions that take `constant char*`, since another overload could accept
-/// them without an error.
+/// Casts the arguments of functions that take `constant char*` or deduce its type, since another
+/// overload could accept them without an error.
 pub(super) fn cast_arguments(edits: &mut Edits, symbols: &Symbols) {
     let tokens = edits.tokens;
     for open in tokens.user_code().filter(|&index| tokens.at(index) == "(") {
@@ -70,5 +70,7 @@ pub(super) fn pointers(tokens: &Tokens, range: Range<usize>) -> impl Iterator<It
 }
 
 fn is_string(tokens: &Tokens, index: usize) -> bool {
-    tokens.is(index, Kind::Quoted) && tokens.at(index).ends_with('"')
+    let text = tokens.at(index);
+    tokens.is(index, Kind::Quoted) && text.ends_with('"')
+        || matches!(text, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__")
 }

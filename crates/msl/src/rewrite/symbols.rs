@@ -226,8 +226,15 @@ impl<'t> Symbols<'t> {
 
     /// Whether a function of this name takes characters in `constant` memory at a position.
     pub(super) fn takes_string(&self, name: &str, position: usize) -> bool {
-        self.parameters_at(name, position)
-            .any(|other| other.is_character && other.space == Some("constant"))
+        // A pack is the last parameter.
+        let deduces = |overload: &Overload| {
+            let parameter = (overload.parameters.get(position)).or(overload.parameters.last());
+            overload.is_template
+                && parameter.is_some_and(|it| it.space.is_none() && !it.is_reference)
+        };
+        let is_string = |other: &Parameter| other.is_character && other.space == Some("constant");
+        self.parameters_at(name, position).any(is_string)
+            || self.overloads(name).iter().any(deduces)
     }
 }
 

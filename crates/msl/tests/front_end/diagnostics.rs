@@ -72,6 +72,18 @@ fn columns_survive_rewriting_comments_and_macros() {
 }
 
 #[test]
+fn a_bracket_without_a_partner_is_blamed() {
+    let kernel = |body: &str| format!("kernel void k(device float* y) {{\n  {body}\n}}");
+    check(&kernel("y[0] = ^(1;"), "never closed");
+    check(&kernel("y[0] = y^[1);"), "never closed");
+    check(&kernel("y[0] = 1^);"), "closes nothing");
+    check(
+        "kernel void k(device float* y) ^{\n  y[0] = 1;",
+        "never closed",
+    );
+}
+
+#[test]
 fn types_are_spelled_as_in_metal() {
     check(
         "kernel void k(device half4* x) { threadgroup uint* ^p = x; }",
