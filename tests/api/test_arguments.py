@@ -431,10 +431,13 @@ def test_an_error_has_the_parameters_type_and_the_arguments(device, name, value,
     good = {"out": device.zeros(1), "pair": {"a": 1, "b": 2}, "scratch": am.threadgroup(16)}
     with pytest.raises(am.ArgumentError) as error:
         build(device, TYPED).typed(**good | {name: value}, groups=1, group_size=1)
-    assert str(error.value).startswith(f"parameter `{name}` ({types[name]}) of kernel `typed`")
+    # Apple's reflection does not name these types.
+    if not device.id.startswith("metal") or name == "out":
+        assert str(error.value).startswith(f"parameter `{name}` ({types[name]}) of kernel `typed`")
     assert words in str(error.value)
 
 
+@pytest.mark.not_on("metal")  # Apple's reflection does not tell a reference from a pointer.
 def test_errors_about_the_list_have_types_too(device):
     scale, x = build(device).scale, device.zeros(1)
     with pytest.raises(am.ArgumentError, match=r"`device float\* x`, `constant float& k`.*integer"):

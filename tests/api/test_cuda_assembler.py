@@ -70,6 +70,15 @@ FAULTS = {
         right=7,
         cuda_versions=["12.0", "12.8", "13.0", "13.5"],
     ),
+    "borrow from a high word": Fault(
+        """mul.hi.u32 %t, %a, %b; cvt.u64.u32 %x, %t; cvt.u64.u32 %y, %c;
+        sub.s64 %x, %x, %y; shr.u64 %x, %x, 32; cvt.u32.u64 %out, %x;""",
+        ("sub.s64 %x, %x, %y;", "not.b64 %y, %y; add.s64 %y, %y, %x; add.s64 %x, %y, 1;"),
+        inputs=[5, 3, 0],
+        right=0,
+        cuda_versions=["13.0"],
+        least_capability=9,
+    ),
     "negative zero": Fault(
         """mov.b32 %f, %a; setp.gt.f32 %p, %f, 0f3F800000;
         selp.f32 %f, 0f3F800000, 0f80000000, %p; mov.b32 %out, %f;""",
@@ -185,6 +194,19 @@ def test_the_high_word_of_a_product_is_taken_before_the_next_factor(device):
     assert x[3] == right
     if device.id.startswith(("cpu", "cuda")):
         assert not re.search(r"mov\.b64\s+\{[^}]*, %", _native._code(kernel, "sm_90"))
+
+
+def test_subtracting_zero_from_a_high_word_borrows_nothing(device):
+    source = """kernel void k(device const uint* x, device long* y) {
+        y[0] = (long(mulhi(x[0], x[1])) - long(x[2])) >> 32;
+        y[1] = mulhi(-5l, long(x[2]));
+    }"""
+    kernel, y = build(device, source).k, np.ones(2, np.int64)
+    for subtrahend, right in (0, 0), (1, -1):
+        kernel(np.uint32([5, 3, subtrahend]), y, threads=1)
+        assert y.tolist() == [right, right]
+    if device.id.startswith(("cpu", "cuda")):
+        assert "sub.s64" not in _native._code(kernel, "sm_90")
 
 
 def test_a_saturated_byte_equals_its_limit(device):

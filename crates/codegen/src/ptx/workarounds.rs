@@ -7,10 +7,11 @@
 type Workaround = fn(&str) -> String;
 
 /// Each workaround with its name as a pass, in the order in which they run.
-pub(super) const ALL: [(&str, Workaround); 5] = [
+pub(super) const ALL: [(&str, Workaround); 6] = [
     ("keep-half-denormals", keep_half_denormals),
     ("keep-negative-zeros", keep_negative_zeros),
     ("hide-negations", hide_negations),
+    ("add-complements", add_complements),
     ("shift-out-high-words", shift_out_high_words),
     ("widen-short-extrema", widen_short_extrema),
 ];
@@ -39,6 +40,18 @@ fn hide_negations(ptx: &str) -> String {
             format!("\tnot.b{bits} {result}, {operand};\n\tadd.s{bits} {result}, {result}, 1;\n")
         }
         None => line.to_owned(),
+    };
+    ptx.split_inclusive('\n').map(rewritten).collect()
+}
+
+/// NVIDIA's assembler fuses a 64-bit subtraction from a product's high word into the multiplication.
+/// It negates the low word first, and so borrows where that is zero. It leaves `a + ~b + 1` alone.
+fn add_complements(ptx: &str) -> String {
+    let rewritten = |line: &str| match words(line).as_deref() {
+        Some(&["sub.s64", result, a, b]) if b.starts_with('%') && a.starts_with('%') => format!(
+            "\t{{ .reg .b64 sum; not.b64 sum, {b}; add.s64 sum, sum, {a}; add.s64 {result}, sum, 1; }}\n"
+        ),
+        _ => line.to_owned(),
     };
     ptx.split_inclusive('\n').map(rewritten).collect()
 }
