@@ -1,6 +1,7 @@
 """The native programs in `examples/native`. Each checks its own answer."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -35,9 +36,9 @@ def example(request, build):
     need("cargo", "cargo")
     target = ROOT / "target" / "native-examples"
     manifest = EXAMPLES / request.param / "Cargo.toml"
-    sdk(
-        "cargo", "build", "--quiet", "--locked", "--manifest-path", manifest, "--target-dir", target
-    )
+    options = ["--quiet", "--locked", "--manifest-path", manifest, "--target-dir", target]
+    # A program finds libMetal.so where it was when linked, so another environment must link anew.
+    sdk("cargo", "rustc", *options, "--", f"-Lnative={sys.prefix}")
     return target / "debug" / f"{request.param}-example"
 
 
