@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from . import _heat_map, _replay
+from . import _replay
 from ._errors import ArgumentError
 from ._native import Kernel
 from ._types import Path
@@ -63,12 +63,18 @@ class Analysis:
 
     def save_html(self, path: Path) -> None:
         """Writes the heat map as a page that needs no other file."""
+        from . import _heat_map  # Most programs show no profile, and are spared the import.
+
         pathlib.Path(path).write_text(_heat_map.page(self), encoding="utf-8")
 
     def _repr_html_(self) -> str:
+        from . import _heat_map
+
         return _heat_map.fragment(self)
 
     def __repr__(self) -> str:
+        from . import _heat_map
+
         return _heat_map.text(self)
 
 

@@ -1,15 +1,11 @@
 """Lays out a profile by source line, as text and as HTML."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from ._analysis import Analysis, LineProfile
 from ._listing import short_path, visible
-
-if TYPE_CHECKING:
-    from ._analysis import Analysis, LineProfile
 
 _COLUMNS = {
     "cost": "The line's share of a rough estimate of the work",
